@@ -1,0 +1,1 @@
+"""The commands `frugal` and `frugal-kernel`."""

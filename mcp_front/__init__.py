@@ -1,0 +1,1 @@
+"""The four tools: their arguments, their results and the transports that serve them."""

@@ -1,0 +1,1 @@
+"""What the kernel and its workers must agree on. `docs/protocol.md` is the specification."""

@@ -1,0 +1,1 @@
+"""The worker runtime, one adapter for each provider, and the page pipeline."""
