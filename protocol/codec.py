@@ -1,0 +1,70 @@
+"""Messages to frames and back. No sockets here."""
+
+from typing import Any, get_args
+
+import msgpack
+import msgspec
+
+from protocol.messages import Message
+
+MAX_FRAME_BYTES = 32 * 1024 * 1024
+# A frame of millions of tiny values would hold up whoever decodes it.
+MAX_VALUES = 100_000
+
+_TYPES = {kind.__struct_config__.tag: kind for kind in get_args(Message)}
+
+
+class BadFrame(ValueError):
+    """The frame is not a valid message, or the message does not fit a frame."""
+
+
+def encode(message: Message) -> bytes:
+    frame: bytes = msgpack.packb(msgspec.to_builtins(message), unicode_errors="replace")
+    _check_size(frame)
+    return frame
+
+
+def decode(frame: bytes) -> Message | None:
+    """Return the message, or None for a type that a later version added."""
+    _check_size(frame)
+    fields = _unpack(frame)
+    if not isinstance(fields, dict) or not isinstance(fields.get("type"), str):
+        raise BadFrame("a message is a map with a text `type`")
+    if fields["type"] not in _TYPES:
+        return None
+    try:
+        message: Message = msgspec.convert(fields, _TYPES[fields["type"]])
+    except msgspec.ValidationError as error:
+        raise BadFrame(f"invalid {fields['type']}: {error}") from None
+    return message
+
+
+def _check_size(frame: bytes) -> None:
+    if len(frame) > MAX_FRAME_BYTES:
+        raise BadFrame(f"{len(frame):,} bytes is over the frame limit of {MAX_FRAME_BYTES:,}")
+
+
+def _unpack(frame: bytes) -> Any:
+    values = 0
+
+    def counted(container: Any) -> Any:
+        nonlocal values
+        values += len(container)
+        if values > MAX_VALUES:
+            raise ValueError(f"more than {MAX_VALUES:,} values")
+        return container
+
+    def without_nils(fields: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in counted(fields).items() if value is not None}
+
+    try:
+        return msgpack.unpackb(
+            frame,
+            object_hook=without_nils,
+            list_hook=counted,
+            max_array_len=MAX_VALUES,
+            max_map_len=MAX_VALUES,
+            unicode_errors="replace",
+        )
+    except (ValueError, TypeError, msgpack.UnpackException) as error:
+        raise BadFrame(f"not one msgpack value: {error or type(error).__name__}") from None

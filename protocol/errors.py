@@ -1,0 +1,52 @@
+"""How an attempt fails.
+
+The *kind* decides what happens to this call: retry, move on, or stop.
+The *cause* says who is at fault, which decides what happens to the provider.
+"""
+
+from enum import StrEnum
+
+
+class ErrorKind(StrEnum):
+    TRANSIENT = "transient"  # the same request may work in a moment
+    PERMANENT = "permanent"  # not here, but another provider may manage
+    FATAL = "fatal"  # nobody can: the target is gone, invalid or refused
+    UNKNOWN = "unknown"
+
+
+class Cause(StrEnum):
+    PROVIDER = "provider"  # counts towards its circuit breaker
+    RATE_LIMIT = "rate_limit"  # too fast; passes in seconds
+    QUOTA = "quota"  # an allowance or credit is spent
+    AUTH = "auth"  # the key is missing, wrong or lacks permission
+    BLOCKED = "blocked"  # the provider answered us with a challenge
+    TARGET = "target"  # the site that was to be read
+    NEEDS_JS = "needs_js"  # the site, and a browser may do better
+    DECLINED = "declined"  # this request does not suit this provider
+
+
+class Failure(Exception):
+    """Raised by whatever serves a request; travels as the `error` of a reply."""
+
+    def __init__(
+        self,
+        kind: ErrorKind,
+        message: str,
+        cause: Cause = Cause.PROVIDER,
+        *,
+        retry_after_s: float | None = None,
+        cost_usd: float | None = None,
+        cost_uncertain: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.message = message
+        self.cause = cause
+        self.retry_after_s = retry_after_s
+        self.cost_usd = cost_usd
+        self.cost_uncertain = cost_uncertain
+
+
+def declined(message: str) -> Failure:
+    """A request that was not sent: it costs nothing and counts against nobody."""
+    return Failure(ErrorKind.PERMANENT, message, Cause.DECLINED)

@@ -1,0 +1,99 @@
+"""The six messages.
+
+worker -> kernel:  Hello once, then Heartbeat and Reply
+kernel -> worker:  Request, Cancel, Stop
+"""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from protocol.errors import Cause, ErrorKind, Failure
+from protocol.params import Params
+from protocol.results import Dollars, Hits, Page, Result
+from protocol.url_policy import DomainPolicy
+
+VERSION = 1
+HEARTBEAT_INTERVAL_S = 1.0
+CANCEL_GRACE_S = 1.0
+
+
+class Hello(Struct, tag="hello"):
+    version: int
+    token: str = ""
+    provider: str = ""
+
+
+class Request(Struct, tag="request"):
+    id: str
+    params: Params
+    timeout_ms: int
+    max_cost_usd: float = 0.0  # reserved for this request; 0 for a free provider
+    policy: DomainPolicy = DomainPolicy()
+
+
+class ErrorReport(Struct):
+    """Kind and cause are plain text here, so that a newer worker's words are not an offence."""
+
+    message: str
+    kind: str = ErrorKind.UNKNOWN.value
+    cause: str = Cause.PROVIDER.value
+    retry_after_s: Annotated[float, Meta(ge=0)] | None = None
+    cost_usd: Dollars | None = None
+    cost_uncertain: bool = False
+
+    @classmethod
+    def of(cls, failure: Failure) -> "ErrorReport":
+        return cls(
+            failure.message,
+            failure.kind,
+            failure.cause,
+            failure.retry_after_s,
+            failure.cost_usd,
+            failure.cost_uncertain,
+        )
+
+    def as_failure(self) -> Failure:
+        return Failure(
+            next((kind for kind in ErrorKind if kind == self.kind), ErrorKind.UNKNOWN),
+            self.message,
+            next((cause for cause in Cause if cause == self.cause), Cause.PROVIDER),
+            retry_after_s=self.retry_after_s,
+            cost_usd=self.cost_usd,
+            cost_uncertain=self.cost_uncertain,
+        )
+
+
+class Reply(Struct, tag="reply"):
+    id: str
+    search: Hits | None = None
+    page: Page | None = None
+    error: ErrorReport | None = None
+    cancelled: bool = False
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.search, self.page, self.error, self.cancelled))) != 1:
+            raise ValueError("a reply holds exactly one of search, page, error and cancelled")
+
+    @classmethod
+    def of(cls, request_id: str, outcome: Result | Failure) -> "Reply":
+        if isinstance(outcome, Failure):
+            return cls(request_id, error=ErrorReport.of(outcome))
+        if isinstance(outcome, Hits):
+            return cls(request_id, search=outcome)
+        return cls(request_id, page=outcome)
+
+
+class Cancel(Struct, tag="cancel"):
+    id: str
+
+
+class Heartbeat(Struct, tag="heartbeat"):
+    pass
+
+
+class Stop(Struct, tag="stop"):
+    reason: str = ""
+
+
+Message = Hello | Request | Reply | Cancel | Heartbeat | Stop

@@ -1,0 +1,161 @@
+"""The worker's side of the protocol, so that a worker is only a function of a request.
+
+    async def search(request: Request) -> Hits: ...
+
+    run(serve(search))
+
+Each request runs as a task of its own, under its time-out. The handler raises `Failure` to
+report an error, and must not block: the same loop sends the heartbeat.
+"""
+
+import asyncio
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import zmq
+import zmq.asyncio
+
+from protocol.codec import MAX_FRAME_BYTES, BadFrame, decode, encode
+from protocol.errors import Cause, ErrorKind, Failure
+from protocol.launch import Settings
+from protocol.messages import (
+    HEARTBEAT_INTERVAL_S,
+    VERSION,
+    Cancel,
+    Heartbeat,
+    Hello,
+    Message,
+    Reply,
+    Request,
+    Stop,
+)
+from protocol.results import Result
+
+Handler = Callable[[Request], Awaitable[Result]]
+
+# Our own time-out comes just before the kernel's, because we know better whose fault it is.
+_TIMEOUT_LEAD_S = 0.1
+
+
+def load_settings() -> Settings:
+    settings = Settings.from_environment(os.environ)
+    if not settings.endpoint:
+        sys.exit(
+            "This is a Frugal worker: the kernel starts it from a [workers.NAME] table in "
+            "supervisor.toml. To try it, run: frugal worker check -- COMMAND"
+        )
+    return settings
+
+
+def run(main: Coroutine[Any, Any, None]) -> None:
+    if sys.platform == "win32":
+        asyncio.run(main)
+    else:
+        import uvloop
+
+        uvloop.run(main)
+
+
+async def serve(handler: Handler, *, slow: Cause = Cause.PROVIDER) -> None:
+    """Serve until the kernel says stop or goes away. `slow` is who a time-out is blamed on."""
+    settings = load_settings()
+    with zmq.asyncio.Context() as context, context.socket(zmq.DEALER) as socket:
+        socket.linger = 0
+        socket.maxmsgsize = MAX_FRAME_BYTES
+        socket.connect(settings.endpoint)
+        session = Session(socket, handler, slow)
+        talking = asyncio.create_task(
+            session.run(Hello(VERSION, settings.token, settings.provider))
+        )
+        _when_stdin_closes(talking.cancel)
+        await asyncio.wait([talking])
+        if not talking.cancelled():
+            talking.result()
+
+
+class Session:
+    """One conversation with a kernel, over a connected DEALER socket."""
+
+    def __init__(
+        self, socket: zmq.asyncio.Socket, handler: Handler, slow: Cause = Cause.PROVIDER
+    ) -> None:
+        self._socket = socket
+        self._handler = handler
+        self._slow = slow
+        self._running: dict[str, asyncio.Task[Reply]] = {}
+
+    async def run(self, hello: Hello) -> str:
+        """Return the reason that the kernel gave for stopping."""
+        self._send(hello)
+        heartbeat = asyncio.create_task(self._beat())
+        try:
+            while True:
+                match decode(await self._socket.recv()):
+                    case Request() as request:
+                        task = asyncio.create_task(self._answer(request))
+                        task.add_done_callback(partial(self._reply, request.id))
+                        self._running[request.id] = task
+                    case Cancel(id=request_id) if request_id in self._running:
+                        self._running[request_id].cancel()
+                    case Stop(reason=reason):
+                        return reason
+        finally:
+            unfinished = [heartbeat, *self._running.values()]
+            for pending in unfinished:
+                pending.cancel()
+            await asyncio.wait(unfinished)
+
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_INTERVAL_S)
+            self._send(Heartbeat())
+
+    async def _answer(self, request: Request) -> Reply:
+        allowed_s = request.timeout_ms / 1000
+        timeout = asyncio.timeout(allowed_s - min(_TIMEOUT_LEAD_S, allowed_s / 10))
+        try:
+            async with timeout:
+                return Reply.of(request.id, await self._handler(request))
+        except Failure as failure:
+            return Reply.of(request.id, failure)
+        except Exception as error:
+            if timeout.expired():
+                kind, cause = ErrorKind.TRANSIENT, self._slow
+                message = f"timed out after {allowed_s:.1f} s"
+            else:
+                traceback.print_exc()
+                kind, cause = ErrorKind.UNKNOWN, Cause.PROVIDER
+                message = f"{type(error).__name__}: {error}"
+            return Reply.of(request.id, Failure(kind, message, cause, cost_uncertain=True))
+
+    def _reply(self, request_id: str, task: asyncio.Task[Reply]) -> None:
+        del self._running[request_id]
+        try:
+            self._send(Reply(request_id, cancelled=True) if task.cancelled() else task.result())
+        except (BadFrame, TypeError) as error:
+            # libzmq would drop an oversized frame in silence, and the kernel would wait for it.
+            message = f"the result cannot be sent: {error}"
+            unsent = Failure(ErrorKind.PERMANENT, message, Cause.TARGET, cost_uncertain=True)
+            self._send(Reply.of(request_id, unsent))
+
+    def _send(self, message: Message) -> None:
+        self._socket.send(encode(message))  # Queued in order; nothing to wait for.
+
+
+def _when_stdin_closes(callback: Callable[[], object]) -> None:
+    """The kernel holds the other end of stdin and never writes, so its end is the kernel's."""
+    loop = asyncio.get_running_loop()
+
+    def watch() -> None:
+        while os.read(0, 1024):
+            pass
+        with suppress(RuntimeError):  # The loop has closed: we were already leaving.
+            loop.call_soon_threadsafe(callback)
+
+    threading.Thread(target=watch, daemon=True).start()
