@@ -1,0 +1,114 @@
+"""Finds the URLs, site names and file paths in a sentence."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Kind(Enum):
+    URL = auto()  # unmistakable: it has a scheme, `www.` or a path
+    NAME = auto()  # may be a site, or only look like one: `socket.io`
+    PRIVATE = auto()  # one person's file: `~/notes.md`
+    PATH = auto()  # on many machines, so it may be a topic: `/etc/hosts`
+    FILE_NAME = auto()  # a document with no leading folder: `report.pdf`
+
+
+@dataclass(frozen=True)
+class Address:
+    kind: Kind
+    target: str  # ready for extract: a site has its scheme, a relative file its `./`
+    start: int
+    end: int
+
+
+# Not every top-level domain: the full list holds `.map`, `.read`, `.zip` and other words of code.
+_DOMAIN_ENDINGS = (
+    "com|org|net|edu|gov|mil|int|info|biz|io|dev|ai|app|co|me|tv|xyz|tech|cloud|site|news|blog"
+    "|wiki|online|store|social|fm|gg|ly|so|to|us|uk|de|fr|jp|cn|in|au|ca|nl|se|no|es|it|ch|eu|nz"
+    "|br|ru|ua|kr|tw|hk|sg|at|be|dk|fi|ie|pt|cz|gr|hu|ro|tr|il|mx|ar|cl|za|vn|th"
+)
+# These are more often file extensions or attributes, so they need a path to count as sites.
+_ENDINGS_WITH_PATH = "rs|sh|pl|md|cc|id|is|im|gl|be|st|ws|page|run|tools|land|build|new|google"
+_KNOWN_SITES = ("docs.rs", "bun.sh", "brew.sh", "astral.sh", "obsidian.md")
+_CODE_NAMES = (
+    r"(?:asp|ado|vb|ml|json|akka)\.net\b|(?:java|javax|kotlin|scala|system|scipy|std)\.\w+$"
+    r"|(?:console|log|logger|logging|self|this|df)\.\w+$"
+)
+_DOCUMENT = r"\.(?:pdf|docx?|xlsx?|pptx?|odt|rtf|txt|md|csv|tsv|log|eml)$"
+_SHARED_FOLDERS = (
+    r"/(?:etc|usr|bin|sbin|lib|lib64|dev|proc|sys|boot|run|var/(?:run|log|lib)|\.well-known)\b"
+    r"|~/\.|[a-z]:[\\/](?:windows|program)"
+)
+_HOME_FOLDERS = r"/(?:home|users|root|volumes|mnt|media)/.|~|\$HOME|%\w+%|[a-z]:|\\\\"
+_PATH_START = r"(?:~[\w.-]*|\.\.?|\$HOME|%\w+%|[a-z]:)[\\/]|/[\w.]|\\\\\w"
+
+# Scripts without spaces put a URL right against the words before it and the punctuation after it.
+_WORD = r"[^\s\"`<>“”«»，。；：！？、（）【】「」]+"
+_SCHEME = r"https?://|(?<![a-z0-9+.-])(?:file:(?=[/\\~.])|[a-z][a-z0-9+]{1,15}://)"
+_CLOSERS = {")": "(", "]": "[", "}": "{"}
+
+
+def find_addresses(text: str) -> list[Address]:
+    """Return the addresses in the order in which they appear."""
+    found = []
+    for word in re.finditer(_WORD, text):
+        if not re.search(r"[./\\:]|localhost", word[0]):
+            continue
+        scheme = re.search(_SCHEME, word[0], re.IGNORECASE)
+        rest = word[0][scheme.start() :] if scheme else word[0].lstrip("([{'‘*@")
+        start = word.end() - len(rest)
+        candidate = _trim(rest, quoted=text[start - 1 : start] in ("'", "‘", "*", "_"))
+        if reading := _read_url(candidate) if scheme else _read_bare(candidate):
+            found.append(Address(*reading, start, start + len(candidate)))
+    return found
+
+
+def _trim(word: str, *, quoted: bool) -> str:
+    """Drop the sentence's punctuation, but keep a bracket that the address itself opened."""
+    depth = dict.fromkeys(_CLOSERS.values(), 0)
+    for bracket in re.finditer(r"[()\[\]{}]", word):
+        opener = _CLOSERS.get(bracket[0], bracket[0])
+        depth[opener] += 1 if opener == bracket[0] else -1
+        if depth[opener] < 0:
+            word = word[: bracket.start()]
+            break
+    return word.rstrip(".,;:!?…'’" + ("*_" if quoted else ""))
+
+
+def _read_url(word: str) -> tuple[Kind, str] | None:
+    scheme, _, rest = word.lower().partition(":")
+    if not rest.strip("/") or scheme in ("chrome", "edge", "brave", "vscode"):
+        return None  # A topic, as in "https:// or http://" and "chrome://flags".
+    # Other schemes count as URLs too: extract refuses them, and they often hold a password.
+    return Kind.PRIVATE if scheme == "file" else Kind.URL, word
+
+
+def _read_bare(word: str) -> tuple[Kind, str] | None:
+    if _matches(_PATH_START, word):
+        is_personal = _matches(_HOME_FOLDERS, word) or re.search(r"\w\.\w{1,5}$", word)
+        is_private = is_personal and not _matches(_SHARED_FOLDERS, word)
+        return Kind.PRIVATE if is_private else Kind.PATH, word
+    if site := _read_site(word.removesuffix("'s")):
+        return site
+    if re.search(_DOCUMENT, word, re.IGNORECASE) or _matches(r"(?:[\w-]+[\\/])+[\w-]*\.\w+$", word):
+        return Kind.FILE_NAME, f"./{word}"
+    return None
+
+
+def _read_site(word: str) -> tuple[Kind, str] | None:
+    if _matches(r"(?:localhost|\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-f:]+\])(?::\d+)?(?:/|$)", word):
+        return Kind.NAME, f"http://{word}"
+    parts = re.fullmatch(r"((?:[\w-]+\.)+([^\W\d_]+))(?::\d+)?([/?#].*)?", word)
+    if not parts or _matches(_CODE_NAMES, word):
+        return None
+    host, ending, path = parts[1].lower(), parts[2], parts[3]
+    is_common = _matches(rf"(?:{_DOMAIN_ENDINGS})$", ending)
+    if host.startswith("www.") and host.count(".") > 1:
+        return Kind.URL, f"https://{word}"
+    if path and (is_common or _matches(rf"(?:{_ENDINGS_WITH_PATH})$", ending)):
+        return Kind.URL, f"https://{word}"
+    return (Kind.NAME, f"https://{word}") if is_common or host in _KNOWN_SITES else None
+
+
+def _matches(pattern: str, text: str) -> bool:
+    return re.match(pattern, text, re.IGNORECASE) is not None

@@ -1,0 +1,177 @@
+"""Turns a plain-language intent into a search, a page read or a render, by rules alone.
+
+The first rule that applies wins:
+
+1. A path on this machine goes to extract, which refuses it. It must not reach a search engine.
+2. A request for pages *about* an address ("alternatives to a.com") is a search.
+3. A URL is rendered if the words around it ask for a browser, and read otherwise.
+4. A dotted name counts as a URL only where the sentence asks to open it, because most of them
+   are not sites (`ASP.NET routing`, `logger.info`) or are only the topic (`a.com vs b.com`).
+5. Anything else is a search, minus an opener such as "search for".
+
+Cues are whole words, and are never looked for inside an address.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from mcp_front.addresses import Address, Kind, find_addresses
+
+
+@dataclass(frozen=True)
+class Intent:
+    capability: Literal["search", "extract", "browse"]
+    target: str  # the query or the URL
+    freshness: str | None
+    reason: str
+
+
+# Patterns stay text until first used, so that importing this module compiles nothing.
+# They are matched against text whose white space is single spaces.
+_POLITE = (
+    r"(?:(?:please|pls|kindly|now|just|(?:can|could|would|will) you|help me|let's"
+    r"|i (?:want|need|would like)(?: you)? to),? ){0,3}"
+)
+_READ_VERB = (
+    r"(?:read|open|fetch|get|grab|load|visit|go to|navigate to|extract|scrape|download|pull"
+    r"|summari[sz]e|summary of|tl;?dr|check|view|show|see|look at|translate|review|analy[sz]e"
+    r"|parse|print|cat|browse|render|(?:take a )?screenshot|what(?:'s| is) (?:on|in|at))"
+)
+_READ_REQUEST = rf"{_POLITE}{_READ_VERB}\b"
+# What stands before and after a name that is the thing to open, as in "get the prices from X".
+_BEFORE_OBJECT = (
+    rf"{_READ_REQUEST}:?(?: (?:me|up|out|to|the|this|my|file|site|website|page|url))*:?"
+    r"(?: (?:[\w'-]+ ){0,6}(?:from|of|at|on))? ?"
+)
+_AFTER_OBJECT = (
+    r"$|[,.;:!?]|'s\b| (?:and|then|for|to|with|without|in|into|as|after|using|please|now"
+    r"|(?:home ?|front |landing )?page|(?:web)?site)\b"
+)
+_ABOUT_AN_ADDRESS = (
+    r"\b(?:alternatives? (?:to|for)|similar to|(?:sites?|websites?|pages|tools|apps|services) like"
+    r"|(?:reviews|competitors|mentions|discussions?|criticism) (?:of|about|to)|news about"
+    r"|who (?:links|owns|cites)(?: to)?|(?:backlinks|pages (?:linking|that link)) to) ?$"
+    rf"|^{_POLITE}(?:(?:web )?search(?: the web| online)? for|search the web|web search|google):? $"
+)
+_ALTERNATIVES = r" (?:alternatives|competitors)\W*$"
+_WANTS_BROWSER = (
+    rf"(?:^{_POLITE}|\b(?:and|then) )(?:render|browse)\b"
+    r"|\b(?:take|grab|get|capture) a screenshot\b"
+    rf"|^{_POLITE}(?:screenshot|headless)\b|\bheadless(?:ly)?\W*$"
+    r"|\b(?:in|with|using|use|via|through) (?:an? |the )?(?:real |headless |full |web )?"
+    r"(?:browser|chrome|chromium|playwright)\b"
+    r"|\b(?:after|with|run|running|execute|executing|enable|needs?|requires?|wait for|once)"
+    r" (?:the |its )?(?:js|javascript)\b"
+    r"|\b(?:js|javascript|client|client-side)[- ](?:rendered|heavy|enabled)\b"
+    r"|\b(?:post-render|fully rendered|rendered (?:page|html|dom|text|content|version))\b"
+)
+_DECLINES_BROWSER = (
+    r"\b(?:without|no|not|don'?t|never)(?: (?:need|to|for|use|using|run|running|an?|the|any)){0,3}"
+    r" (?:js|javascript|render|rendering|browser|headless)\b"
+)
+
+# "search", "find" and "google" also begin topics: search engines, find -exec, Google Pixel.
+_SEARCH_OPENER = (
+    rf"{_POLITE}(?:"
+    r"(?:(?:do|run) an? )?(?:(?:web|internet|online|google) search|search)"
+    r"(?: (?:on )?(?:the (?:web|internet)|online|google))?(?: for| about|:)"
+    r"|search (?:the (?:web|internet)|online)"
+    r"|search(?! (?:engines?|algorithms?|bars?|box|trees?|index|params|and|vs|in|console)\b)"
+    r"|look (?:up|for)(?! tables?\b):?"
+    r"|google(?: for|:|(?= (?:how|what|why|who|when|where|whether|if|the)\b))"
+    r"|find out(?: more)?(?: about)?"
+    r"|find(?: me)?(?: (?:info|information) (?:on|about))?"
+    r"(?! (?:-|\. |(?:and|my|vs|command|in)\b))"
+    r") (?=\S)"
+)
+_FRESHNESS = {
+    "day": r"(?<!usa )today(?!'s date)|tonight|right now|breaking news|(?:past|last) 24 hours",
+    "week": r"(?:this|past|last) week|yesterday|(?:past|last) (?:7|seven|few) days",
+    "month": r"(?:this|past|last) month|(?:past|last) (?:30|thirty) days",
+    "year": r"(?:this|past|the last) year|(?:past|last) (?:12|twelve) months",
+}
+_VAGUE_FRESHNESS = {"day": r"latest|^breaking(?=:)", "week": r"recent"}
+# The newest release may be months old, and a date filter would hide it.
+_NOT_NEWS = (
+    r"\b(?:versions?|releases?|stable|lts|docs|documentation|changelog|spec|tags?|commits?"
+    r"|install|upgrade|download|traceback|files?)\b"
+)
+
+
+def classify(intent: str) -> Intent:
+    """Choose the capability for an intent, and the query or URL to give it."""
+    text = " ".join(intent.split())
+    addresses = find_addresses(text)
+    for address in addresses:
+        if address.kind is Kind.PRIVATE:
+            return Intent("extract", address.target, None, "local path")
+    if not addresses:
+        return _search(text, "no URL")
+
+    urls = [address for address in addresses if address.kind is Kind.URL]
+    address = (urls or addresses)[0]
+    before = text[: address.start].rstrip("\"'`<([“‘«")
+    after = text[address.end :].lstrip('"`>)]”’»').removeprefix("' ")
+    if address.kind is Kind.PATH:
+        if _asks_to_open(before, after) or _matches(rf"{_BEFORE_OBJECT}$", before):
+            return Intent("extract", address.target, None, "local path")
+        return _search(text, "a path as the topic")
+    if address.kind is Kind.FILE_NAME:
+        if before and _asks_to_open(before, after):
+            return Intent("extract", address.target, None, "local path")
+        return _search(text, "no URL")
+    if _contains(_ABOUT_AN_ADDRESS, before) or (not before and _matches(_ALTERNATIVES, after)):
+        return _search(text, "a site as the topic")
+    if address.kind is Kind.NAME and not _asks_to_open(before, after):
+        return _search(text, "a name as the topic")
+
+    subject = f"first of {len(urls)} URLs" if len(urls) > 1 else "URL"
+    words = _without(addresses, text)
+    if _contains(_WANTS_BROWSER, words) and not _contains(_DECLINES_BROWSER, words):
+        return Intent("browse", address.target, None, f"{subject} to render")
+    return Intent("extract", address.target, None, f"{subject} to read")
+
+
+def _asks_to_open(before: str, after: str) -> bool:
+    if not before:
+        return not after.strip("'.!?")
+    if _matches(r"what (?:does|do) $", before):
+        return _matches(r" (?:say|contain)\b", after)
+    return _matches(rf"{_BEFORE_OBJECT}$", before) and _matches(rf"'?(?:{_AFTER_OBJECT})", after)
+
+
+def _without(addresses: list[Address], text: str) -> str:
+    starts = [0, *(address.end for address in addresses)]
+    ends = [*(address.start for address in addresses), len(text)]
+    return "URL".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+def _search(text: str, why: str) -> Intent:
+    opener = re.match(_SEARCH_OPENER, text, re.IGNORECASE)
+    query = text[opener.end() :] if opener else text
+    freshness = _freshness(query)
+    reason = "asked to search" if opener else why
+    return Intent(
+        "search", query, freshness, f"{reason}, past {freshness}" if freshness else reason
+    )
+
+
+def _freshness(query: str) -> str | None:
+    words = re.sub(r'"[^"]*"|`[^`]*`', " ", query)  # A quotation is what to find, not when.
+    cues = list(_FRESHNESS.items())
+    if not _contains(_NOT_NEWS, words):
+        cues += _VAGUE_FRESHNESS.items()
+    for period, cue in cues:
+        # Not in `node:latest`, `date.today()` or `/en/latest/`.
+        if _contains(rf"(?<![^ (])(?:{cue})(?![\w(/-]|\.\w)", words):
+            return period
+    return None
+
+
+def _matches(pattern: str, text: str) -> bool:
+    return re.match(pattern, text, re.IGNORECASE) is not None
+
+
+def _contains(pattern: str, text: str) -> bool:
+    return re.search(pattern, text, re.IGNORECASE) is not None
