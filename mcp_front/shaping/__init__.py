@@ -1,0 +1,1 @@
+"""Fits a page into fewer tokens."""

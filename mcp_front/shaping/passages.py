@@ -1,0 +1,123 @@
+"""Splits a page into passages, each of which knows the heading that it stands under."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcp_front.shaping.fences import STRIDE, Fence, find, find_fences
+from mcp_front.shaping.paging import split_point
+
+NO_PARENT = -1
+_SHORTEST = 120  # Smaller blocks join the next one: alone they say too little to rank.
+_LONGEST = 900
+_LONGEST_TITLE = 400
+_TABLE_LEVEL = 7  # A table's head stands over its rows as a heading does, below every heading.
+
+# The line of a `#` heading, or the line under a table's head or an underlined heading.
+_TITLE_MARK = re.compile(r"\n(?:(#{1,6})[ \t]|(\| ?:?-)|(===|---)[=-]{0,400}\r?\n)")
+_FIRST_HEADING = re.compile(r"(#{1,6})[ \t]")
+_BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
+
+
+class Passage(NamedTuple):
+    start: int
+    end: int
+    parent: int  # the index of its heading or table head
+    is_title: bool = False
+    fence: Fence | None = None  # set on each piece of a code block too long to show whole
+
+
+def split_passages(text: str, max_chars: int, *, markdown: bool) -> list[Passage]:
+    """Return passages that cover the page, each short enough to show within `max_chars`."""
+    splitter = _Splitter(text, max_chars)
+    position = 0
+    if markdown:
+        for fence in find_fences(text, len(text)):
+            splitter.add_markdown(position, fence.start)
+            splitter.add_code(fence)
+            position = fence.end
+        splitter.add_markdown(position, len(text))
+    else:
+        splitter.add_prose(0, len(text))
+    return splitter.passages
+
+
+class _Splitter:
+    def __init__(self, text: str, max_chars: int) -> None:
+        self.text = text
+        self.max_chars = max_chars
+        self.longest = min(_LONGEST, max(max_chars * 2 // 3, 20))
+        self.passages: list[Passage] = []
+        self.open_titles = [(0, NO_PARENT)]  # (level, index), outermost first
+
+    def add_markdown(self, start: int, stop: int) -> None:
+        for title_start, title_end, level in self._titles(start, stop):
+            if title_start < start:
+                continue
+            self.add_prose(start, title_start)
+            while self.open_titles[-1][0] >= level:
+                self.open_titles.pop()
+            self.passages.append(Passage(title_start, title_end, self.open_titles[-1][1], True))
+            self.open_titles.append((level, len(self.passages) - 1))
+            start = title_end
+            if level == _TABLE_LEVEL:
+                while self.text.startswith("|", start, stop):
+                    start = min(find(self.text, "\n", start, stop) + 1, stop)
+                self.add_prose(title_end, start, longest=self.longest // 2)
+                self.open_titles.pop()
+        self.add_prose(start, stop)
+
+    def add_prose(
+        self, start: int, stop: int, longest: int | None = None, fence: Fence | None = None
+    ) -> None:
+        text, parent = self.text, self.open_titles[-1][1]
+        longest = longest or self.longest
+        shortest = min(_SHORTEST, longest // 4)
+        while start < stop:
+            limit = min(start + longest, stop)
+            if gap := _BLANK_LINE.search(text, start + shortest, limit):
+                end = gap.end()
+            elif limit == stop:
+                end = stop
+            else:
+                # Well short of the limit, so that the last piece of a paragraph is no scrap.
+                end = split_point(text, start, start + longest * 3 // 4)
+            if not text[start:end].isspace():
+                self.passages.append(Passage(start, end, parent, False, fence))
+            start = end
+
+    def add_code(self, fence: Fence) -> None:
+        is_closed = fence.body_end < fence.end
+        if is_closed and fence.end - fence.start <= min(self.max_chars, STRIDE):
+            self.passages.append(Passage(fence.start, fence.end, self.open_titles[-1][1]))
+        else:
+            self.add_prose(fence.body_start, fence.body_end, fence=fence)
+
+    def _titles(self, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
+        """Yield the start, end and level of each heading and table head."""
+        text = self.text
+        for mark in self._title_marks(start, stop):
+            line_start = mark.start() + (mark.re is _TITLE_MARK)
+            end = min(find(text, "\n", line_start, stop) + 1, stop)
+            if mark[1]:
+                if end - line_start <= _LONGEST_TITLE:
+                    yield line_start, end, len(mark[1])
+                continue
+            above = text.rfind("\n", max(mark.start() - _LONGEST, 0), mark.start()) + 1
+            if end - above > 2 * _LONGEST or not (line := text[above : mark.start()].strip()):
+                continue
+            if not mark[2]:
+                yield above, end, 1 if mark[3] == "===" else 2
+            elif line.startswith("|") and not text[line_start:end].strip("|:- \r\n"):
+                yield above, end, _TABLE_LEVEL
+
+    def _title_marks(self, start: int, stop: int) -> Iterator[re.Match[str]]:
+        if start == 0 and (first := _FIRST_HEADING.match(self.text, 0, stop)):
+            yield first
+        start = max(start - 1, 0)
+        while start < stop:
+            end = find(self.text, "\n", start + STRIDE, stop)
+            yield from _TITLE_MARK.finditer(
+                self.text, start, min(end + 1, start + 2 * STRIDE, stop)
+            )
+            start = end

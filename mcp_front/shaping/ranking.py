@@ -1,0 +1,98 @@
+"""Scores texts against a question: BM25 over pieces of words, so that it needs no dictionary.
+
+A word is looked for whole, by its beginning (which stands in for a stemmer) and by its inner
+pieces (which find it in compounds and identifiers). Scripts without spaces are looked for by
+pairs of characters. Only the question is tokenised; the page is merely searched, which is what
+makes this quick.
+"""
+
+import math
+import re
+import string
+import unicodedata
+from dataclasses import dataclass
+
+_SATURATION = 0.9  # BM25's k1
+_LENGTH_PENALTY = 0.5  # BM25's b
+_STEM = 5
+_PIECE = 4
+_MOST_TERMS = 96  # Each term is one pass over the page.
+
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han, and Hangul, whose words carry their particles.
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+_RUN = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
+_SEPARATORS = (string.punctuation + string.whitespace).encode()
+_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+
+# Rarity on the page discounts most small words, but those that only questions use are rare too.
+_FILLER = frozenset(
+    re.findall(
+        r"\w+",
+        """a about an and are as at be by can could did do does for from has have how i if in is it
+        its many me much my of on or s should that the there this to was we were what when where
+        which who whom whose why will with would you your
+        das der die ein eine ist und wann warum welche welcher welches wer wie wo wurde
+        comment est la le les pourquoi que quel quelle qui cómo cuál cuándo dónde el qué quién
+        в где как какая какие какой когда кто на почему сколько что""",
+    )
+)
+
+
+@dataclass(frozen=True)
+class Term:
+    needle: bytes
+    weight: float
+    is_evidence: bool  # False for a scrap of a word, which ranks a match but does not make one
+
+
+def fold(text: str) -> bytes:
+    """Text in the form that terms are looked for in: one case, with punctuation as spaces."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return f" {folded} ".encode(errors="replace").translate(_TO_SPACES)
+
+
+def terms_of(question: str) -> list[Term]:
+    letters = "".join(
+        character if unicodedata.category(character)[0] in "LMN" else " "
+        for character in fold(question).decode()
+    )
+    runs = _RUN.findall(letters)
+    telling = [(unspaced, word) for unspaced, word in runs if word not in _FILLER]
+    terms: dict[bytes, Term] = {}
+    for unspaced, word in telling or runs:
+        for needle, weight, is_evidence in _pairs(unspaced) if unspaced else _forms(word):
+            terms.setdefault(needle.encode(), Term(needle.encode(), weight, is_evidence))
+    return sorted(terms.values(), key=lambda term: not term.is_evidence)[:_MOST_TERMS]
+
+
+def _pairs(run: str) -> list[tuple[str, float, bool]]:
+    pairs = [(run[i : i + 2], 1.0, True) for i in range(len(run) - 1)]
+    return pairs + [(character, 0.4, len(run) == 1) for character in run]
+
+
+def _forms(word: str) -> list[tuple[str, float, bool]]:
+    if len(word) < _PIECE:
+        # Beside a script without spaces, or a curly quote, a word has no space around it.
+        return [(f" {word} ", 0.7, True), (word, 0.5, len(word) > 2 or word.isdigit())]
+    stem = word[: max(_PIECE, min(_STEM, len(word) - 1))]
+    forms = [(f" {stem}", 0.6, True), (word, 0.4, True)]
+    inner = range(len(word) - _PIECE, 0, -3) if len(word) > _STEM else range(0)
+    return forms + [(word[i : i + _PIECE], 0.5 / len(inner), False) for i in inner]
+
+
+def score(texts: list[bytes], terms: list[Term]) -> list[float] | None:
+    """Return a score for each folded text, or None if none of them matches."""
+    if not texts:
+        return None
+    per_byte = _SATURATION * _LENGTH_PENALTY * len(texts) / sum(len(text) for text in texts)
+    floor = _SATURATION * (1 - _LENGTH_PENALTY)
+    scores = [0.0] * len(texts)
+    matched = False
+    for term in terms:
+        needle = term.needle
+        counts = [(i, count) for i, text in enumerate(texts) if (count := text.count(needle))]
+        matched |= term.is_evidence and bool(counts)
+        weight = term.weight * math.log(1 + (len(texts) - len(counts) + 0.5) / (len(counts) + 0.5))
+        for i, count in counts:
+            scores[i] += weight * count / (count + floor + per_byte * len(texts[i]))
+    return scores if matched else None
