@@ -1,0 +1,67 @@
+"""One parser process: it reads a job from stdin, writes the reply to stdout, and repeats.
+
+Each frame is its length and then msgpack. The first frame out is empty, and says "ready".
+"""
+
+import gc
+import os
+import signal
+import struct
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any, BinaryIO
+
+import msgpack
+
+from protocol.codec import BadFrame, encode
+from protocol.errors import Cause, ErrorKind, Failure
+from protocol.messages import Reply
+from protocol.results import Page
+
+LENGTH = struct.Struct("!I")
+MAX_PARSE_S = 120
+
+
+def serve(**readers: Callable[..., Page]) -> None:
+    with os.fdopen(os.dup(1), "wb") as replies:
+        os.dup2(2, 1)  # What a library prints must not land among the frames.
+        gc.freeze()
+        _send(replies, b"")
+        while header := sys.stdin.buffer.read(LENGTH.size):
+            job = sys.stdin.buffer.read(*LENGTH.unpack(header))
+            name, arguments, options = msgpack.unpackb(job, use_list=False)
+            _die_after(MAX_PARSE_S)
+            _send(replies, _answer(readers[name], arguments, options))
+            _die_after(0)
+
+
+def _answer(read: Callable[..., Page], arguments: Any, options: dict[str, Any]) -> bytes:
+    try:
+        return encode(Reply.of("", read(*arguments, **options)))
+    except Failure as failure:
+        return encode(Reply.of("", failure))
+    except BadFrame as error:
+        message = f"the page's content is too large to return: {error}"
+    except Exception as error:
+        # The error's own text may quote the page, and this goes to a log.
+        traceback.print_tb(error.__traceback__, limit=-5)
+        message = f"the page could not be parsed ({type(error).__name__})"
+    return encode(Reply.of("", Failure(ErrorKind.PERMANENT, message, Cause.TARGET)))
+
+
+def _send(replies: BinaryIO, frame: bytes) -> None:
+    replies.write(LENGTH.pack(len(frame)) + frame)
+    replies.flush()
+
+
+def _die_after(seconds: int) -> None:
+    """The last resort for an orphan stuck in C code, which cannot see its stdin close."""
+    if sys.platform != "win32":
+        signal.alarm(seconds)
+
+
+if __name__ == "__main__":
+    from workers.page.pipeline import read_document, read_markdown
+
+    serve(read_document=read_document, read_markdown=read_markdown)

@@ -1,0 +1,249 @@
+"""The page pipeline, run in warm child processes.
+
+Parsing is C code that holds the interpreter, can crash and cannot be interrupted, so it stays out
+of the process that sends the heartbeat. One child serves a steady stream of ordinary pages; more
+are started only while pages are waiting, and go again when idle.
+"""
+
+import asyncio
+import heapq
+import itertools
+import os
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+import msgpack
+
+from protocol.codec import decode
+from protocol.errors import Cause, ErrorKind, Failure
+from protocol.launch import Settings
+from protocol.messages import Reply
+from protocol.results import Page
+from workers.parser_child import LENGTH
+
+MAX_CHILDREN = 12
+# For all children together. Below the worker's own limit, at which every call would be lost.
+MAX_MEMORY_BYTES = 1280 * 1024 * 1024
+
+_CHILD_COMMAND = (sys.executable, "-P", "-m", "workers.parser_child")
+_SLOW_S = 0.1  # About what it takes to start another child.
+_CHECK_EVERY_S = 0.05
+_SPARE_IDLE_S = 20.0
+_BLOATED_BYTES = 256 * 1024 * 1024  # Allocators keep what a huge page took.
+
+
+class _Child:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout
+        self.process = process
+        self._jobs, self._replies = process.stdin, process.stdout
+        self.since = time.monotonic()  # when it last became busy or idle
+        self.last_words = "the parser crashed on this page"
+
+    def send(self, job: bytes) -> None:
+        self._jobs.writelines((LENGTH.pack(len(job)), job))
+
+    async def receive(self) -> bytes:
+        header = await self._replies.readexactly(LENGTH.size)
+        return await self._replies.readexactly(*LENGTH.unpack(header))
+
+    def memory_bytes(self) -> int:
+        import psutil  # Only slow pages get here.
+
+        try:
+            return psutil.Process(self.process.pid).memory_info().rss
+        except psutil.Error:
+            return 0
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self.process.kill()
+
+    async def reap(self) -> None:
+        self._jobs.close()
+        await self._replies.read()
+        await self.process.wait()
+
+
+class ParserPool:
+    def __init__(
+        self,
+        command: Sequence[str] = _CHILD_COMMAND,
+        *,
+        max_memory_bytes: int = MAX_MEMORY_BYTES,
+        spare_idle_s: float = _SPARE_IDLE_S,
+    ) -> None:
+        self._command = command
+        self._max_memory_bytes = max_memory_bytes
+        self._spare_idle_s = spare_idle_s
+        self._idle: list[_Child] = []  # longest idle first
+        self._busy: set[_Child] = set()
+        self._waiting: list[tuple[int, int, asyncio.Future[_Child]]] = []  # smallest page first
+        self._arrivals = itertools.count()
+        self._starting: asyncio.Task[None] | None = None
+        self._reaping: set[asyncio.Task[None]] = set()
+        self._in_use = asyncio.Event()
+
+    async def __aenter__(self) -> Self:
+        self._tending = asyncio.create_task(self._tend())
+        self._grow()  # It warms up while the first page is fetched.
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        tasks = [task for task in (self._tending, self._starting) if task]
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        for child in (*self._idle, *self._busy):
+            self._retire(child)
+        await asyncio.gather(*self._reaping)
+
+    async def read_document(
+        self,
+        body: bytes,
+        content_type: str,
+        url: str,
+        formats: Sequence[str],
+        *,
+        status: int = 200,
+        rendered: bool = False,
+    ) -> Page:
+        arguments = (body, content_type, url, tuple(formats))
+        return await self._parse("read_document", arguments, status=status, rendered=rendered)
+
+    async def read_markdown(
+        self, markdown: str, url: str, formats: Sequence[str], *, title: str = "", status: int = 200
+    ) -> Page:
+        arguments = (markdown, url, tuple(formats))
+        return await self._parse("read_markdown", arguments, title=title, status=status)
+
+    async def _parse(self, reader: str, arguments: tuple[Any, ...], **options: Any) -> Page:
+        job = msgpack.packb((reader, arguments, options), unicode_errors="replace")
+        child = await self._acquire(len(job))
+        try:
+            child.send(job)
+            reply = decode(await child.receive())
+        except BaseException as error:
+            self._retire(child)
+            if isinstance(error, asyncio.IncompleteReadError | OSError):
+                raise Failure(ErrorKind.PERMANENT, child.last_words, Cause.TARGET) from None
+            raise
+        if time.monotonic() - child.since > _SLOW_S and child.memory_bytes() > _BLOATED_BYTES:
+            self._retire(child)
+        else:
+            self._release(child)
+        assert isinstance(reply, Reply)
+        if reply.error:
+            raise reply.error.as_failure()
+        assert reply.page
+        return reply.page
+
+    async def _acquire(self, size: int) -> _Child:
+        self._in_use.set()
+        while self._idle:
+            child = self._idle[-1]
+            if child.process.returncode is None:
+                return self._occupy(self._idle.pop())
+            self._retire(child)
+        turn: asyncio.Future[_Child] = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (size, next(self._arrivals), turn))
+        if not self._busy:
+            self._grow()
+        try:
+            return await turn
+        except asyncio.CancelledError:
+            if turn.done() and not turn.cancelled() and not turn.exception():
+                self._release(turn.result())
+            raise
+
+    def _occupy(self, child: _Child) -> _Child:
+        child.since = time.monotonic()
+        self._busy.add(child)
+        return child
+
+    def _release(self, child: _Child) -> None:
+        self._busy.discard(child)
+        if turn := self._next_turn():
+            turn.set_result(self._occupy(child))
+        else:
+            child.since = time.monotonic()
+            self._idle.append(child)
+
+    def _next_turn(self) -> asyncio.Future[_Child] | None:
+        """The future of the page that goes next. Those of cancelled calls are dropped."""
+        while self._waiting and self._waiting[0][2].done():
+            heapq.heappop(self._waiting)
+        return self._waiting[0][2] if self._waiting else None
+
+    def _retire(self, child: _Child) -> None:
+        self._busy.discard(child)
+        if child in self._idle:
+            self._idle.remove(child)
+        child.kill()
+        reaping = asyncio.create_task(child.reap())
+        self._reaping.add(reaping)
+        reaping.add_done_callback(self._reaping.discard)
+
+    def _grow(self) -> None:
+        if not self._starting and len(self._busy) + len(self._idle) < MAX_CHILDREN:
+            self._starting = asyncio.create_task(self._start())
+
+    async def _start(self) -> None:
+        child = None
+        try:
+            pipe = asyncio.subprocess.PIPE
+            child = _Child(
+                await asyncio.create_subprocess_exec(
+                    *self._command, stdin=pipe, stdout=pipe, env=_without_secrets(), limit=2**20
+                )
+            )
+            await child.receive()
+            self._release(child)
+            child = None
+        except (OSError, asyncio.IncompleteReadError):
+            message = "the page parser did not start; the kernel's log has its output"
+            while not self._busy and (turn := self._next_turn()):
+                turn.set_exception(Failure(ErrorKind.UNKNOWN, message))
+        finally:
+            self._starting = None
+            if child:
+                self._retire(child)
+
+    async def _tend(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._spare_idle_s if self._idle[1:] else None):
+                    await self._in_use.wait()
+            await asyncio.sleep(_CHECK_EVERY_S)
+            now = time.monotonic()
+            slow = [child for child in self._busy if now - child.since > _SLOW_S]
+            if slow:
+                self._keep_within_memory()
+            quick = len(self._busy) - len(slow)
+            # With every child on a slow page, one more is made ready before anyone has to wait.
+            wanted = (os.cpu_count() or 1) if self._next_turn() else 1 if slow else 0
+            if not self._idle and quick < wanted:
+                self._grow()
+            while self._idle[1:] and now - self._idle[0].since > self._spare_idle_s:
+                self._retire(self._idle[0])
+            if not self._busy and not self._next_turn():
+                self._in_use.clear()
+
+    def _keep_within_memory(self) -> None:
+        sizes = {child: child.memory_bytes() for child in (*self._busy, *self._idle)}
+        if sum(sizes.values()) > self._max_memory_bytes:
+            largest = max(sizes, key=sizes.__getitem__)
+            largest.last_words = (
+                f"parsing this page passed the memory limit of {self._max_memory_bytes >> 20:,} MiB"
+            )
+            largest.kill()
+
+
+def _without_secrets() -> dict[str, str]:
+    """A child handles hostile input, and needs neither the key nor the token."""
+    settings = Settings.from_environment(os.environ)
+    secrets = {settings.api_key, settings.token} - {""}
+    return {name: value for name, value in os.environ.items() if value not in secrets}

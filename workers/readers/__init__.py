@@ -1,0 +1,1 @@
+"""Workers that read a page: on this machine, or through a hosted reader."""
