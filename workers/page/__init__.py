@@ -1,0 +1,1 @@
+"""The page pipeline: bytes in, main content out. Pure and synchronous; see `pipeline`."""

@@ -1,0 +1,76 @@
+"""A page as a flat run of blocks. Selection scores them and every format is written from them."""
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum
+
+# A span's marks. The last three say what its text is: TeX, an image's alt text, a line break.
+BOLD, ITALIC, STRUCK, CODE, MATH, IMAGE, BREAK = (1 << bit for bit in range(7))
+
+Span = tuple[str, int, str]  # text, marks, and the link's target or the image's source
+Cell = list[Span]
+
+# Controls, zero-width spaces, direction overrides and tag characters can all hide or disguise
+# text. Joiners and direction marks stay, because Persian, Indic scripts and emoji need them.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069"
+    "\ud800-\udfff\ufeff\ufff9-\ufffb\U000e0000-\U000e007f]"
+)
+
+
+def visible(text: str) -> str:
+    return text if text.isprintable() else _INVISIBLE.sub("", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
+class Kind(Enum):
+    PARAGRAPH = "paragraph"
+    HEADING = "heading"
+    CODE = "code"
+    MATH = "math"
+    TABLE = "table"
+
+
+@dataclass(slots=True, eq=False)
+class Nest:
+    """A list item or quotation that blocks sit in. Two are equal only if they are the same one."""
+
+    tag: str  # of the list, or `blockquote`
+    group: object = None  # shared by the items of one list
+    number: int = 0
+
+
+@dataclass(slots=True)
+class Block:
+    kind: Kind
+    text: str
+    box: int
+    nests: tuple[Nest, ...]
+    spans: list[Span]
+    link_chars: int = 0
+    level: int = 0
+    language: str = ""
+    rows: list[list[Cell]] | None = None
+    images: list[Span] | None = None  # those that stand alone just before this block
+
+
+@dataclass(slots=True)
+class Box:
+    """A block-level element, which holds `blocks[start:end]`."""
+
+    tag: str
+    parent: int
+    start: int
+    end: int = 0
+    names: str = ""  # what its author called it: class, id, role and the like
+    images: int = 0
+    controls: int = 0
+
+
+@dataclass(slots=True)
+class Outline:
+    blocks: list[Block] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)  # parents first

@@ -1,0 +1,120 @@
+"""Parses HTML into the tree that a reader would see, and reads what the page says of itself."""
+
+import re
+from dataclasses import dataclass
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from workers.page.blocks import one_line
+from workers.page.limits import too_deep
+
+# HTML5 tree building is quadratic in depth, which is harmless below this many tags.
+_TAGS_WORTH_CHECKING = 8_000
+_HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
+_OPENS_ON_CLICK = re.compile(r"tab-?(?:pane|item|content)|accordion|collaps|spoiler|faq", re.I)
+_STREAMED_SEGMENT = re.compile(r"(.*)S:([0-9a-f]+)")
+
+
+@dataclass(frozen=True, slots=True)
+class About:
+    title: str
+    byline: str
+    base: str
+    description: str
+    kind: str  # the Open Graph type
+
+
+def parse(html: str, *, rendered: bool) -> LexborHTMLParser:
+    if html.count("<") > _TAGS_WORTH_CHECKING:
+        _refuse_deep_nesting(html)
+    tree = LexborHTMLParser(html, scripting=rendered)
+    if rendered:
+        tree.strip_tags(["noscript"])
+    else:
+        _place_streamed_segments(tree)
+    return tree
+
+
+def is_hidden(attributes: dict[str, str | None]) -> bool:
+    """Whether an element is out of sight. Closed tabs and accordions are only a click away."""
+    if "hidden" not in attributes and not _HIDING_STYLE.search(attributes.get("style") or ""):
+        return False
+    names = f"{attributes.get('role')} {attributes.get('class')}"
+    return attributes.get("hidden") != "until-found" and not _OPENS_ON_CLICK.search(names)
+
+
+def about(tree: LexborHTMLParser) -> About:
+    meta: dict[str, str] = {}
+    for node in tree.tags("meta"):
+        attributes = node.attributes
+        name = attributes.get("property") or attributes.get("name") or ""
+        meta.setdefault(name.lower(), attributes.get("content") or "")
+    head = tree.head
+    base = head and head.css_first("base[href]")
+    return About(
+        title=_text(head and head.css_first("title"))
+        or one_line(meta.get("og:title", ""))
+        or _text(tree.css_first("title:not(svg *), h1")),
+        byline=_byline(tree, meta),
+        base=(base.attributes["href"] or "") if base else "",
+        description=one_line(meta.get("description") or meta.get("og:description", "")),
+        kind=meta.get("og:type", "").lower(),
+    )
+
+
+def _byline(tree: LexborHTMLParser, meta: dict[str, str]) -> str:
+    for name in ("author", "article:author", "dc.creator", "citation_author"):
+        if (author := one_line(meta.get(name, ""))) and "://" not in author:
+            return author[:200]
+    return _text(tree.css_first('a[rel="author"], [itemprop="author"] [itemprop="name"]'))[:200]
+
+
+def _text(node: LexborNode | None) -> str:
+    return one_line(node.text())[:500] if node else ""
+
+
+def _refuse_deep_nesting(html: str) -> None:
+    """Ask libxml2, which is linear and gives up at a depth of 2,048."""
+    from lxml import etree
+
+    parser = etree.HTMLParser(huge_tree=True, encoding="utf-8", collect_ids=False)
+    etree.fromstring(html.encode(errors="replace"), parser)
+    if any("Excessive depth" in error.message for error in parser.error_log):
+        raise too_deep()
+
+
+def _place_streamed_segments(tree: LexborHTMLParser) -> None:
+    """Do what React's inline script would: swap each fallback for the content streamed later."""
+    segments = tree.css('div[hidden][id*="S:"]')
+    if not segments:
+        return
+    slots = {node.id: node for node in tree.css("template[id]")}
+    for segment in segments:
+        if not (match := _STREAMED_SEGMENT.fullmatch(segment.id or "")):
+            continue
+        del segment.attrs["hidden"]
+        slot = slots.pop(f"{match[1]}B:{match[2]}", None)
+        if slot:
+            _remove_fallback(slot)
+        slot = slot or slots.pop(f"{match[1]}P:{match[2]}", None)
+        if slot and slot.parent and not _holds(segment, slot):
+            slot.insert_before(segment, move=True)
+
+
+def _remove_fallback(slot: LexborNode) -> None:
+    """A fallback runs from its slot to the comment that closes the boundary."""
+    fallback, depth, node = [], 1, slot.next
+    while node and depth:
+        mark = node.comment_content or ""
+        depth += mark.startswith("$") - (mark == "/$")
+        fallback.append(node)
+        node = node.next
+    if not depth:
+        for node in fallback:
+            node.decompose(recursive=False)
+
+
+def _holds(ancestor: LexborNode, node: LexborNode | None) -> bool:
+    while node and node.mem_id != ancestor.mem_id:
+        node = node.parent
+    return node is not None

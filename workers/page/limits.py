@@ -1,0 +1,16 @@
+"""The pipeline's stated limits, and the error that refuses a document."""
+
+from protocol.errors import Cause, ErrorKind, Failure
+
+MAX_DEPTH = 512  # where Chromium, too, stops nesting elements
+MAX_PDF_PAGES = 1_000
+MAX_PDF_CHARS = 10_000_000
+
+
+def unreadable(message: str) -> Failure:
+    """The document is at fault, though another reader might still manage it."""
+    return Failure(ErrorKind.PERMANENT, message, Cause.TARGET)
+
+
+def too_deep() -> Failure:
+    return unreadable(f"the page nests elements deeper than the limit of {MAX_DEPTH}")

@@ -1,0 +1,166 @@
+"""Writes blocks as GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Callable
+from itertools import groupby
+
+from workers.page.blocks import (
+    BOLD,
+    BREAK,
+    CODE,
+    IMAGE,
+    ITALIC,
+    MATH,
+    STRUCK,
+    Block,
+    Kind,
+    Nest,
+    Span,
+)
+from workers.page.inline import tidy
+from workers.page.links import Links
+
+_EMPHASES = ((STRUCK, "~~"), (BOLD, "**"), (ITALIC, "*"))
+# Only what would be read as syntax is escaped: snake_case and 2 * 3 stay as they are, and so
+# does the TeX that a page leaves for MathJax.
+_MAY_BE_SYNTAX = re.compile(r"[\\`*_<\]&~]")
+_SYNTAX = re.compile(
+    r"(?P<tex>\\\([^<`]{1,500}?\\\)|\\\[[^<`]{1,2000}?\\\]|\$\$[^<`$]{1,2000}\$\$"
+    r"|\$(?=[^\s\d])[^<`$]{1,200}(?<=\S)\$(?!\d))"
+    r"|\\(?![\w ])|\\(?=_)|`|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
+    r"|<(?=[A-Za-z/!?])|(?<=\])[(:]|&(?=#?\w{1,32};)|~(?=~)|(?<=~)~"
+)
+_BLOCK_START = re.compile(
+    r"^(?:\d{1,9}(?=[.)](?: |$))|(?=#{1,6}(?: |$)|>|[-+*] |[-=+|: ]+$))", re.M
+)
+_BACKTICKS = re.compile(r"`+")
+
+
+def to_markdown(blocks: list[Block], links: Links) -> str:
+    def body(block: Block) -> str:
+        text = _block(block, links)
+        if block.images and (images := _inline(block.images, links)):
+            return f"{images}\n\n{text}"
+        return text
+
+    return nested(blocks, body, quote="> ")
+
+
+def nested(blocks: list[Block], write: Callable[[Block], str], *, quote: str) -> str:
+    """Join the written blocks, each under the markers of the lists and quotations it sits in."""
+    parts: list[str] = []
+    before: tuple[Nest, ...] = ()
+    for block in blocks:
+        text, nests = write(block), block.nests
+        if not nests:
+            parts += ("\n\n", text)
+        else:
+            shared = shared_depth(before, nests)
+            markers = [_marker(nest, quote) for nest in nests]
+            indents = [marker if marker == quote else " " * len(marker) for marker in markers]
+            outer, indent = "".join(indents[:shared]), "".join(indents)
+            first, *rest = text.split("\n")
+            lines = [outer + "".join(markers[shared:]) + first]
+            lines += [indent + line if line else indent.rstrip() for line in rest]
+            is_tight = _continues_list(before, nests, shared)
+            parts += ("\n" if is_tight else f"\n{outer.rstrip()}\n", "\n".join(lines))
+        before = nests
+    return "".join(parts[1:])
+
+
+def shared_depth(before: tuple[Nest, ...], nests: tuple[Nest, ...]) -> int:
+    return sum(a is b for a, b in zip(before, nests, strict=False))
+
+
+def fenced(code: str, language: str) -> str:
+    fence = "`" * max(3, _longest_backticks(code) + 1)
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
+def _marker(nest: Nest, quote: str) -> str:
+    return {"ul": "- ", "ol": f"{nest.number}. "}.get(nest.tag, quote)
+
+
+def _continues_list(before: tuple[Nest, ...], nests: tuple[Nest, ...], shared: int) -> bool:
+    if shared == len(nests) or (item := nests[shared]).group is None:
+        return False
+    if shared < len(before):
+        return before[shared].group is item.group
+    return shared > 0 and (item.tag == "ul" or item.number == 1)
+
+
+def _block(block: Block, links: Links) -> str:
+    if block.kind is Kind.CODE:
+        return fenced(block.text, block.language)
+    if block.kind is Kind.MATH:
+        return f"$$\n{block.text}\n$$"
+    if block.rows:
+        rows = [
+            [_inline(cell, links).replace("|", r"\|").replace("\n", "<br>") for cell in row]
+            for row in block.rows
+        ]
+        rows.insert(1, ["---"] * len(rows[0]))
+        return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    if block.kind is Kind.HEADING:
+        # A heading's link to itself and its bold type say nothing more.
+        spans = [(text, m & ~BOLD, "" if to[:1] == "#" else to) for text, m, to in block.spans]
+        text = _inline(spans, links).replace("\n", " ")
+        return f"{'#' * block.level} {re.sub(r'(?<![^ ])(?=#+$)', _backslash, text)}"
+    text = _BLOCK_START.sub(_backslash, _inline(block.spans, links))
+    return text.replace("\n", "  \n")
+
+
+def _backslash(match: re.Match[str]) -> str:
+    return match[0] + "\\"
+
+
+def _inline(spans: list[Span], links: Links) -> str:
+    parts: list[str] = []
+    for (target, is_image), group in groupby(tidy(spans), lambda s: (s[2], s[1] == IMAGE)):
+        run = list(group)
+        text = _emphasised(run, 0) if any(span[1] for span in run) else _escaped(run)
+        if target and (url := links.absolute(target)):
+            if "[" in text or "]" in text:
+                text = _emphasised(run, 0, in_link=True)
+            if url.count("(") != url.count(")"):
+                url = url.replace("(", "%28").replace(")", "%29")
+            if parts and parts[-1].endswith("!"):
+                parts[-1] = parts[-1][:-1] + r"\!"
+            parts.append(f"{'!' * is_image}[{text}]({url})")
+        elif not is_image:
+            parts.append(text)
+    return "".join(parts).strip()
+
+
+def _emphasised(spans: list[Span], level: int, *, in_link: bool = False) -> str:
+    if level == len(_EMPHASES):
+        runs = groupby(spans, lambda span: span[1] & (CODE | MATH | BREAK))
+        return "".join([_literal(list(run), marks, in_link) for marks, run in runs])
+    mark, sign = _EMPHASES[level]
+    parts = []
+    for is_marked, run in groupby(spans, lambda span: span[1] & mark):
+        text = _emphasised(list(run), level + 1, in_link=in_link)
+        parts.append(f"{sign}{text}{sign}" if is_marked and any(map(str.isalnum, text)) else text)
+    return "".join(parts)
+
+
+def _literal(spans: list[Span], marks: int, in_link: bool) -> str:
+    if marks & MATH:
+        return "".join(f"${span[0]}$" for span in spans)
+    if marks & CODE:
+        code = "".join(span[0] for span in spans)
+        ticks = "`" * (_longest_backticks(code) + 1)
+        return f"`{code}`" if len(ticks) == 1 else f"{ticks} {code} {ticks}"
+    text = _escaped(spans)
+    return text.replace("[", r"\[").replace("]", r"\]") if in_link else text
+
+
+def _escaped(spans: list[Span]) -> str:
+    text = "".join([span[0] for span in spans])
+    if not _MAY_BE_SYNTAX.search(text):
+        return text
+    return _SYNTAX.sub(lambda match: match["tex"] or "\\" + match[0], text)
+
+
+def _longest_backticks(code: str) -> int:
+    return max(map(len, _BACKTICKS.findall(code)), default=0)

@@ -1,0 +1,267 @@
+"""The one walk over the DOM, which turns it into an outline of blocks and the boxes around them."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from workers.page.blocks import (
+    BOLD,
+    BREAK,
+    CODE,
+    IMAGE,
+    ITALIC,
+    MATH,
+    STRUCK,
+    Block,
+    Box,
+    Kind,
+    Nest,
+    Outline,
+    Span,
+    one_line,
+)
+from workers.page.code import GUTTERS, code_language, code_text
+from workers.page.dom import is_hidden
+from workers.page.limits import MAX_DEPTH, too_deep
+from workers.page.tables import CellRange, grid
+from workers.page.tex import formula
+
+Attributes = dict[str, str | None]
+
+_MAX_NESTS = 16  # each adds a prefix to every line inside it
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BOXES = frozenset(
+    "address article aside blockquote body button caption center dd details dialog dir div dl dt "
+    "fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main "
+    "menu nav noscript ol p pre section summary table td th tr ul".split()
+)
+_SKIPPED = frozenset(
+    "-comment audio canvas datalist embed iframe link meta noembed noframes object rp rt source "
+    "style svg template title video".split()
+)
+_LEAVES = frozenset("br img input math mjx-container script select textarea".split())
+_MARKS = {
+    **dict.fromkeys(("b", "strong"), BOLD),
+    **dict.fromkeys(("i", "em"), ITALIC),
+    **dict.fromkeys(("s", "del", "strike"), STRUCK),
+    **dict.fromkeys(("code", "kbd", "samp", "tt"), CODE),
+}
+_FORMULAS = frozenset(["katex", "mwe-math-element"])
+_NOT_TEXT = GUTTERS | frozenset(
+    "sr-only visually-hidden visuallyhidden screen-reader-text headerlink hash-link header-anchor "
+    "mw-editsection material-icons material-symbols-outlined MathJax MathJax_Preview "
+    "MathJax_Display MathJax_SVG MathJax_CHTML".split()
+)
+_SPECIAL_CLASSES = _FORMULAS | _NOT_TEXT
+_NAMING = ("id", "role", "itemprop", "data-testid")
+_PERMALINK = re.compile(r"[\s#¶§🔗\u200b]*")
+
+
+def outline(root: LexborNode, *, reveal: bool = False) -> Outline:
+    """Outline what is in sight, or with `reveal` what is hidden as well."""
+    walk = _Walk(reveal)
+    walk.children(root, 0, "", 0)
+    walk.flush()
+    walk.boxes[0].end = len(walk.blocks)
+    return Outline(walk.blocks, walk.boxes)
+
+
+class _Walk:
+    def __init__(self, reveal: bool) -> None:
+        self.reveal = reveal
+        self.blocks: list[Block] = []
+        self.boxes = [Box("body", 0, 0)]
+        self.box = 0
+        self.spans: list[Span] = []
+        self.images: list[Span] = []
+        self.level = 0
+        self.nests: tuple[Nest, ...] = ()
+        self.list = Nest("ul")  # the open list, numbered as its latest item
+        self.rows: list[list[CellRange]] = [[]]
+
+    def children(self, parent: LexborNode, marks: int, href: str, depth: int) -> None:
+        # The hot loop. It alone recurses, so that the depth limit fits Python's stack.
+        if depth > MAX_DEPTH:
+            raise too_deep()
+        spans = self.spans
+        for node in parent.iter(include_text=True):
+            tag = node.tag
+            if tag == "-text":
+                text = node.text_content
+                if text and (spans or not text.isspace()):
+                    spans.append((text, marks, href))
+                continue
+            if tag in _SKIPPED or tag is None:
+                continue
+            attributes = node.attributes
+            if attributes:
+                may_hide = "style" in attributes or "hidden" in attributes
+                if may_hide and not self.reveal and is_hidden(attributes):
+                    continue
+                classes = attributes.get("class")
+                if classes and not _SPECIAL_CLASSES.isdisjoint(names := classes.split()):
+                    if self.skips(node, names):
+                        continue
+            if tag in _BOXES:
+                if spans:
+                    self.flush()
+                outer = self.box, self.level, self.nests, self.list, self.rows
+                box = Box(tag, self.box, len(self.blocks))
+                self.box = len(self.boxes)
+                self.boxes.append(box)
+                if tag == "pre":
+                    self.code(node)
+                else:
+                    if tag != "div":
+                        self.open(tag, attributes)
+                    self.children(node, marks, href, depth + 1)
+                    if spans:
+                        self.flush()
+                self.close(box, attributes)
+                self.box, self.level, self.nests, self.list, self.rows = outer
+            elif tag == "a":
+                target = attributes.get("href") or ""
+                if not (target[:1] == "#" and _PERMALINK.fullmatch(node.text())):
+                    self.children(node, marks, target or href, depth + 1)
+            elif tag in _LEAVES:
+                self.leaf(node, tag, attributes, marks, href)
+            elif tag == "sup" or tag == "sub":
+                self.shifted(node, tag, marks, href)
+                self.children(node, marks, href, depth + 1)
+            else:
+                self.children(node, marks | _MARKS.get(tag, 0), href, depth + 1)
+
+    def skips(self, node: LexborNode, classes: list[str]) -> bool:
+        if not _FORMULAS.isdisjoint(classes):
+            return self.math(formula(node))
+        # A page wrapper may share a name with a code gutter, but holds more than numbers.
+        return GUTTERS.isdisjoint(classes) or not node.text().strip("0123456789 \n")
+
+    def open(self, tag: str, attributes: Attributes) -> None:
+        if tag == "li":
+            self.list.number += 1
+            self.nest(Nest(self.list.tag, self.list, self.list.number))
+        elif tag == "ul" or tag == "ol":
+            start = attributes.get("start") or ""
+            self.list = Nest(tag, None, int(start[:8]) - 1 if start.isdecimal() else 0)
+        elif tag in _HEADINGS:
+            self.level = _HEADINGS[tag]
+        elif tag == "blockquote":
+            self.nest(Nest(tag))
+        elif tag == "table":
+            self.rows = [[]]
+        elif tag == "tr":
+            self.rows.append([])
+
+    def nest(self, nest: Nest) -> None:
+        if len(self.nests) < _MAX_NESTS:
+            self.nests += (nest,)
+
+    def close(self, box: Box, attributes: Attributes) -> None:
+        tag = box.tag
+        if tag == "td" or tag == "th":
+            spans = attributes.get("colspan"), attributes.get("rowspan")
+            self.rows[-1].append(CellRange(box.start, len(self.blocks), tag == "th", *spans))
+        elif tag == "table":
+            self.table()
+        parent = self.boxes[box.parent]
+        parent.images += box.images
+        parent.controls += box.controls
+        box.end = len(self.blocks)
+        if box.start == box.end:
+            del self.boxes[self.box :]
+        elif attributes:
+            box.names = attributes.get("class") or ""
+            for key in _NAMING:
+                if key in attributes:
+                    box.names += f" {attributes[key]}"
+
+    def leaf(
+        self, node: LexborNode, tag: str, attributes: Attributes, marks: int, href: str
+    ) -> None:
+        if tag == "br":
+            if (
+                len(self.spans) > 1
+                and self.spans[-1][0].isspace()
+                and not self.spans[-1][1] & BREAK
+            ):
+                self.spans.pop()
+            if self.spans and self.spans[-1][1] & BREAK:
+                self.flush()  # Two breaks are how older pages end a paragraph.
+            elif self.spans:
+                self.spans.append(("\n", BREAK, ""))
+        elif tag == "img":
+            self.boxes[self.box].images += 1
+            if alt := attributes.get("alt"):
+                source = attributes.get("data-src") or attributes.get("src") or ""
+                classes = attributes.get("class") or ""
+                if "emoji" in classes:
+                    self.spans.append((alt, marks, href))
+                elif not href and "avatar" not in classes:
+                    self.spans.append((alt, IMAGE, source))
+        elif tag == "script":
+            if (kind := attributes.get("type") or "").startswith("math/tex"):
+                self.math((one_line(node.text()), "display" in kind))
+        elif tag == "math" or tag == "mjx-container":
+            self.math(formula(node))
+        elif attributes.get("type") == "checkbox" and "disabled" in attributes and self.nests:
+            self.spans.append(("[x] " if "checked" in attributes else "[ ] ", 0, ""))
+        elif attributes.get("type") != "hidden":
+            self.boxes[self.box].controls += 1
+
+    def shifted(self, node: LexborNode, tag: str, marks: int, href: str) -> None:
+        """Keep 10<sup>3</sup> from reading as 103."""
+        first = node.first_child
+        text = (first and first.text_content) or ""
+        if tag == "sup" and self.spans and self.spans[-1][0][-1:].isalnum():
+            if text.lstrip("-−+").isdecimal() or (len(text) == 1 and text.isalpha()):
+                self.spans.append(("^", marks, href))
+
+    def math(self, found: tuple[str, bool] | None) -> bool:
+        if found and found[0]:
+            tex, stands_alone = found
+            if stands_alone:
+                self.flush()
+                self.add(Block(Kind.MATH, tex, self.box, self.nests, [(tex, MATH, "")]))
+            else:
+                self.spans.append((tex, MATH, ""))
+        return found is not None
+
+    def code(self, pre: LexborNode) -> None:
+        if text := code_text(pre):
+            block = Block(Kind.CODE, text, self.box, self.nests, [(text, CODE, "")])
+            block.language = code_language(pre)
+            self.add(block)
+
+    def table(self) -> None:
+        if rows := grid(self.rows, self.blocks):
+            cells = [cell for row in self.rows for cell in row]
+            merged = self.blocks[cells[0].start : cells[-1].end]
+            block = Block(Kind.TABLE, " ".join([b.text for b in merged]), self.box, self.nests, [])
+            block.link_chars, block.rows = sum(b.link_chars for b in merged), rows
+            self.blocks[cells[0].start : cells[-1].end] = [block]
+            del self.boxes[self.box + 1 :]
+            for caption in self.blocks[self.boxes[self.box].start :]:
+                caption.box = self.box
+
+    def flush(self) -> None:
+        spans = self.spans[:]
+        self.spans.clear()
+        if len(spans) == 1 and not spans[0][1] & IMAGE:
+            text = one_line(spans[0][0])
+            linked = len(text) if spans[0][2] else 0
+        else:
+            text = one_line("".join([text for text, marks, _ in spans if marks != IMAGE]))
+            linked = sum([len(text.strip()) for text, marks, to in spans if to and marks != IMAGE])
+        if text:
+            kind = Kind.HEADING if self.level else Kind.PARAGRAPH
+            self.add(
+                Block(kind, text, self.box, self.nests, spans, min(linked, len(text)), self.level)
+            )
+        else:
+            self.images += [span for span in spans if span[1] == IMAGE]
+
+    def add(self, block: Block) -> None:
+        if self.images:
+            block.images, self.images = self.images, []
+        self.blocks.append(block)

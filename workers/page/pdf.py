@@ -1,0 +1,48 @@
+"""Reads a PDF's text with PDFium."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import pypdfium2 as pdfium
+
+from workers.page.blocks import one_line, visible
+from workers.page.limits import MAX_PDF_CHARS, MAX_PDF_PAGES, unreadable
+
+
+@dataclass(frozen=True, slots=True)
+class Pdf:
+    title: str
+    author: str
+    pages: list[str]
+
+
+def read_pdf(body: bytes) -> Pdf:
+    try:
+        with closing(pdfium.PdfDocument(body)) as document:
+            if len(document) > MAX_PDF_PAGES:
+                raise unreadable(
+                    f"the PDF has {len(document):,} pages, past the limit of {MAX_PDF_PAGES:,}"
+                )
+            title, author = (document.get_metadata_value(key) for key in ("Title", "Author"))
+            pdf = Pdf(one_line(title), one_line(author), _pages(document))
+    except pdfium.PdfiumError as error:
+        problem = "needs a password" if "password" in str(error).lower() else "is damaged"
+        raise unreadable(f"the PDF {problem}") from error
+    if not any(pdf.pages):
+        raise unreadable("the PDF has no text: it is probably scanned, and needs OCR")
+    return pdf
+
+
+def _pages(document: pdfium.PdfDocument) -> list[str]:
+    pages, chars = [], 0
+    for page in document:
+        with closing(page), closing(page.get_textpage()) as layer:
+            chars += layer.count_chars()
+            if chars > MAX_PDF_CHARS:
+                raise unreadable(
+                    f"the PDF's text is past the limit of {MAX_PDF_CHARS:,} characters"
+                )
+            text = layer.get_text_range()
+        # PDFium writes U+FFFE where a hyphen split a word over two lines.
+        pages.append(visible(text.replace("\r\n", "\n").replace("\ufffe", "")).strip())
+    return pages

@@ -1,0 +1,131 @@
+"""Tells a real page from a bot wall, an error page or a shell that waits for JavaScript.
+
+Stand-ins are short and open with their message. A page that merely mentions one is longer, or
+has the words inside a sentence or a code sample, so patterns must match from a line's start.
+"""
+
+import re
+from dataclasses import dataclass
+
+from protocol.errors import Cause, ErrorKind, Failure
+from workers.page.limits import unreadable
+
+SHORT_PAGE = 1_500  # characters of text; no wall or shell says more
+_TINY_PAGE = 300
+_TITLE_PARTS = re.compile(r" [-|–—·:] ")
+_WALL_TITLE = re.compile(
+    r"(?:just a moment|one moment,? please|attention required|access denied|security check"
+    r"|access to this page has been (?:denied|blocked)|pardon our interruption|robot check"
+    r"|are you a (?:robot|human)|robot or human|human verification|bot verification|ddos-guard"
+    r"|vercel security checkpoint|client challenge|making sure you.re not a bot|request rejected"
+    r"|checking your browser|verify(?:ing)? (?:that )?you are (?:a )?human|captcha"
+    r"|un instant|un momento|nur einen moment|einen moment bitte|один момент|请稍候"
+    r"|しばらくお待ちください)\W*",
+    re.I,
+)
+_WALL_LINE = re.compile(
+    r"(?:please |we need to )?(?:verify(?:ing)?|confirm|prove) (?:that )?you(?: are|.re) "
+    r"(?:a human|human|not a (?:ro)?bot)|checking (?:your browser|if the site connection)"
+    r"|enable javascript and cookies to continue|please enable js and disable any ad ?blocker"
+    r"|(?:sorry, )?you(?: have|.ve) been blocked|press (?:&|and) hold to confirm"
+    r"|our systems have detected unusual traffic|request unsuccessful\. incapsula"
+    r"|please complete the (?:security check|captcha)|performing security verification"
+    r"|\S+ needs to review the security of your connection"
+    r"|you don.t have permission to access \S+ on this server"
+    r"|enter the characters you see below|as you were browsing,? something about your browser",
+    re.I,
+)
+WALL_MARKUP = re.compile(
+    r"_cf_chl_opt|captcha-delivery\.com|px-captcha|_Incapsula_Resource\?(?:CWUDNSAI|SWUDNSAI)"
+    r"|anubis_challenge|gokuProps|/\.well-known/sgcaptcha|sucuri_cloudproxy_js"
+)
+_GONE = re.compile(
+    r"(?:(?:oops|sorry)\W+)?(?:(?:error )?404(?: error)?\W*)?"
+    r"(?:(?:page |file )?not found|(?:this |the )?page (?:could not be|cannot be|was not) found"
+    r"|(?:this |the )?page (?:does not|doesn.t) exist|(?<=404))(?:\W+404)?\W*",
+    re.I,
+)
+_PLACEHOLDER = re.compile(
+    r"(?:loading(?: \w+){0,2}|please wait|one moment|redirecting|wird geladen|chargement|cargando"
+    r"|carregando|caricamento|загрузка|加载中|正在加载|読み込み中|로딩 ?중)(?:\W+please wait)?\W*$"
+    r"|(?:(?:we.re )?sorry\W+(?:but )?)?(?:"
+    r"(?:please |you (?:need to|must|have to) )?(?:enable|turn on|activate) javascript"
+    r"|javascript (?:is |must be |needs to be )?(?:required|disabled|not (?:enabled|available)|enabled)"
+    r"|(?:this|our) (?:\w+ ){1,2}(?:requires|needs|works best with) javascript"
+    r"|.{1,60} doesn.t work properly without javascript)",
+    re.I,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """What a visitor is shown."""
+
+    title: str
+    lines: list[str]  # the prose, without code or menus
+    size: int  # characters of all text outside links
+    has_challenge: bool = False  # a bot-protection vendor's script or frame
+    has_scripts: bool = False
+    has_empty_app: bool = False  # a framework's mount point with nothing in it
+
+
+def judge(sight: Sight, status: int, *, can_render: bool) -> None:
+    """Raise the failure that a stand-in for the page amounts to. A real page passes."""
+    if _is_wall(sight, status):
+        raise unreadable(f"blocked by the site's bot wall (HTTP {status})")
+    judge_status(status)
+    if sight.size >= SHORT_PAGE:
+        return
+    content = [line for line in sight.lines if not is_placeholder(line)]
+    waits = len(content) < len(sight.lines)
+    said = sum(len(line) for line in content if line != sight.title)
+    said += sight.size - sum(map(len, sight.lines))
+    is_shell = said == 0 and (waits or sight.has_scripts)
+    is_shell |= said < _TINY_PAGE and sight.has_scripts and sight.has_empty_app
+    is_shell |= said < _TINY_PAGE // 3 and sight.has_scripts and waits
+    if can_render and is_shell and not (content and not waits and not sight.has_empty_app):
+        message = "page likely requires JS: its HTML holds no content until scripts run"
+        raise Failure(ErrorKind.PERMANENT, message, Cause.NEEDS_JS)
+    if waits and not said:
+        raise unreadable("the page shows only a placeholder")
+    if sight.size < _TINY_PAGE and _is_titled(sight, _GONE) and _says_gone(sight.lines):
+        message = f"the page is gone: it says it was not found (HTTP {status})"
+        raise Failure(ErrorKind.FATAL, message, Cause.TARGET)
+
+
+def judge_status(status: int) -> None:
+    if status in (404, 410):
+        raise Failure(ErrorKind.FATAL, f"the page is gone (HTTP {status})", Cause.TARGET)
+    if status in (408, 429) or status >= 500:
+        raise Failure(ErrorKind.TRANSIENT, f"the site answered HTTP {status}", Cause.TARGET)
+    if status >= 400:
+        raise unreadable(f"the site refused the request (HTTP {status})")
+
+
+def is_placeholder(line: str) -> bool:
+    return len(line) < 200 and _PLACEHOLDER.match(line) is not None
+
+
+def _is_wall(sight: Sight, status: int) -> bool:
+    if sight.size >= SHORT_PAGE:
+        return False
+    pleas = [line for line in sight.lines if _WALL_LINE.match(line)]
+    signs = _is_titled(sight, _WALL_TITLE) + bool(pleas) + sight.has_challenge
+    if signs == 0:
+        return False
+    if signs > 1 or (status >= 400 and status not in (404, 410)):
+        return True
+    rest = [line for line in sight.lines if line not in pleas and not _WALL_TITLE.fullmatch(line)]
+    return status < 400 and sum(map(len, rest)) < _TINY_PAGE // 3
+
+
+def _is_titled(sight: Sight, pattern: re.Pattern[str]) -> bool:
+    names = [*_TITLE_PARTS.split(sight.title), *sight.lines[:1]]
+    return any(len(name) < 100 and pattern.fullmatch(name) for name in names)
+
+
+def _says_gone(lines: list[str]) -> bool:
+    """A short page about status 404 goes on to explain it; an error page apologises."""
+    rest = " ".join(line for line in lines if not _GONE.fullmatch(line))
+    apology = r"looking for|requested|sorry|go (?:back|home)|home ?page|been (?:re)?moved"
+    return len(rest) < 40 or re.search(apology, rest, re.I) is not None
