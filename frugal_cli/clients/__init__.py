@@ -1,0 +1,1 @@
+"""Adds Frugal to the MCP clients on this machine, removes it, and reports on it."""

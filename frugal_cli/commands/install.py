@@ -1,0 +1,202 @@
+"""`frugal mcp install` and `frugal mcp uninstall`."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from frugal_cli.clients.catalog import TOKEN_VARIABLE, Client, known_clients
+from frugal_cli.clients.changes import Change, plan, snippet
+from frugal_cli.clients.config_file import ClientError
+from frugal_cli.clients.entry import KERNEL, Local, Remote, Server, kernel_command
+
+T = TypeVar("T")
+
+_client_option = click.option(
+    "--client",
+    "ids",
+    multiple=True,
+    type=click.Choice([*(client.id for client in known_clients()), "all"], case_sensitive=False),
+    help="Only this client; may be repeated. By default, all that are found.",
+)
+_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+@click.command()
+@_client_option
+@click.option("--print", "only_print", is_flag=True, help="Print the entries and change nothing.")
+@_yes_option
+@click.option("--attach", is_flag=True, help="Share one kernel among all client windows.")
+@click.option("--url", metavar="URL", help="Use a team's server instead of starting one here.")
+def install(ids: Sequence[str], only_print: bool, yes: bool, attach: bool, url: str | None) -> None:
+    """Add Frugal to Claude Code, Cursor, VS Code and other MCP clients.
+
+    Shows each change before making it, keeps a backup, and writes no keys.
+    """
+    if attach and url is not None:
+        raise click.UsageError("--attach and --url cannot be used together.")
+    try:
+        server = Local(kernel_command(), attach) if url is None else _remote(url)
+    except ClientError as error:
+        raise click.ClickException(str(error)) from None
+    clients = _selected(ids)
+    if not clients and not only_print:
+        raise click.ClickException("found no MCP client. Name one with --client; see --help.")
+
+    run = _Run()
+    if only_print:
+        for client in clients or known_clients():
+            click.secho(f"{client.name}: {_shown(client.config)}", bold=True, err=True)
+            click.echo(run.attempt(client, snippet, server) or "", nl=False)
+        return run.finish()
+
+    changed = run.change(clients, server, yes)
+    if isinstance(server, Local) and len(run.failed) < len(clients):
+        from frugal_cli.keys import offer_to_store_seen_keys
+
+        offer_to_store_seen_keys(assume_yes=yes)
+    if isinstance(server, Remote) and server.needs_token:
+        _explain_token(changed)
+    return run.finish(changed, "start using Frugal")
+
+
+@click.command()
+@_client_option
+@_yes_option
+def uninstall(ids: Sequence[str], yes: bool) -> None:
+    """Remove Frugal from MCP clients. Your keys, config and ledger stay."""
+    run = _Run()
+    clients = _selected(ids)
+    if not clients:
+        click.echo("Found no MCP client, so there is nothing to remove.")
+    run.finish(run.change(clients, None, yes), "finish")
+
+
+class _Run:
+    """One command's work over several clients. One that fails does not stop the others."""
+
+    def __init__(self) -> None:
+        self.failed: list[Client] = []
+
+    def attempt(self, client: Client, step: Callable[..., T], *args: Any) -> T | None:
+        try:
+            return step(client, *args)
+        except (ClientError, OSError) as error:
+            self.failed.append(client)
+            click.secho(f"{client.name} was skipped: {error}", fg="yellow", err=True)
+            return None
+
+    def change(self, clients: list[Client], server: Server | None, yes: bool) -> list[Client]:
+        pending = []
+        for client in clients:
+            change = self.attempt(client, plan, server)
+            if change and change.is_needed:
+                _show(change)
+                pending.append(client)
+            elif change:
+                click.echo(f"{client.name}: {'already set up' if server else 'not installed'}")
+        if pending and not yes:
+            _confirm()
+        return [client for client in pending if self.attempt(client, _apply, server)]
+
+    def finish(self, changed: Sequence[Client] = (), purpose: str = "") -> None:
+        if changed:
+            click.secho(f"Restart {_names(changed)} to {purpose}.", bold=True)
+        if self.failed:
+            raise click.exceptions.Exit(1)
+
+
+def _apply(client: Client, server: Server | None) -> bool:
+    # Planned afresh: a running client may have rewritten its file while the question was open.
+    backup = plan(client, server).apply()
+    click.echo(f"{client.name}: done" + (f" (backup: {_shown(backup)})" if backup else ""))
+    return True
+
+
+def _selected(ids: Sequence[str]) -> list[Client]:
+    wants_found = not ids or "all" in ids
+    return [c for c in known_clients() if c.id in ids or (wants_found and c.is_detected)]
+
+
+def _remote(url: str) -> Remote:
+    from protocol.errors import Failure
+    from protocol.url_policy import as_address, parse_url
+
+    try:
+        target = parse_url(url)
+    except Failure as error:
+        raise click.BadParameter(str(error), param_hint="--url") from None
+    if target.has_credentials:
+        raise click.BadParameter(
+            f"it would put a password in the file. Set {TOKEN_VARIABLE} instead.",
+            param_hint="--url",
+        )
+    address = as_address(target.host)
+    is_this_machine = address.is_loopback if address else target.host == "localhost"
+    if url.lower().startswith("http:") and not is_this_machine:
+        click.secho("Over http the token travels unencrypted. Prefer https.", fg="yellow", err=True)
+    # Only a server on this machine may let callers in without a token.
+    return Remote(url, needs_token=not is_this_machine or bool(os.environ.get(TOKEN_VARIABLE)))
+
+
+def _show(change: Change) -> None:
+    click.secho(f"{change.client.name}: {_shown(change.client.config)}", bold=True)
+    before, after = _flat(change.before), _flat(change.after)
+    for key in before | after:
+        if key in before and before[key] != after.get(key):
+            # What others wrote may be a key or a token.
+            old = before[key] if key in ("type", "command") else "…"
+            click.secho(f"  - {key}: {old}", fg="red")
+        if key in after and after[key] != before.get(key):
+            click.secho(f"  + {key}: {after[key]}", fg="green")
+    if change.skill:
+        sign, colour = ("+", "green") if change.after else ("-", "red")
+        click.secho(f"  {sign} skill: {_shown(change.skill)}", fg=colour)
+    is_ours = KERNEL in str(change.before.get("command", KERNEL))
+    if change.after.get("env") and change.before.get("env") and not is_ours:
+        click.echo("  Its `env` is kept. `frugal keys set` is a safer place for any keys in it.")
+
+
+def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    flat: dict[str, str] = {}
+    for key, value in table.items():
+        name = prefix + json.dumps(key)[1:-1]  # Escaped, so that it cannot drive the terminal.
+        if isinstance(value, dict):
+            flat |= _flat(value, f"{name}.")
+        else:
+            text = json.dumps(value, default=str, ensure_ascii=False)
+            flat[name] = text if text.isprintable() else ascii(text)
+    return flat
+
+
+def _confirm() -> None:
+    try:
+        agreed = click.confirm("Make these changes?", default=True)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        raise click.ClickException("there is no terminal to ask on. Pass --yes.") from None
+    if not agreed:
+        click.echo("Nothing was changed.")
+        raise click.exceptions.Exit(1)
+
+
+def _explain_token(clients: list[Client]) -> None:
+    if reading := [client for client in clients if not client.prompts_for_token]:
+        click.echo(f"Set {TOKEN_VARIABLE} in the environment that starts {_names(reading)}.")
+    if asking := [client for client in clients if client.prompts_for_token]:
+        click.echo(f"{_names(asking)} will ask for the token once.")
+
+
+def _names(clients: Sequence[Client]) -> str:
+    *others, last = (client.name for client in clients)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _shown(path: Path) -> str:
+    home = Path.home()
+    return str("~" / path.relative_to(home) if path.is_relative_to(home) else path)
