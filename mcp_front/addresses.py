@@ -28,7 +28,7 @@ _DOMAIN_ENDINGS = (
     "|br|ru|ua|kr|tw|hk|sg|at|be|dk|fi|ie|pt|cz|gr|hu|ro|tr|il|mx|ar|cl|za|vn|th"
 )
 # These are more often file extensions or attributes, so they need a path to count as sites.
-_ENDINGS_WITH_PATH = "rs|sh|pl|md|cc|id|is|im|gl|be|st|ws|page|run|tools|land|build|new|google"
+_ENDINGS_WITH_PATH = "rs|sh|pl|md|cc|id|is|im|gl|st|ws|page|run|tools|land|build|new|google"
 _KNOWN_SITES = ("docs.rs", "bun.sh", "brew.sh", "astral.sh", "obsidian.md")
 _CODE_NAMES = (
     r"(?:asp|ado|vb|ml|json|akka)\.net\b|(?:java|javax|kotlin|scala|system|scipy|std)\.\w+$"
@@ -54,7 +54,10 @@ def find_addresses(text: str) -> list[Address]:
     for word in re.finditer(_WORD, text):
         if not re.search(r"[./\\:]|localhost", word[0]):
             continue
+        # A scheme after a slash is part of another address, as in an archive's links.
         scheme = re.search(_SCHEME, word[0], re.IGNORECASE)
+        if scheme and "/" in word[0][: scheme.start()]:
+            scheme = None
         rest = word[0][scheme.start() :] if scheme else word[0].lstrip("([{'‘*@")
         start = word.end() - len(rest)
         candidate = _trim(rest, quoted=text[start - 1 : start] in ("'", "‘", "*", "_"))

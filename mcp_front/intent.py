@@ -55,19 +55,20 @@ _ABOUT_AN_ADDRESS = (
     rf"|^{_POLITE}(?:(?:web )?search(?: the web| online)? for|search the web|web search|google):? $"
 )
 _ALTERNATIVES = r" (?:alternatives|competitors)\W*$"
+_HOLDS_SECRET = r"^[^/]*//[^/]*@|[?&#][\w-]{0,30}(?:token|key|secret|password|signature|sig)="
 _WANTS_BROWSER = (
     rf"(?:^{_POLITE}|\b(?:and|then) )(?:render|browse)\b"
     r"|\b(?:take|grab|get|capture) a screenshot\b"
     rf"|^{_POLITE}(?:screenshot|headless)\b|\bheadless(?:ly)?\W*$"
     r"|\b(?:in|with|using|use|via|through) (?:an? |the )?(?:real |headless |full |web )?"
     r"(?:browser|chrome|chromium|playwright)\b"
-    r"|\b(?:after|with|run|running|execute|executing|enable|needs?|requires?|wait for|once)"
+    r"|(?:\b(?:after|run|running|execute|executing|enable|needs?|requires?|wait for|once)|URL with)"
     r" (?:the |its )?(?:js|javascript)\b"
     r"|\b(?:js|javascript|client|client-side)[- ](?:rendered|heavy|enabled)\b"
     r"|\b(?:post-render|fully rendered|rendered (?:page|html|dom|text|content|version))\b"
 )
 _DECLINES_BROWSER = (
-    r"\b(?:without|no|not|don'?t|never)(?: (?:need|to|for|use|using|run|running|an?|the|any)){0,3}"
+    r"\b(?:without|no|not|don'?t|never)(?: (?:need|to|for|use|using|run|running|an?|the|any)){0,4}"
     r" (?:js|javascript|render|rendering|browser|headless)\b"
 )
 
@@ -118,10 +119,11 @@ def classify(intent: str) -> Intent:
             return Intent("extract", address.target, None, "local path")
         return _search(text, "a path as the topic")
     if address.kind is Kind.FILE_NAME:
-        if before and _asks_to_open(before, after):
+        if (before or address.target.count("/") > 1) and _asks_to_open(before, after):
             return Intent("extract", address.target, None, "local path")
         return _search(text, "no URL")
-    if _contains(_ABOUT_AN_ADDRESS, before) or (not before and _matches(_ALTERNATIVES, after)):
+    is_topic = _contains(_ABOUT_AN_ADDRESS, before) if before else _matches(_ALTERNATIVES, after)
+    if is_topic and not any(_contains(_HOLDS_SECRET, url.target) for url in urls):
         return _search(text, "a site as the topic")
     if address.kind is Kind.NAME and not _asks_to_open(before, after):
         return _search(text, "a name as the topic")
