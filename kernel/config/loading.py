@@ -1,0 +1,142 @@
+"""From the files and the environment to a checked `Config`."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import asdict, fields, replace
+
+from kernel.config import files, values
+from kernel.config.files import SHIPPED, ConfigError, Table
+from kernel.config.schema import FORGIVING, Config, Provider, Sections, WorkerTable
+from protocol.params import CAPABILITIES
+
+Section = TypeVar("Section", bound=Struct)
+
+
+def load_config(given: Path | None = None, environment: Mapping[str, str] = os.environ) -> Config:
+    """Raises ConfigError."""
+    path = files.config_path(given, environment)
+    if (given or environment.get("FRUGAL_CONFIG")) and not path.exists():
+        raise ConfigError(f"{path}: no such config file")
+    return build_config(files.read_table(path), path, environment)
+
+
+def build_config(user: Table, path: Path, environment: Mapping[str, str] = os.environ) -> Config:
+    """The config that `user` would give if it were the content of `path`."""
+    # A variable that is set but blank must not hide a stored key.
+    variables = {name: value.strip() for name, value in environment.items() if value.strip()}
+    variables = files.read_keys(files.keys_path(environment)) | variables
+    reader = _Reader(path)
+    shipped = files.read_table(SHIPPED)
+    own_workers = reader.worker_tables(user.get("workers", {}))
+    merged = files.overlay(shipped, user | {"workers": own_workers})
+
+    workers = {}
+    for name, table in merged.pop("workers").items():
+        folder = (path if "command" in own_workers.get(name, {}) else SHIPPED).parent
+        workers[name] = reader.provider(name, table, folder, variables)
+    config = Config(
+        **asdict(reader.section(Sections, merged, shipped, "")),
+        workers=workers,
+        home=files.home_folder(environment),
+        path=path,
+        environment=variables,
+        warnings=tuple(reader.warnings),
+    )
+    return reader.with_canonical_names(config)
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.warnings: list[str] = []
+
+    def fail(self, key: str, problem: str) -> NoReturn:
+        raise ConfigError(f"{self._path}: {key} {problem}")
+
+    def table(self, value: Any, key: str) -> Table:
+        if not isinstance(value, dict):
+            self.fail(key, f"must be a table: [{key}]")
+        return value
+
+    def section(self, kind: type[Section], table: Table, defaults: Table, prefix: str) -> Section:
+        known = {field.name: field for field in fields(kind)}
+        read = {}
+        for name, value in table.items():
+            key = prefix + name
+            if name not in known:
+                spellings = [*known, "workers"] if kind is Sections else known
+                self.fail(key, f"is not a known key{values.nearest(name, spellings)}")
+            read[name] = self.value(known[name].type, value, defaults.get(name), key)
+        for name in known.keys() - read.keys():
+            if known[name].required:
+                self.fail(prefix + name, "is required")
+        return kind(**read)
+
+    def value(self, annotation: Any, value: Any, default: Any, key: str) -> Any:
+        if not hasattr(annotation, "__metadata__"):
+            return self.section(annotation, self.table(value, key), default, f"{key}.")
+        read, *marks = annotation.__metadata__
+        try:
+            return read(value)
+        except ValueError as problem:
+            if FORGIVING not in marks:
+                self.fail(key, str(problem))
+            self.warnings.append(f'{self._path}: {key} {problem}; using "{default}"')
+            return read(default)
+
+    def worker_tables(self, value: Any) -> dict[str, Table]:
+        """The user's tables, under the names that the shipped file uses."""
+        shipped = files.read_table(SHIPPED)["workers"] if value else {}
+        names = {alias: name for name in shipped for alias in shipped[name].get("aliases", ())}
+        tables: dict[str, Table] = {}
+        for spelt, table in self.table(value, "workers").items():
+            key, name = f"workers.{spelt}", names.get(spelt.lower(), spelt.lower())
+            if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name) or name == "auto":
+                self.fail(key, "needs another name: letters, digits, - and _, and not `auto`")
+            if name in tables:
+                self.fail(key, f"is a second table for {name}")
+            tables[name] = self.table(table, key)
+            if name not in shipped and "capability" not in table:
+                hint = values.nearest(name, shipped)
+                self.fail(key, f"is not a shipped provider and has no `capability`{hint}")
+        return tables
+
+    def provider(
+        self, name: str, table: Table, folder: Path, variables: Mapping[str, str]
+    ) -> Provider:
+        key = f"workers.{name}"
+        worker = self.section(WorkerTable, table, {}, f"{key}.")
+        if not worker.command and not worker.remote_keys:
+            self.fail(f"{key}.command", 'is required, such as ["node", "worker.js"]')
+        if worker.hosts and worker.capability == "search":
+            self.fail(f"{key}.hosts", "applies only to extract and browse workers")
+        if worker.enabled and worker.base_url_env in variables:
+            try:
+                worker = replace(worker, base_url=values.url(variables[worker.base_url_env]))
+            except ValueError as problem:
+                raise ConfigError(f"{worker.base_url_env} {problem}") from None
+        api_key = variables.get(worker.api_key_env, "")
+        return Provider(**asdict(worker), name=name, folder=folder, api_key=api_key)
+
+    def with_canonical_names(self, config: Config) -> Config:
+        """Check the providers that policies name: a misspelt `deny` must not pass in silence."""
+        policies = {}
+        for capability in CAPABILITIES:
+            valid = [p.name for p in config.workers.values() if p.capability == capability]
+            policy = config.routing.policy(capability)
+            lists: dict[str, Any] = {"order": (), "deny": ()}
+            for key in lists:
+                for name in getattr(policy, key):
+                    provider = config.provider(name)
+                    if not provider or provider.name not in valid:
+                        problem = f'names "{name}", which is no {capability} provider'
+                        hint = values.nearest(name, valid)
+                        self.fail(f"routing.{capability}.{key}", problem + hint)
+                    lists[key] += (provider.name,)
+            policies[capability] = replace(policy, **lists)
+        return replace(config, routing=replace(config.routing, **policies))

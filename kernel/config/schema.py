@@ -1,0 +1,213 @@
+"""Every config key, with the reader that checks it.
+
+Once read, durations are seconds and amounts are `Nanos`. Sections take their defaults from the
+shipped file; only a worker's table has defaults here.
+"""
+
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from kernel.config import values as v
+from kernel.money import Nanos
+from protocol.params import CAPABILITIES, FILTERS, Capability
+from protocol.url_policy import DomainPolicy, looks_private
+
+STRATEGIES = ("cheap", "fast", "premium")
+FORGIVING = "a bad value warns and the default is used"
+
+Flag = Annotated[bool, v.flag]
+Count = Annotated[int, v.whole(0)]
+Positive = Annotated[int, v.whole(1)]
+Timeout = Annotated[float, v.positive_duration]
+Period = Annotated[float, v.duration, FORGIVING]
+Cap = Annotated[Nanos | None, v.dollars]
+Variable = Annotated[str, v.variable]
+Names = Annotated[tuple[str, ...], v.list_of(v.name)]
+Domains = Annotated[tuple[str, ...], v.list_of(v.domain)]
+
+
+class Limits(Struct, frozen=True):
+    call_timeout: Timeout
+    retries: Annotated[int, v.whole(0, 5)]
+    max_chars: Positive
+    max_calls: Positive
+
+
+class Policy(Struct, frozen=True):
+    strategy: Annotated[str, v.choice(*STRATEGIES)]
+    order: Names
+    deny: Names
+
+
+class DomainRules(DomainPolicy, frozen=True):
+    allow: Domains
+    deny: Domains
+    allow_private: Annotated[tuple[str, ...], v.list_of(v.private_exception)]
+
+
+class Routing(Struct, frozen=True):
+    cooldown: Period
+    failure_threshold: Count
+    hedge_after: Annotated[float, v.duration]
+    loop_limit: Count
+    loop_window: Period
+    search: Policy
+    extract: Policy
+    browse: Policy
+    domains: DomainRules
+
+    def policy(self, capability: Capability) -> Policy:
+        policy: Policy = getattr(self, capability)
+        return policy
+
+
+class Budget(Struct, frozen=True):
+    daily_usd: Cap = None
+    monthly_usd: Cap = None
+
+
+class Cache(Struct, frozen=True):
+    enabled: Flag
+    search_ttl: Period
+    extract_ttl: Period
+    max_entries: Count
+    max_mb: Count
+
+    def ttl(self, capability: Capability) -> float:
+        """0 when this capability is not cached."""
+        if not (self.enabled and self.max_entries and self.max_mb):
+            return 0
+        return {"search": self.search_ttl, "extract": self.extract_ttl, "browse": 0}[capability]
+
+
+class LedgerPlace(Struct, frozen=True):
+    url: Annotated[str, v.starting_with("postgresql://", "postgres://")]
+
+
+class Supervision(Struct, frozen=True):
+    start_timeout: Timeout
+    heartbeat_timeout: Timeout
+
+
+class Http(Struct, frozen=True):
+    allowed_hosts: Names
+    rate_limit_rpm: Count
+    max_request_bytes: Positive
+    tokens: Annotated[dict[str, str], v.table_of(v.variable)]
+
+
+class Remote(Struct, frozen=True):
+    listen: Annotated[str, v.starting_with("tcp://")]
+    secret_key_env: Variable
+
+
+class WorkerTable(Struct, frozen=True, kw_only=True):
+    capability: Annotated[Capability, v.choice(*CAPABILITIES)]
+    enabled: Flag = True
+    description: Annotated[str, v.text] = ""
+    aliases: Names = ()
+
+    command: Annotated[tuple[str, ...], v.list_of(v.text)] = ()
+    remote_keys: Annotated[tuple[str, ...], v.list_of(v.curve_key)] = ()
+    base_url: Annotated[str, v.url] = ""
+    base_url_env: Variable = ""
+    api_key_env: Variable = ""
+    api_key_required: Flag = True
+    env: Annotated[dict[str, str], v.table_of(v.text)] = {}
+    options: Annotated[dict[str, Any], v.table_of(lambda anything: anything)] = {}
+
+    cost_per_call: Annotated[Nanos, v.dollars] = 0
+    daily_budget_usd: Cap = None
+    free_calls_per_month: Count = 0
+
+    filters: Annotated[tuple[str, ...], v.list_of(v.choice(*FILTERS))] = ()
+    narrow: Flag = False
+    pinned_only: Flag = False
+    hosts: Domains = ()
+    hosted: Annotated[bool | None, v.flag] = None
+    guards_addresses: Flag = False
+
+    timeout: Timeout = 10.0
+    rate_limit: Annotated[v.Rate | None, v.rate] = None
+    max_concurrency: Positive = 128
+    processes: Annotated[int, v.whole(1, 64)] = 1
+    idle_timeout: Annotated[float, v.duration] = 300.0
+    memory_limit_mb: Count = 512
+
+
+class Provider(WorkerTable, frozen=True, kw_only=True):
+    """A worker's table, joined with what the environment gives it."""
+
+    name: str
+    folder: Path  # where `command` runs
+    api_key: str = ""
+
+    def __repr__(self) -> str:
+        return f"Provider({self.name!r})"  # The key must never reach a log.
+
+    @property
+    def is_paid(self) -> bool:
+        return self.cost_per_call > 0
+
+    @property
+    def missing(self) -> str:
+        """Why it is in no chain, or empty."""
+        if not self.enabled:
+            return f"workers.{self.name}.enabled is false"
+        if not self.command:  # A remote worker brings its own key.
+            return ""
+        if self.api_key_env and self.api_key_required and not self.api_key:
+            return f"{self.api_key_env} is not set"
+        if self.base_url_env and not self.base_url:
+            return f"{self.base_url_env} is not set"
+        return ""
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether what we send it leaves the operator's network."""
+        if self.hosted is not None:
+            return self.hosted
+        if self.base_url:
+            return not looks_private(urlsplit(self.base_url).hostname or "")
+        return self.is_paid or bool(self.api_key_env)
+
+    @property
+    def account(self) -> str:
+        """Names the provider under this key and address, so that a new key starts unrested."""
+        return f"{self.name}:{sha256(f'{self.base_url} {self.api_key}'.encode()).hexdigest()[:12]}"
+
+
+class Sections(Struct, frozen=True):
+    limits: Limits
+    routing: Routing
+    budget: Budget
+    cache: Cache
+    ledger: LedgerPlace
+    supervision: Supervision
+    http: Http
+    remote: Remote
+
+
+class Config(Sections, frozen=True):
+    workers: dict[str, Provider]  # in the files' order
+    home: Path
+    path: Path  # the user's file, which need not exist
+    environment: dict[str, str]  # the stored keys, under the process's variables
+    warnings: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"Config({str(self.path)!r})"
+
+    @property
+    def keeps_stats(self) -> bool:
+        return self.environment.get("FRUGAL_STATS", "").lower() not in ("off", "0", "false")
+
+    def provider(self, name: str) -> Provider | None:
+        """Find a provider by its name or an alias, in any case."""
+        name = name.strip().lower()
+        by_alias = (provider for provider in self.workers.values() if name in provider.aliases)
+        return self.workers.get(name) or next(by_alias, None)

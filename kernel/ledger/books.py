@@ -1,0 +1,189 @@
+"""The kernel's side of the ledger: a recent view in memory, and writes that run off the loop.
+
+Only a reservation under a budget must wait for the ledger. All else is written behind, and kept
+until the ledger takes it.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from kernel.config import Config
+from kernel.ledger.ledger import Ledger
+from kernel.ledger.records import Batch, Charge, Entry, Health, Latency, Spend, utc_day
+from kernel.ledger.stores import LOCK_WAIT_S, LedgerError, open_store
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+BRIEF_WAIT_S = 0.5  # for what is good to have
+FULL_WAIT_S = LOCK_WAIT_S + 1  # for what a call cannot go without
+_VIEW_LIFE_S = 1.0
+_WRITE_EVERY_S = 0.5
+_MAX_UNWRITTEN_ENTRIES = 100_000
+
+
+class _Lane:
+    """A connection, and the one thread that uses it."""
+
+    def __init__(self, config: Config) -> None:
+        self._ledger = Ledger(open_store(config))
+        self._thread = ThreadPoolExecutor(1, "ledger")
+
+    def run(self, work: Callable[[Ledger], T]) -> asyncio.Future[T]:
+        return asyncio.wrap_future(self._thread.submit(self._run, work))
+
+    def _run(self, work: Callable[[Ledger], T]) -> T:
+        started = time.monotonic()
+        try:
+            return work(self._ledger)
+        except LedgerError:
+            if time.monotonic() - started > BRIEF_WAIT_S:
+                raise
+            return work(self._ledger)  # A quick failure is often a connection that went stale.
+
+    def close(self) -> None:
+        self._thread.submit(self._ledger.store.close)
+        self._thread.shutdown(wait=False)
+
+
+class Books:
+    def __init__(self, config: Config) -> None:
+        self.spend: Spend | None = None  # None until the ledger has been read
+        self.health: dict[str, Health] = {}
+        self.latency: dict[str, Latency] = {}
+        self.trouble = ""  # why the last write failed, until one works
+        self._keeps_stats = config.keeps_stats
+        # Two lanes, since a reader need not wait for a writer that is locked out.
+        self._reader, self._writer = _Lane(config), _Lane(config)
+        self._reading: asyncio.Task[None] | None = None
+        self._read_at = 0.0
+        self._writing: asyncio.Task[None] | None = None
+        self._unwritten = Batch.empty()
+        self._urgent = asyncio.Event()
+        self._written = asyncio.Event()
+
+    async def refresh(self) -> None:
+        """Learn what other kernels did, if the ledger tells quickly."""
+        now = time.monotonic()
+        if not self._reading or (self._reading.done() and now > self._read_at + _VIEW_LIFE_S):
+            self._reading, self._read_at = asyncio.create_task(self._read()), now
+        patience = self._read_at + BRIEF_WAIT_S - now
+        if not self._reading.done() and patience > 0:
+            await asyncio.wait([self._reading], timeout=patience)
+
+    async def reserve(
+        self, wanted: Charge, decide: Callable[[Spend], Charge | None], wait_s: float
+    ) -> Charge | None:
+        """Raises LedgerError. The charge may then be written all the same, so settle it."""
+        charge, self.spend = await self._write(lambda book: book.reserve(wanted, decide), wait_s)
+        return charge
+
+    def settle(self, charge: Charge) -> None:
+        self._unwritten.charges.append(charge)
+        self._write_behind(urgent=True)
+
+    async def settled(self) -> None:
+        """Wait briefly, so that money given back is there for the caller's next call."""
+        if self._urgent.is_set() and not self.trouble:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._written.wait(), BRIEF_WAIT_S)
+
+    async def claim_probe(self, account: str, probing: Health) -> bool:
+        """Whether this kernel is the one to try a rested provider again."""
+        self.health[account] = probing
+        if self.trouble:
+            return True
+        try:
+            stored = await self._write(
+                lambda book: book.claim_probe(account, probing), BRIEF_WAIT_S
+            )
+        except LedgerError:
+            return True
+        self.health[account] = stored
+        return stored == probing
+
+    def note_health(self, account: str, health: Health) -> None:
+        self.health[account] = self._unwritten.health[account] = health
+        self._write_behind(urgent=True)
+
+    def note_latency(self, provider: str, latency: Latency) -> None:
+        self.latency[provider] = latency
+        if self._keeps_stats:
+            self._unwritten.latency[provider] = latency
+            self._write_behind()
+
+    def note(self, entry: Entry) -> None:
+        if self._keeps_stats and len(self._unwritten.entries) < _MAX_UNWRITTEN_ENTRIES:
+            self._unwritten.entries.append(entry)
+            self._write_behind()
+
+    async def close(self) -> None:
+        if self._writing:
+            self._urgent.set()
+            await asyncio.wait([self._writing], timeout=BRIEF_WAIT_S if self.trouble else 2)
+        for task in filter(None, (self._reading, self._writing)):
+            task.cancel()
+        self._reader.close()
+        self._writer.close()
+
+    async def _read(self) -> None:
+        try:
+            snapshot = await self._reader.run(lambda book: book.snapshot(utc_day(time.time())))
+        except LedgerError as error:
+            self.spend = None
+            self._complain(error)
+            return
+        self.spend = snapshot.spend
+        self.latency |= snapshot.latency | self._unwritten.latency
+        for account, theirs in snapshot.health.items():
+            ours = self.health.get(account, Health())
+            only_a_failure = ours.failures and not ours.rest_until
+            if theirs.changed_at > ours.changed_at or (
+                only_a_failure and theirs.rest_until > ours.changed_at
+            ):
+                self.health[account] = theirs
+
+    async def _write(self, work: Callable[[Ledger], T], wait_s: float | None = None) -> T:
+        try:
+            async with asyncio.timeout(wait_s):
+                result = await self._writer.run(work)
+        except TimeoutError:
+            raise LedgerError(self.trouble or "the ledger is locked or too slow") from None
+        except LedgerError as error:
+            self._complain(error)
+            raise
+        self.trouble = ""
+        return result
+
+    def _write_behind(self, *, urgent: bool = False) -> None:
+        if urgent:
+            self._urgent.set()
+        if not self._writing or self._writing.done():
+            self._writing = asyncio.create_task(self._drain())
+
+    async def _drain(self) -> None:
+        while any(self._unwritten):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._urgent.wait(), _WRITE_EVERY_S)
+            self._urgent.clear()
+            batch, self._unwritten = self._unwritten, Batch.empty()
+            written, self._written = self._written, asyncio.Event()
+            while not await self._try_to_write(batch):
+                await asyncio.sleep(_WRITE_EVERY_S)
+            written.set()
+
+    async def _try_to_write(self, batch: Batch) -> bool:
+        with suppress(LedgerError):
+            self.spend = await self._write(lambda book: book.write(batch, utc_day(time.time())))
+            return True
+        return False
+
+    def _complain(self, error: LedgerError) -> None:
+        if str(error) != self.trouble:
+            log.warning("%s; free calls go on, and paid ones under a budget are refused", error)
+        self.trouble = str(error)

@@ -1,0 +1,126 @@
+"""The ledger's statements, the same for every store.
+
+All of it blocks, and every write is safe to repeat: a lost connection hides whether it committed.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from kernel.ledger.records import Batch, Charge, Entry, Health, Latency, Snapshot, Spend, utc_day
+from kernel.ledger.stores import Store
+
+_ROWS_PER_STATEMENT = 500
+
+
+class Ledger:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def snapshot(self, day: str) -> Snapshot:
+        health = {row[0]: Health(*row[1:]) for row in self.store.run("SELECT * FROM health")}
+        latency = {row[0]: Latency(*row[1:]) for row in self.store.run("SELECT * FROM latency")}
+        return Snapshot(self.spend(day), health, latency)
+
+    def spend(self, day: str) -> Spend:
+        spend = Spend({}, {}, {})
+        for provider, today, this_month, free_calls in self.store.run(
+            "SELECT provider, SUM(CASE WHEN day = ? THEN amount ELSE 0 END), SUM(amount),"
+            " SUM(free_calls) FROM spend WHERE day BETWEEN ? AND ? GROUP BY provider",
+            [day, f"{day[:7]}-01", f"{day[:7]}-31"],
+        ):
+            spend.today[provider] = int(today)
+            spend.this_month[provider] = int(this_month)
+            spend.free_calls[provider] = int(free_calls)
+        return spend
+
+    def reserve(
+        self, wanted: Charge, decide: Callable[[Spend], Charge | None]
+    ) -> tuple[Charge | None, Spend]:
+        """Write the charge that `decide` makes of the spend so far, with no writer in between."""
+        with self.store.writing():
+            charge = self._stored(wanted.id)
+            if not charge and (charge := decide(self.spend(wanted.day))):
+                self._put_charge(charge, None)
+            return charge, self.spend(wanted.day)
+
+    def claim_probe(self, account: str, probing: Health) -> Health:
+        """Store `probing` unless the provider still rests. Returns what is stored after."""
+        with self.store.writing():
+            self._put_health({account: probing}, "health.rest_until <= excluded.changed_at")
+            return Health(
+                *self.store.run("SELECT * FROM health WHERE account = ?", [account])[0][1:]
+            )
+
+    def write(self, batch: Batch, day: str) -> Spend:
+        with self.store.writing():
+            for charge in batch.charges:
+                self._put_charge(charge, self._stored(charge.id))
+            self._put_entries(batch.entries)
+            # A stray failure, seen by a kernel that had not heard of the rest, must not end it.
+            self._put_health(
+                batch.health,
+                "health.changed_at <= excluded.changed_at AND (excluded.rests > 0"
+                " OR excluded.failures = 0 OR health.rest_until <= excluded.changed_at)",
+            )
+            self._insert(
+                "latency",
+                [(provider, *latency) for provider, latency in batch.latency.items()],
+                _on_conflict("provider", Latency._fields, "excluded.{0}"),
+            )
+            return self.spend(day)
+
+    def _stored(self, charge_id: str) -> Charge | None:
+        rows = self.store.run("SELECT * FROM charges WHERE id = ?", [charge_id])
+        return Charge(*rows[0]) if rows else None
+
+    def _put_charge(self, charge: Charge, before: Charge | None) -> None:
+        amount = charge.amount - (before.amount if before else 0)
+        free_calls = charge.free_calls - (before.free_calls if before else 0)
+        if amount or free_calls:
+            columns = ("amount", "free_calls")
+            self._insert("charges", [charge], _on_conflict("id", columns, "excluded.{0}"))
+            self._insert(
+                "spend",
+                [(charge.day, charge.provider, charge.caller, amount, free_calls)],
+                _on_conflict("day, provider, caller", columns, "spend.{0} + excluded.{0}"),
+            )
+
+    def _put_entries(self, entries: list[Entry]) -> None:
+        if not entries or self.store.run("SELECT 1 FROM entries WHERE id = ?", [entries[0].id]):
+            return
+        groups: defaultdict[tuple[Any, ...], list[tuple[int, ...]]] = defaultdict(list)
+        for e in entries:
+            latency_ms = int(float(f"{e.latency_ms:.2g}"))  # two digits keep the histogram small
+            key = (utc_day(e.at), e.caller, e.capability, e.provider, e.outcome, latency_ms)
+            groups[key].append((1, e.cost, e.saved, e.chars_kept_out))
+        self._insert("entries", entries)
+        self._insert(
+            "usage",
+            [(*key, *map(sum, zip(*rows, strict=True))) for key, rows in groups.items()],
+            _on_conflict(
+                "day, caller, capability, provider, outcome, latency_ms",
+                ("entries", "cost", "saved", "chars_kept_out"),
+                "usage.{0} + excluded.{0}",
+            ),
+        )
+
+    def _put_health(self, health: dict[str, Health], condition: str) -> None:
+        self._insert(
+            "health",
+            [(account, *record) for account, record in health.items()],
+            f"{_on_conflict('account', Health._fields, 'excluded.{0}')} WHERE {condition}",
+        )
+
+    def _insert(self, table: str, rows: Sequence[Sequence[Any]], ending: str = "") -> None:
+        # Many rows a statement: after each one this thread must win the GIL back from the loop.
+        for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+            chunk = rows[start : start + _ROWS_PER_STATEMENT]
+            marks = ",".join([f"({','.join('?' * len(chunk[0]))})"] * len(chunk))
+            values = [value for row in chunk for value in row]
+            self.store.run(f"INSERT INTO {table} VALUES {marks} {ending}", values)
+
+
+def _on_conflict(key: str, columns: Sequence[str], new_value: str) -> str:
+    assignments = ", ".join(f"{column} = {new_value.format(column)}" for column in columns)
+    return f"ON CONFLICT ({key}) DO UPDATE SET {assignments}"

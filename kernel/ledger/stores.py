@@ -1,0 +1,149 @@
+"""Connections to SQLite and PostgreSQL: all that differs between the two."""
+
+import os
+import sqlite3
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from kernel.config import Config
+from kernel.ledger.schema import MIGRATIONS, VERSION
+
+LOCK_WAIT_S = 2
+_VERSION_TABLE = (
+    "CREATE TABLE IF NOT EXISTS version (number BIGINT NOT NULL)",
+    "INSERT INTO version SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM version)",
+)
+
+
+class LedgerError(Exception):
+    """The ledger is locked, full, damaged or out of reach. The next use connects afresh."""
+
+
+class Store(ABC):
+    """One connection, opened on first use, for one thread at a time."""
+
+    place: str
+    _begin: tuple[str, ...]  # starts a transaction that excludes every other writer
+    _errors: tuple[type[Exception], ...] = (OSError, sqlite3.Error)
+    _placeholder = "?"
+    _connection: Any = None
+
+    @abstractmethod
+    def _connect(self) -> Any: ...
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        try:
+            if self._connection is None:
+                self._connection = self._connect()
+                self._migrate()
+            cursor = self._connection.execute(sql.replace("?", self._placeholder), values)
+            return list(cursor.fetchall()) if cursor.description else []
+        except self._errors as error:
+            self.close()
+            cause = str(error).strip().partition("\n")[0]
+            raise LedgerError(f"the ledger ({self.place}) cannot be used: {cause}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            for statement in self._begin:
+                self.run(statement)
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            self.close()  # which rolls back
+            raise
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            with suppress(*self._errors):
+                connection.close()
+
+    def _migrate(self) -> None:
+        if self._version() == VERSION:
+            return
+        with self.writing():
+            for migration in MIGRATIONS[self._version() :]:
+                for statement in migration:
+                    self.run(statement)
+            self.run("UPDATE version SET number = ?", [VERSION])
+
+    def _version(self) -> int:
+        rows = self.run("SELECT number FROM version")
+        if not rows or rows[0][0] > VERSION:
+            raise OSError("it was written by a newer Frugal, or is damaged")
+        return int(rows[0][0])
+
+
+class SqliteStore(Store):
+    _begin = ("BEGIN IMMEDIATE",)
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.place = str(path)
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self._path.exists():
+            self._create()
+        # SQLite would take an emptied file for a new ledger, and so reset every budget.
+        if not self._path.stat().st_size:
+            raise OSError("the file is empty, so it was damaged")
+        connection = sqlite3.connect(
+            self._path, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+        )
+        connection.execute("PRAGMA synchronous = FULL")
+        return connection
+
+    def _create(self) -> None:
+        """Build it aside and link it in, so that no kernel ever meets a half-made ledger."""
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._path.parent) as aside:
+            draft = Path(aside, "draft")
+            draft.touch(mode=0o600)
+            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+                connection.executescript(";".join((*_VERSION_TABLE, "PRAGMA journal_mode = WAL")))
+            with suppress(FileExistsError):
+                os.link(draft, self._path)
+
+
+class PostgresStore(Store):
+    _begin = ("BEGIN", "SELECT pg_advisory_xact_lock(hashtext('frugal ledger'))")
+    _placeholder = "%s"
+    place = "PostgreSQL"  # The URL may hold a password.
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+
+    def _connect(self) -> Any:
+        try:
+            import psycopg
+        except ImportError:
+            raise OSError("Frugal was installed without its `postgres` extra") from None
+        self._errors = (OSError, psycopg.Error)
+        wait_ms = LOCK_WAIT_S * 1000
+        try:
+            connection = psycopg.connect(
+                self._url, autocommit=True, connect_timeout=LOCK_WAIT_S, tcp_user_timeout=wait_ms
+            )
+        except psycopg.ProgrammingError:  # Its message quotes the URL.
+            raise OSError("ledger.url is not a valid PostgreSQL URL") from None
+        connection.execute(f"SET lock_timeout = {wait_ms}")
+        # A kernel that freezes in a transaction must not hold the lock against the others.
+        connection.execute(f"SET idle_in_transaction_session_timeout = {wait_ms * 2}")
+        connection.execute(";".join((*self._begin, *_VERSION_TABLE, "COMMIT")))
+        return connection
+
+
+def ledger_path(config: Config) -> Path:
+    return config.home / "ledger.db"
+
+
+def open_store(config: Config) -> Store:
+    if config.ledger.url:
+        return PostgresStore(config.ledger.url)
+    return SqliteStore(ledger_path(config))

@@ -1,0 +1,91 @@
+"""One worker's conversation, and the rules that it must keep. No sockets and no clock here."""
+
+import asyncio
+from collections.abc import Callable
+
+from protocol.codec import BadFrame, decode, encode
+from protocol.messages import CANCEL_GRACE_S, Cancel, Message, Reply, Request, Stop
+
+_MAX_NOISE_PER_S = 1000
+
+
+class WorkerLost(Exception):
+    """The worker failed us, which says nothing about its provider."""
+
+    def __init__(self, reason: str, *, sent: bool = False) -> None:
+        super().__init__(reason)
+        self.sent = sent
+
+
+class Link:
+    def __init__(self, send_frame: Callable[[bytes], bool]) -> None:
+        self.load = 0  # calls that hold this link, whether or not they have sent yet
+        self.idle_s = 0.0
+        self.retiring = False
+        self.closed: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._send_frame = send_frame
+        self._awaited: dict[str, asyncio.Future[Reply]] = {}
+        self._cancelled_for_s: dict[str, float] = {}
+        self._silent_s = 0.0
+        self._noise = 0.0
+
+    async def exchange(self, request: Request) -> Reply:
+        """Send the request once. Raises WorkerLost."""
+        if not self._send(request):
+            self.close("its connection is gone")
+            raise WorkerLost(self.closed.result())
+        reply = self._awaited[request.id] = asyncio.get_running_loop().create_future()
+        try:
+            return await reply
+        finally:
+            if self._awaited.pop(request.id, None):
+                self._cancelled_for_s[request.id] = 0
+                self._send(Cancel(request.id))
+
+    def receive(self, frames: list[bytes]) -> None:
+        self._silent_s = 0
+        try:
+            if len(frames) != 1:
+                raise BadFrame("a message is one frame")
+            message = decode(frames[0])
+        except BadFrame as error:
+            self.close(f"it broke the protocol: {error}")
+            return
+        if isinstance(message, Reply):
+            if awaited := self._awaited.pop(message.id, None):
+                if not awaited.done():
+                    awaited.set_result(message)
+                return
+            if self._cancelled_for_s.pop(message.id, None) is not None:
+                return
+        self._noise += 1
+        if self._noise > _MAX_NOISE_PER_S:
+            self.close("it flooded the kernel with messages")
+
+    def tick(self, passed_s: float, heartbeat_timeout_s: float) -> None:
+        self.idle_s = 0 if self.load else self.idle_s + passed_s
+        self._noise = max(0, self._noise - passed_s * _MAX_NOISE_PER_S)
+        self._silent_s += passed_s
+        for request_id in self._cancelled_for_s:
+            self._cancelled_for_s[request_id] += passed_s
+        if self._silent_s > heartbeat_timeout_s:
+            self.close(f"it sent no heartbeat for {heartbeat_timeout_s:g} s")
+        elif max(self._cancelled_for_s.values(), default=0) > CANCEL_GRACE_S:
+            self.close("it did not acknowledge a cancel")
+
+    def stop(self) -> None:
+        """Ask the worker to leave. `closed` then holds no reason."""
+        self._send(Stop())
+        self.close("")
+
+    def close(self, reason: str) -> None:
+        if self.closed.done():
+            return
+        self.closed.set_result(reason)
+        awaited, self._awaited = self._awaited, {}
+        for reply in awaited.values():
+            if not reply.done():
+                reply.set_exception(WorkerLost(reason or "it was stopped", sent=True))
+
+    def _send(self, message: Message) -> bool:
+        return not self.closed.done() and self._send_frame(encode(message))

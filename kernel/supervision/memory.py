@@ -1,0 +1,40 @@
+"""What a worker and its descendants use. Blocking."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+
+class Usage(NamedTuple):
+    worker_pid: int | None
+    memory_bytes: int
+
+
+def measure(keeper_pids: Iterable[int]) -> dict[int, Usage]:
+    children: defaultdict[int, list[psutil.Process]] = defaultdict(list)
+    for process in psutil.process_iter(["ppid"]):
+        children[process.info["ppid"]].append(process)
+    usage = {}
+    for keeper_pid in keeper_pids:
+        family = list(children[keeper_pid])
+        for process in family:  # which grows as we go
+            family += children.pop(process.pid, [])
+        worker_pid = None
+        with suppress(psutil.Error, ValueError):
+            worker_pid = min(children[keeper_pid], key=psutil.Process.create_time).pid
+        usage[keeper_pid] = Usage(worker_pid, sum(map(_own_share, family)))
+    return usage
+
+
+def _own_share(process: psutil.Process) -> int:
+    """PSS, or USS off Linux: RSS would count Chromium's shared pages once for each process."""
+    with suppress(psutil.Error):
+        try:
+            memory = process.memory_full_info()
+            return getattr(memory, "pss", memory.uss)
+        except psutil.AccessDenied:  # A sandboxed process hides its map.
+            return process.memory_info().rss
+    return 0
