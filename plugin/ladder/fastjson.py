@@ -1,0 +1,38 @@
+"""JSON through the C half of the `json` package, whose Python half would double a hook's time."""
+
+from __future__ import annotations
+
+import _json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+
+
+class _Defaults:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+_scan = _json.make_scanner(_Defaults)  # type: ignore[arg-type]
+
+
+def parse_object(data: bytes) -> Json | None:
+    """The JSON object that `data` holds, or None if it holds anything else."""
+    text = data.decode("utf-8", "replace").strip("\ufeff \t\r\n")
+    try:
+        value, end = _scan(text, 0)
+    except (StopIteration, ValueError, RecursionError, SystemError):
+        # SystemError: some Pythons cannot name a syntax error until `json` is imported.
+        return None
+    return value if isinstance(value, dict) and end == len(text) else None
+
+
+def dumps(value: object) -> str:
+    quote = _json.encode_basestring_ascii
+    encode = _json.make_encoder(None, repr, quote, None, ":", ",", False, False, False)
+    return "".join(encode(value, 0))

@@ -1,0 +1,100 @@
+"""What the model is told: the policy when a session starts, and a reminder with each prompt."""
+
+from __future__ import annotations
+
+import os
+
+from . import files, replies
+from .session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .fastjson import Json
+
+REMINDER = "frugal: delegate searching, reading and routine edits by the routing table."
+BUDGET_REMINDER = "frugal: the session budget is nearly or fully spent. Use the cheapest agents."
+
+# Claude Code adds our agents and the routing skill to its listings; this is their size there.
+LISTINGS_CHARACTERS = 1000
+MAX_ADVICE_CHARACTERS = 400
+MAX_OVERRIDES_CHARACTERS = 6000  # A hook's output is cut off at 10,000.
+
+
+def on_session_start(event: Json) -> Json:
+    from .overrides import Overrides
+
+    overrides = Overrides()
+    # The skill is the one home of the decision table; its first section is the policy.
+    skill = files.read_text(files.in_plugin("skills", "routing", "SKILL.md")).replace("\r", "")
+    policy = skill.split("---\n", 2)[2].partition("\n## ")[0].strip()
+    sections = [policy, _advice(), _overrides_section(overrides.text.strip())]
+    text = "\n\n".join(filter(None, sections))
+    with Session(event) as session:
+        if session.is_new:
+            session.main_cursor = {"offset": files.size(session.transcript)}
+        session.note_injection(len(text) + LISTINGS_CHARACTERS, after_wipe=True)
+    problems = "\n".join(f"frugal: {text}" for text in overrides.problems + _setting_problems())
+    return replies.context("SessionStart", text, problems)
+
+
+def on_prompt(event: Json) -> Json | None:
+    prompt = event.get("prompt", "").lstrip()
+    with Session(event) as session:
+        if prompt.startswith("<task-notification>"):
+            from . import meter
+
+            for notice in prompt.split("<task-id>")[1:]:
+                meter.bill_if_unbilled(session, notice.partition("</task-id>")[0])
+            return None
+        session.searches = 0
+        if prompt.startswith(("/frugal:models", "/frugal:router-stats", "/frugal:setup-")):
+            return None
+        session.prompts += 1
+        session.prompt_delegated = False
+        reminder, warning = REMINDER, ""
+        if os.environ.get("FRUGAL_BUDGET_USD"):
+            reminder, warning = _with_budget(session)
+        session.note_injection(len(reminder))
+    return replies.context("UserPromptSubmit", reminder, warning)
+
+
+def _with_budget(session: Session) -> tuple[str, str]:
+    from . import spend
+
+    standing = spend.standing(session)
+    if standing and standing.is_close:
+        return BUDGET_REMINDER, f"frugal: {standing}."
+    if model := session.unpriced_model:
+        return REMINDER, f"frugal: the budget leaves out {model!r}: add it to frugal/prices.json."
+    return REMINDER, ""
+
+
+def _overrides_section(text: str) -> str:
+    if len(text) > MAX_OVERRIDES_CHARACTERS:
+        return "Read .claude/routing-overrides.md before you delegate. It wins over the table."
+    return text and f"This project's routing overrides, which win over the table:\n{text}"
+
+
+def _advice() -> str:
+    if not files.size(files.metrics_path()):
+        return ""
+    from . import totals
+
+    text = ""
+    for line in totals.recent_advice():
+        if len(text) + len(line) < MAX_ADVICE_CHARACTERS:
+            text += f"\n- {line}"
+    return text and f"From recent runs:{text}"
+
+
+def _setting_problems() -> list[str]:
+    problems = []
+    searches = os.environ.get("FRUGAL_INLINE_BUDGET", "").strip()
+    if searches and not searches.isdecimal():
+        problems.append(f"FRUGAL_INLINE_BUDGET={searches!r} is ignored: give a whole number.")
+    if amount := os.environ.get("FRUGAL_BUDGET_USD"):
+        from . import spend
+
+        if spend.limit() is None:
+            problems.append(f"FRUGAL_BUDGET_USD={amount!r} is ignored: give dollars, as in 2.50.")
+    return problems
