@@ -2,23 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from heapq import merge
+from typing import NamedTuple
 
 # The most text that one search covers. A search cannot be interrupted, so a longer one in a
 # thread would stall the event loop.
-STRIDE = 1 << 17
+STRIDE = 1 << 15
 
-_LONGEST_MARGIN = 80
-# Indentation, quote marks and list bullets, then the fence and its language.
+# Indentation, quote marks and list bullets; the fence; its language; the rest of the line.
 FENCE_LINE = re.compile(
-    r"((?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t]){0,80}+)(`{3,200}+|~{3,200}+)[ \t]{0,9}(\S{0,40})"
+    r"((?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t]){0,80}+)"
+    r"(`{3,200}+(?![^\n`]{0,999}+`)|~{3,200}+)[ \t]{0,99}(\S{0,40})[^\n]{0,999}\n?"
 )
-_BLANK_REST = re.compile(r"[ \t\r]{0,200}(?:\n|\Z)")
+# A literal first and a plain class to look ahead with keep the search over every line quick.
+_BEFORE_FENCE_LINE = re.compile(r"\n(?=[-*+>.)0-9 \t]{0,99}+(?:```|~~~))")
+_LOOKAHEAD = 102
 
 
-@dataclass(frozen=True, slots=True)
-class Fence:
+class Fence(NamedTuple):
     start: int  # of the opening line
     body_start: int
     body_end: int
@@ -36,26 +36,20 @@ class Fence:
         return f"{self.margin}{self.marker}"
 
 
-def find_fences(text: str, stop: int) -> Iterator[Fence]:
-    """Yield, in order, the fences that open before `stop`."""
-    lines = merge(_fence_lines(text, "```"), _fence_lines(text, "~~~"), key=re.Match.start)
+def find_fences(text: str, start: int, stop: int) -> Iterator[Fence]:
+    """Yield the fences that end after `start`. One still open at `stop` runs to the page's end."""
+    lines = _fence_lines(text, stop)
     for line in lines:
-        if line.start() >= stop:
-            return
         margin, marker, language = line.groups()
-        body_start = min(find(text, "\n", line.end()) + 1, len(text))
-        if marker[0] == "`" and find(text, "`", line.end(2), body_start) < body_start:
-            continue  # Inline code that happens to begin a line.
         if margin:
             margin = re.sub(r"[^>\t]", " ", margin)
         body_end = end = len(text)
         for later in lines:
-            if later[2].startswith(marker) and _is_level_with(later[1], margin):
-                rest = _BLANK_REST.match(text, later.end(2))
-                if rest:
-                    body_end, end = later.start(), rest.end()
-                    break
-        yield Fence(line.start(), body_start, body_end, end, margin, marker, language)
+            if not later[3] and later[2].startswith(marker) and _is_level_with(later[1], margin):
+                body_end, end = later.span()
+                break
+        if end > start:
+            yield Fence(line.start(), line.end(), body_end, end, margin, marker, language)
 
 
 def find(text: str, needle: str, start: int, stop: int | None = None) -> int:
@@ -69,14 +63,17 @@ def find(text: str, needle: str, start: int, stop: int | None = None) -> int:
     return stop
 
 
-def _fence_lines(text: str, run: str) -> Iterator[re.Match[str]]:
-    position = 0
-    while (position := find(text, run, position)) < len(text):
-        line_start = text.rfind("\n", max(position - _LONGEST_MARGIN, 0), position) + 1
-        line = FENCE_LINE.match(text, line_start)
-        if line and line.start(2) == position:
-            yield line
-        position = find(text, "\n", position)
+def _fence_lines(text: str, stop: int) -> Iterator[re.Match[str]]:
+    if line := FENCE_LINE.match(text):
+        yield line
+    for start in range(0, min(stop, len(text)), STRIDE):
+        end = start + STRIDE
+        stride = text[start : end + _LOOKAHEAD]
+        if "`" not in stride and "~" not in stride:
+            continue
+        for newline in _BEFORE_FENCE_LINE.finditer(text, start, end + _LOOKAHEAD):
+            if newline.start() < end and (line := FENCE_LINE.match(text, newline.end())):
+                yield line
 
 
 def _is_level_with(margin: str, opening_margin: str) -> bool:

@@ -1,7 +1,6 @@
 """Keeps the passages of a page that answer a question."""
 
 import heapq
-from itertools import pairwise
 
 from mcp_front.shaping.paging import cut
 from mcp_front.shaping.passages import NO_PARENT, Passage, split_passages
@@ -13,9 +12,10 @@ _GAP_COST = len(f"\n\n{GAP}\n\n")
 # The answer often has none of the question's words: it is the example after the sentence that
 # matches, or the text under the heading that does.
 _FROM_HEADING = 0.5
-_FROM_PREVIOUS = 0.25
-_FROM_NEXT = 0.15
-_WEAKEST_SHARE = 0.15  # of the best score. Room left over is not filled with worse.
+_FROM_PREVIOUS = 0.3
+_FROM_NEXT = 0.2
+_FADING = 0.8
+_WEAKEST_SHARE = 0.2  # of the best score. Room left over is not filled with worse.
 
 
 def focus(text: str, question: str, max_chars: int, *, markdown: bool) -> str | None:
@@ -35,17 +35,16 @@ def focus(text: str, question: str, max_chars: int, *, markdown: bool) -> str | 
 def _rank(passages: list[Passage], own: list[float], most: int) -> list[int]:
     scores = own.copy()
     inherited = [0.0] * len(passages)
+    echo = 0.0  # of the passages before, within the section
     for i, passage in enumerate(passages):
         if passage.parent != NO_PARENT:
             inherited[i] = _FROM_HEADING * (own[passage.parent] + inherited[passage.parent])
-            scores[i] += inherited[i]
-        if i and not passage.is_title:
-            if passage.parent in (i - 1, passages[i - 1].parent):
-                scores[i] += own[i - 1] * (
-                    _FROM_HEADING if passage.parent == i - 1 else _FROM_PREVIOUS
-                )
-            if not passages[i - 1].is_title:
-                scores[i - 1] += _FROM_NEXT * own[i]
+        if passage.is_title:
+            echo = 0.0
+        elif i and not passages[i - 1].is_title:
+            scores[i - 1] += _FROM_NEXT * own[i]
+        scores[i] += inherited[i] + echo
+        echo = max(_FROM_PREVIOUS * own[i], _FADING * echo)
     weakest = _WEAKEST_SHARE * max(scores)
     worthy = (i for i, value in enumerate(scores) if value >= weakest)
     return heapq.nlargest(most, worthy, key=scores.__getitem__)
@@ -80,18 +79,20 @@ def _cost(passage: Passage) -> int:
 
 
 def _render(text: str, passages: list[Passage], chosen: list[int]) -> str:
-    parts = [GAP] if chosen[0] > 0 else []
-    first = chosen[0]
-    for last, following in pairwise([*chosen, None]):
-        assert last is not None
-        is_adjacent = following == last + 1
-        if is_adjacent and passages[last].fence is passages[last + 1].fence:
-            continue
-        parts.append(_show(text, passages[first], passages[last]))
-        if not is_adjacent and last < len(passages) - 1:
+    stretches: list[list[int]] = []
+    for i in chosen:
+        if stretches and stretches[-1][-1] == i - 1 and passages[i - 1].fence is passages[i].fence:
+            stretches[-1].append(i)
+        else:
+            stretches.append([i])
+    parts = []
+    expected = 0
+    for stretch in stretches:
+        if stretch[0] > expected:
             parts.append(GAP)
-        first = following or 0
-    return "\n\n".join(parts)
+        parts.append(_show(text, passages[stretch[0]], passages[stretch[-1]]))
+        expected = stretch[-1] + 1
+    return "\n\n".join(parts if expected == len(passages) else [*parts, GAP])
 
 
 def _show(text: str, first: Passage, last: Passage) -> str:

@@ -78,11 +78,12 @@ def _can_begin_piece(text: str, position: int) -> bool:
 
 
 def _fences_in_reach(text: str, offset: int, max_chars: int) -> list[Fence]:
-    # An excerpt too small for a fence's own lines and some code can only show it as plain text.
+    # Two excerpts ahead, to learn whether a fence would fit in the next one. An excerpt too small
+    # for a fence's own lines and some code can only show it as plain text.
     return [
         fence
-        for fence in find_fences(text, offset + max_chars + 1)
-        if fence.end > offset and len(fence.opening + fence.margin + fence.closing) + 2 < max_chars
+        for fence in find_fences(text, offset, offset + 2 * max_chars)
+        if len(fence.opening + fence.margin + fence.closing) + 2 < max_chars
     ]
 
 

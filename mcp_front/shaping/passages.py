@@ -8,9 +8,12 @@ from mcp_front.shaping.fences import STRIDE, Fence, find, find_fences
 from mcp_front.shaping.paging import split_point
 
 NO_PARENT = -1
-_SHORTEST = 120  # Smaller blocks join the next one: alone they say too little to rank.
-_LONGEST = 900
+_LONGEST = 500
+_LONGEST_TABLE_HEAD = 1800
 _LONGEST_TITLE = 400
+_LONGEST_CODE = 100_000
+# Past this many, small blocks are merged: each passage lengthens the garbage collector's pauses.
+_MANY = 30_000
 _TABLE_LEVEL = 7  # A table's head stands over its rows as a heading does, below every heading.
 
 # The line of a `#` heading, or the line under a table's head or an underlined heading.
@@ -32,7 +35,7 @@ def split_passages(text: str, max_chars: int, *, markdown: bool) -> list[Passage
     splitter = _Splitter(text, max_chars)
     position = 0
     if markdown:
-        for fence in find_fences(text, len(text)):
+        for fence in find_fences(text, 0, len(text)):
             splitter.add_markdown(position, fence.start)
             splitter.add_code(fence)
             position = fence.end
@@ -46,7 +49,11 @@ class _Splitter:
     def __init__(self, text: str, max_chars: int) -> None:
         self.text = text
         self.max_chars = max_chars
-        self.longest = min(_LONGEST, max(max_chars * 2 // 3, 20))
+        # Sizes follow bytes, as a Chinese character says as much as three English ones.
+        sample = text[:: len(text) // 500 + 1]
+        density = len(sample.encode(errors="replace")) / len(sample) if sample else 1
+        density = density if density > 2 else 1
+        self.longest = min(int(_LONGEST / density), max(max_chars * 2 // 3, 20))
         self.passages: list[Passage] = []
         self.open_titles = [(0, NO_PARENT)]  # (level, index), outermost first
 
@@ -57,22 +64,19 @@ class _Splitter:
             self.add_prose(start, title_start)
             while self.open_titles[-1][0] >= level:
                 self.open_titles.pop()
-            self.passages.append(Passage(title_start, title_end, self.open_titles[-1][1], True))
+            self._add(Passage(title_start, title_end, self.open_titles[-1][1], True))
             self.open_titles.append((level, len(self.passages) - 1))
             start = title_end
             if level == _TABLE_LEVEL:
                 while self.text.startswith("|", start, stop):
                     start = min(find(self.text, "\n", start, stop) + 1, stop)
-                self.add_prose(title_end, start, longest=self.longest // 2)
+                self.add_prose(title_end, start)
                 self.open_titles.pop()
         self.add_prose(start, stop)
 
-    def add_prose(
-        self, start: int, stop: int, longest: int | None = None, fence: Fence | None = None
-    ) -> None:
-        text, parent = self.text, self.open_titles[-1][1]
-        longest = longest or self.longest
-        shortest = min(_SHORTEST, longest // 4)
+    def add_prose(self, start: int, stop: int, fence: Fence | None = None) -> None:
+        text, longest, parent = self.text, self.longest, self.open_titles[-1][1]
+        shortest = longest // 4  # Smaller blocks join the next: alone they say too little to rank.
         while start < stop:
             limit = min(start + longest, stop)
             if gap := _BLANK_LINE.search(text, start + shortest, limit):
@@ -83,15 +87,23 @@ class _Splitter:
                 # Well short of the limit, so that the last piece of a paragraph is no scrap.
                 end = split_point(text, start, start + longest * 3 // 4)
             if not text[start:end].isspace():
-                self.passages.append(Passage(start, end, parent, False, fence))
+                self._add(Passage(start, end, parent, False, fence))
             start = end
 
     def add_code(self, fence: Fence) -> None:
         is_closed = fence.body_end < fence.end
-        if is_closed and fence.end - fence.start <= min(self.max_chars, STRIDE):
-            self.passages.append(Passage(fence.start, fence.end, self.open_titles[-1][1]))
+        if is_closed and fence.end - fence.start <= min(self.max_chars, _LONGEST_CODE):
+            self._add(Passage(fence.start, fence.end, self.open_titles[-1][1]))
         else:
             self.add_prose(fence.body_start, fence.body_end, fence=fence)
+
+    def _add(self, passage: Passage) -> None:
+        if len(self.passages) > _MANY:
+            last = self.passages[-1]
+            if passage.end - last.start <= self.longest and last.fence is passage.fence:
+                self.passages[-1] = Passage(last.start, passage.end, *last[2:])
+                return
+        self.passages.append(passage)
 
     def _titles(self, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
         """Yield the start, end and level of each heading and table head."""
@@ -103,8 +115,10 @@ class _Splitter:
                 if end - line_start <= _LONGEST_TITLE:
                     yield line_start, end, len(mark[1])
                 continue
-            above = text.rfind("\n", max(mark.start() - _LONGEST, 0), mark.start()) + 1
-            if end - above > 2 * _LONGEST or not (line := text[above : mark.start()].strip()):
+            above = text.rfind("\n", max(mark.start() - _LONGEST_TABLE_HEAD, 0), mark.start()) + 1
+            if end - above > _LONGEST_TABLE_HEAD or not (
+                line := text[above : mark.start()].strip()
+            ):
                 continue
             if not mark[2]:
                 yield above, end, 1 if mark[3] == "===" else 2

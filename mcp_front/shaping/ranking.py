@@ -10,7 +10,8 @@ import math
 import re
 import string
 import unicodedata
-from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 _SATURATION = 0.9  # BM25's k1
 _LENGTH_PENALTY = 0.5  # BM25's b
@@ -38,11 +39,11 @@ _FILLER = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Term:
-    needle: bytes
+class Term(NamedTuple):
+    needle: str
     weight: float
-    is_evidence: bool  # False for a scrap of a word, which ranks a match but does not make one
+    is_evidence: bool = False  # A scrap of a word ranks a match, but does not make one.
+    part: str = ""  # an earlier term inside this one: only texts that hold it need searching
 
 
 def fold(text: str) -> bytes:
@@ -58,26 +59,33 @@ def terms_of(question: str) -> list[Term]:
     )
     runs = _RUN.findall(letters)
     telling = [(unspaced, word) for unspaced, word in runs if word not in _FILLER]
-    terms: dict[bytes, Term] = {}
+    terms: dict[str, Term] = {}
     for unspaced, word in telling or runs:
-        for needle, weight, is_evidence in _pairs(unspaced) if unspaced else _forms(word):
-            terms.setdefault(needle.encode(), Term(needle.encode(), weight, is_evidence))
-    return sorted(terms.values(), key=lambda term: not term.is_evidence)[:_MOST_TERMS]
+        for term in _pairs(unspaced) if unspaced else _forms(word):
+            if term.is_evidence or term.needle not in terms:
+                terms[term.needle] = term
+    if len(terms) > _MOST_TERMS:
+        return [term for term in terms.values() if term.is_evidence][:_MOST_TERMS]
+    return list(terms.values())
 
 
-def _pairs(run: str) -> list[tuple[str, float, bool]]:
-    pairs = [(run[i : i + 2], 1.0, True) for i in range(len(run) - 1)]
-    return pairs + [(character, 0.4, len(run) == 1) for character in run]
+def _pairs(run: str) -> list[Term]:
+    characters = [Term(character, 0.4, len(run) == 1) for character in run]
+    return characters + [Term(a + b, 1.0, True, a) for a, b in pairwise(run)]
 
 
-def _forms(word: str) -> list[tuple[str, float, bool]]:
+def _forms(word: str) -> list[Term]:
     if len(word) < _PIECE:
-        # Beside a script without spaces, or a curly quote, a word has no space around it.
-        return [(f" {word} ", 0.7, True), (word, 0.5, len(word) > 2 or word.isdigit())]
+        return [Term(word, 0.4, True), Term(f" {word} ", 0.8, True, word)]
+    root = word[: _PIECE if len(word) > _STEM else _PIECE - 1]
     stem = word[: max(_PIECE, min(_STEM, len(word) - 1))]
-    forms = [(f" {stem}", 0.6, True), (word, 0.4, True)]
     inner = range(len(word) - _PIECE, 0, -3) if len(word) > _STEM else range(0)
-    return forms + [(word[i : i + _PIECE], 0.5 / len(inner), False) for i in inner]
+    return [
+        Term(root, 0.25),
+        Term(f" {stem}", 0.5, True, root),
+        Term(word, 0.35, True, root),
+        *(Term(word[i : i + _PIECE], 0.5 / len(inner)) for i in inner),
+    ]
 
 
 def score(texts: list[bytes], terms: list[Term]) -> list[float] | None:
@@ -87,12 +95,22 @@ def score(texts: list[bytes], terms: list[Term]) -> list[float] | None:
     per_byte = _SATURATION * _LENGTH_PENALTY * len(texts) / sum(len(text) for text in texts)
     floor = _SATURATION * (1 - _LENGTH_PENALTY)
     scores = [0.0] * len(texts)
-    matched = False
+    holders: dict[str, dict[int, int]] = {}
     for term in terms:
-        needle = term.needle
-        counts = [(i, count) for i, text in enumerate(texts) if (count := text.count(needle))]
-        matched |= term.is_evidence and bool(counts)
+        needle = term.needle.encode()
+        candidates = holders.get(term.part, range(len(texts)))
+        counts = holders[term.needle] = {i: n for i in candidates if (n := texts[i].count(needle))}
         weight = term.weight * math.log(1 + (len(texts) - len(counts) + 0.5) / (len(counts) + 0.5))
-        for i, count in counts:
+        for i, count in counts.items():
             scores[i] += weight * count / (count + floor + per_byte * len(texts[i]))
-    return scores if matched else None
+    evidence = (term.needle for term in terms if term.is_evidence)
+    is_match = any(_is_word(needle, texts[i]) for needle in evidence for i in holders[needle])
+    return scores if is_match else None
+
+
+def _is_word(needle: str, text: bytes) -> bool:
+    """Whether a needle found in `text` is more than a few letters of some other word."""
+    if len(needle) >= _PIECE or not needle.isascii():
+        return True
+    # Spaces alone would miss it beside Chinese text or inside curly quotes.
+    return re.search(rb"(?<![a-z])%s(?:s|es)?(?![a-z])" % needle.encode(), text) is not None
