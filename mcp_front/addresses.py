@@ -39,8 +39,8 @@ _SHARED_FOLDERS = (
     r"/(?:etc|usr|bin|sbin|lib|lib64|dev|proc|sys|boot|run|var/(?:run|log|lib)|\.well-known)\b"
     r"|~/\.|[a-z]:[\\/](?:windows|program)"
 )
-_HOME_FOLDERS = r"/(?:home|users|root|volumes|mnt|media)/.|~|\$HOME|%\w+%|[a-z]:|\\\\"
-_PATH_START = r"(?:~[\w.-]*|\.\.?|\$HOME|%\w+%|[a-z]:)[\\/]|/[\w.]|\\\\\w"
+_HOME_FOLDERS = r"/(?:home|users|root|volumes|mnt|media)/.|~|[a-z]:|\\\\"
+_PATH_START = r"(?:~|\.\.?|[a-z]:)[\\/]|/[\w.]|\\\\\w"
 
 # Scripts without spaces put a URL right against the words before it and the punctuation after it.
 _WORD = r"[^\s\"`<>“”«»，。；：！？、（）【】「」]+"
@@ -87,6 +87,7 @@ def _read_url(word: str) -> tuple[Kind, str] | None:
 
 
 def _read_bare(word: str) -> tuple[Kind, str] | None:
+    word = re.sub(r"^(?:\$HOME|%\w+%|~[\w.-]+)(?=[\\/])", "~", word)  # as extract knows it
     if _matches(_PATH_START, word):
         is_personal = _matches(_HOME_FOLDERS, word) or re.search(r"\w\.\w{1,5}$", word)
         is_private = is_personal and not _matches(_SHARED_FOLDERS, word)

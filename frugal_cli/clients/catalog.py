@@ -46,6 +46,8 @@ def known_clients() -> list[Client]:
     gemini = _folder("GEMINI_CLI_HOME", home) / ".gemini"
     windsurf = home / ".codeium" / "windsurf"
     anythingllm = _folder("ANYTHINGLLM_STORAGE_DIR", apps / "anythingllm-desktop" / "storage")
+    # One copy for all who read this folder: Gemini CLI reports a second as a conflict.
+    shared_skills = home / ".agents" / "skills"
     return [
         Client(
             "claude-code",
@@ -71,7 +73,7 @@ def known_clients() -> list[Client]:
             home / ".cursor" / "mcp.json",
             traces=(home / ".cursor",),
             program="cursor",
-            skills=home / ".cursor" / "skills",
+            skills=shared_skills,
             stdio_type="stdio",
             token=_bearer(f"env:{TOKEN_VARIABLE}"),
         ),
@@ -80,7 +82,7 @@ def known_clients() -> list[Client]:
             "VS Code",
             apps / "Code" / "User" / "mcp.json",
             traces=(apps / "Code",),
-            skills=home / ".copilot" / "skills",
+            skills=shared_skills,
             section="servers",
             stdio_type="stdio",
             http_type="http",
@@ -93,7 +95,7 @@ def known_clients() -> list[Client]:
             codex / "config.toml",
             traces=(codex,),
             program="codex",
-            skills=home / ".agents" / "skills",
+            skills=shared_skills,
             section="mcp_servers",
             token={"bearer_token_env_var": TOKEN_VARIABLE},
         ),
@@ -103,7 +105,7 @@ def known_clients() -> list[Client]:
             gemini / "settings.json",
             traces=(gemini,),
             program="gemini",
-            skills=gemini / "skills",
+            skills=gemini.parent / ".agents" / "skills",
             url_key="httpUrl",
             token=_bearer(TOKEN_VARIABLE),
         ),

@@ -1,13 +1,15 @@
 """Works out what installing or uninstalling would change for one client, then does it."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from frugal_cli.clients.catalog import SERVER_NAME, TOKEN_PROMPT, Client
+from frugal_cli.clients.catalog import SERVER_NAME, TOKEN_PROMPT, Client, known_clients
 from frugal_cli.clients.config_file import ConfigFile
 from frugal_cli.clients.entry import Remote, Server, entry_for
+from frugal_cli.clients.status import status_of
 from frugal_cli.files import write_atomically
 
 SKILL = Path(__file__).parents[1] / "skill" / "SKILL.md"
@@ -38,12 +40,17 @@ class Change:
         return backup
 
 
-def plan(client: Client, server: Server | None) -> Change:
+def plan(client: Client, server: Server | None, along_with: Sequence[Client]) -> Change:
     """Plan to install `server`, or with None to uninstall. Raises ClientError."""
     config = ConfigFile(client.config)
     before = config.get(client.section, SERVER_NAME)
     after = _edit(config, client, server, before)
-    return Change(client, config, before or {}, after, _skill_to_change(client, bool(server)))
+    is_shared = not server and any(
+        other.skills == client.skills and other not in along_with and status_of(other).installed
+        for other in known_clients()
+    )
+    skill = None if is_shared else _skill_to_change(client, is_wanted=bool(server))
+    return Change(client, config, before or {}, after, skill)
 
 
 def snippet(client: Client, server: Server) -> str:

@@ -23,10 +23,10 @@ class ClientStatus:
 
 
 def client_statuses() -> list[ClientStatus]:
-    return [_status(client) for client in known_clients()]
+    return [status_of(client) for client in known_clients()]
 
 
-def _status(client: Client) -> ClientStatus:
+def status_of(client: Client) -> ClientStatus:
     about = (client.id, client.name, client.config, client.is_detected)
     try:
         entry = ConfigFile(client.config).get(client.section, SERVER_NAME)

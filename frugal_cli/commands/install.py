@@ -93,7 +93,7 @@ class _Run:
     def change(self, clients: list[Client], server: Server | None, yes: bool) -> list[Client]:
         pending = []
         for client in clients:
-            change = self.attempt(client, plan, server)
+            change = self.attempt(client, plan, server, clients)
             if change and change.is_needed:
                 _show(change)
                 pending.append(client)
@@ -101,7 +101,7 @@ class _Run:
                 click.echo(f"{client.name}: {'already set up' if server else 'not installed'}")
         if pending and not yes:
             _confirm()
-        return [client for client in pending if self.attempt(client, _apply, server)]
+        return [client for client in pending if self.attempt(client, _apply, server, clients)]
 
     def finish(self, changed: Sequence[Client] = (), purpose: str = "") -> None:
         if changed:
@@ -110,9 +110,9 @@ class _Run:
             raise click.exceptions.Exit(1)
 
 
-def _apply(client: Client, server: Server | None) -> bool:
+def _apply(client: Client, server: Server | None, along_with: list[Client]) -> bool:
     # Planned afresh: a running client may have rewritten its file while the question was open.
-    backup = plan(client, server).apply()
+    backup = plan(client, server, along_with).apply()
     click.echo(f"{client.name}: done" + (f" (backup: {_shown(backup)})" if backup else ""))
     return True
 

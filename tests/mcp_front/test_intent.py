@@ -5,6 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcp_front.intent import classify
+from protocol.errors import Failure
+from protocol.url_policy import parse_url
 
 LINES = Path(__file__).with_name("intents.txt").read_text(encoding="utf-8").splitlines()
 TABLE = [line.split(" | ") for line in LINES if line and not line.startswith("#")]
@@ -23,6 +25,14 @@ def test_intent_takes_its_labelled_route(intent, route, target):
 
     assert (result.capability, result.freshness) == (capability, freshness or None)
     assert result.target == (intent if target == "=" else target)
+
+
+@pytest.mark.parametrize(
+    "intent", [row[0] for row in TABLE if classify(row[0]).reason == "local path"]
+)
+def test_a_local_path_is_refused_by_name(intent):
+    with pytest.raises(Failure, match="local path"):
+        parse_url(classify(intent).target)
 
 
 def test_line_breaks_and_padding_change_nothing():
@@ -46,7 +56,8 @@ def test_any_text_gets_a_target_made_of_its_own_words(text):
     else:
         assert result.freshness is None
         assert any(
-            result.target.removeprefix(added) in words for added in ("https://", "http://", "./")
+            result.target.removeprefix(added) in words
+            for added in ("https://", "http://", "./", "~")
         )
 
 

@@ -318,6 +318,16 @@ def test_the_skill_is_installed_and_updated_but_a_users_own_is_left(mcp, home):
     assert skill.read_text() == "my own"
 
 
+def test_a_shared_skill_stays_until_its_last_client_goes(mcp, home):
+    mcp("install", "--client", "codex", "--client", "gemini-cli", "--yes")
+
+    mcp("uninstall", "--client", "codex", "--yes")
+    assert list(home.rglob("SKILL.md")) == [home / ".agents" / "skills" / "frugal" / "SKILL.md"]
+
+    mcp("uninstall", "--client", "gemini-cli", "--yes")
+    assert not list(home.rglob("SKILL.md"))
+
+
 @pytest.mark.parametrize(
     ("platform", "folder"),
     [
