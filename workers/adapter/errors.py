@@ -1,0 +1,125 @@
+"""A provider's refusal, as a kind and a cause.
+
+`by_status` is the usual meaning of each status. An adapter looks first for its provider's
+exceptions, and picks the meaning itself: `error.quota()`, `error.bad_key()` and so on.
+"""
+
+import json
+import re
+from contextlib import suppress
+
+import httpx
+
+from protocol.errors import Cause, ErrorKind, Failure
+from workers.adapter.dates import seconds_until, wait_of
+from workers.adapter.text import shortened
+from workers.page.blocks import one_line
+
+_READ_CHARS = 8_000
+_QUOTED_CHARS = 240
+_MESSAGE_KEYS = ("message", "detail", "msg", "error", "errors", "text", "content")
+_LONGEST_RATE_LIMIT_S = 15 * 60  # A longer wait is for an allowance to be renewed.
+_CHALLENGE = ("just a moment", "captcha", "_cf_chl", "challenge-platform")
+
+
+class ErrorReply:
+    """An error's body may be JSON of any shape, text, a web page or nothing."""
+
+    def __init__(self, response: httpx.Response, api_key: str = "", body: object = None) -> None:
+        self.status = response.status_code
+        self.headers = response.headers
+        self.has_key = bool(api_key)
+        text = response.text if body is None else json.dumps(body, ensure_ascii=False)
+        self._text = (text.replace(api_key, "[key]") if api_key else text)[:_READ_CHARS]
+        self.is_web_page = looks_like_web_page(self._text)
+
+    def says(self, *phrases: str) -> bool:
+        text = self._text.lower()
+        return any(phrase.lower() in text for phrase in phrases)
+
+    @property
+    def retry_after_s(self) -> float | None:
+        if (wait := wait_of(self.headers.get("Retry-After", ""))) is not None:
+            return wait
+        reset = re.search(r'"reset_at": ?"?([^",}]+)', self._text)
+        return seconds_until(reset[1]) if reset else None
+
+    def by_status(self) -> Failure:
+        status = self.status
+        if status == 429:
+            return self.limited()
+        if self.is_web_page and (status < 300 or status == 403 or self.says(*_CHALLENGE)):
+            return self.blocked()
+        if status in (401, 403):
+            return self.bad_key() if self.has_key else self.blocked()
+        if status == 402:
+            return self.quota()
+        if status in (400, 413, 414, 422):
+            return self.unsuitable()
+        if status == 408 or status >= 500:
+            return self.failure(ErrorKind.TRANSIENT, Cause.PROVIDER, "provider error")
+        if status >= 300:
+            summary = "its API is not at this address; check base_url"
+            return self.failure(ErrorKind.PERMANENT, Cause.PROVIDER, summary)
+        failure = self.failure(ErrorKind.UNKNOWN, Cause.PROVIDER, "provider error")
+        failure.cost_uncertain = status != 200  # Accepted, it says, but with no answer.
+        return failure
+
+    def limited(self, wait_s: float | None = None) -> Failure:
+        """A limit that passes in a moment, or a spent allowance, whichever the reply shows."""
+        told_s = self.retry_after_s
+        if (wait := wait_s if told_s is None else told_s) is None:
+            is_spent = self.says("daily", "per day", "monthly", "quota")
+        else:
+            is_spent = wait > _LONGEST_RATE_LIMIT_S
+        if is_spent:
+            return self.quota(wait)
+        return self.failure(ErrorKind.TRANSIENT, Cause.RATE_LIMIT, "rate limited", wait)
+
+    def quota(self, wait_s: float | None = None) -> Failure:
+        return self.failure(ErrorKind.PERMANENT, Cause.QUOTA, "quota or credit spent", wait_s)
+
+    def bad_key(self) -> Failure:
+        return self.failure(ErrorKind.PERMANENT, Cause.AUTH, "the key was refused")
+
+    def blocked(self) -> Failure:
+        summary = "blocked by a challenge or other web page" if self.is_web_page else "blocked"
+        return self.failure(ErrorKind.PERMANENT, Cause.BLOCKED, summary)
+
+    def unsuitable(self) -> Failure:
+        return self.failure(ErrorKind.PERMANENT, Cause.DECLINED, "this request was rejected")
+
+    def target_failed(self) -> Failure:
+        """Never fatal: only the target's own status can say that a page is gone."""
+        return self.failure(ErrorKind.PERMANENT, Cause.TARGET, "could not load the page")
+
+    def failure(
+        self, kind: ErrorKind, cause: Cause, summary: str, wait_s: float | None = None
+    ) -> Failure:
+        message = summary if self.status == 200 else f"{summary} (HTTP {self.status})"
+        if words := self._own_words():
+            message += f": {words}"
+        wait_s = self.retry_after_s if wait_s is None else wait_s
+        return Failure(kind, message, cause, retry_after_s=wait_s)
+
+    def _own_words(self) -> str:
+        if self.is_web_page:
+            title = re.search(r"<title>([^<]*)", self._text, re.IGNORECASE)
+            words = title[1] if title else ""
+        else:
+            words = self._text
+            with suppress(ValueError, RecursionError):
+                words = _message_in(json.loads(words))
+        return shortened(one_line(words), _QUOTED_CHARS)
+
+
+def looks_like_web_page(text: str) -> bool:
+    return text[:200].lstrip("\ufeff \t\r\n").startswith("<")
+
+
+def _message_in(value: object) -> str:
+    if isinstance(value, dict):
+        value = [value.get(key) for key in _MESSAGE_KEYS]
+    if isinstance(value, list):
+        return next(filter(None, map(_message_in, value)), "")
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,54 @@
+"""One tool call to a provider's own MCP server. Both that we use take it with no handshake."""
+
+import re
+from typing import Any
+
+import httpx
+from msgspec import Struct
+
+from workers.adapter.call import Refused
+from workers.adapter.replies import Row, body_text, load_json, malformed, shaped
+
+_REQUEST_ID = 1
+
+
+class ToolResult(Struct, rename="camel"):
+    content: list[Row] = []
+    structured_content: Row | None = None
+    is_error: bool | None = None
+
+    @property
+    def text(self) -> str:
+        texts = (block.get("text") for block in self.content)
+        return next((text for text in texts if isinstance(text, str)), "")
+
+
+def tool_request(url: str, name: str, arguments: Row, **params: Any) -> httpx.Request:
+    call = {"name": name, "arguments": arguments, **params}
+    return httpx.Request(
+        "POST",
+        url,
+        headers={"Accept": "application/json, text/event-stream"},
+        json={"jsonrpc": "2.0", "id": _REQUEST_ID, "method": "tools/call", "params": call},
+    )
+
+
+def tool_result(response: httpx.Response) -> ToolResult:
+    """The answer among the messages of a reply, which is JSON or an event stream."""
+    text = body_text(response)
+    for data in [text] if text.lstrip().startswith("{") else _events(text):
+        message = shaped(load_json(data), Row)
+        if message.get("error"):
+            raise Refused(message["error"])
+        if message.get("id") == _REQUEST_ID and "result" in message:
+            result = shaped(message["result"], ToolResult)
+            if result.is_error:
+                raise Refused(result.text)
+            return result
+    raise malformed("it holds no result")
+
+
+def _events(stream: str) -> list[str]:
+    events = re.sub(r"\r\n?", "\n", stream).split("\n\n")
+    joined = ("\n".join(re.findall(r"^data:(.*)", event, re.MULTILINE)) for event in events)
+    return [data for data in joined if data.strip()]

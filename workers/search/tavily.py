@@ -1,0 +1,51 @@
+"""Tavily's search API. Needs TAVILY_API_KEY.
+
+We always ask for the basic depth, which is one credit. A query must be under 400 characters.
+A spent plan is a 432, and a reached pay-as-you-go cap a 433.
+"""
+
+import httpx
+from msgspec import Struct
+
+from protocol.errors import Failure
+from protocol.results import Hits
+from workers.adapter.call import Adapter
+from workers.adapter.errors import ErrorReply
+from workers.adapter.queries import excluded, included, within
+from workers.adapter.replies import Row, read_json
+from workers.adapter.search import Search, given, hit, hit_count, hits, serve_search
+
+
+class Reply(Struct):
+    results: list[Row]
+
+
+def build_request(call: Search) -> httpx.Request:
+    search = call.params
+    body = given(
+        query=within(search.query, 399),
+        max_results=hit_count(call),
+        search_depth="basic",
+        time_range=search.freshness,
+        include_domains=included(search),
+        exclude_domains=excluded(search)[:150],
+    )
+    headers = {"Authorization": f"Bearer {call.settings.api_key}"}
+    return httpx.Request("POST", call.url("/search"), headers=headers, json=body)
+
+
+def parse_response(response: httpx.Response, call: Search) -> Hits:
+    return hits(
+        hit(row.get("url"), row.get("title"), row.get("content"), row.get("published_date"))
+        for row in read_json(response, Reply).results
+    )
+
+
+def explain_error(error: ErrorReply) -> Failure:
+    return error.quota() if error.status in (432, 433) else error.by_status()
+
+
+ADAPTER = Adapter(build_request, parse_response, explain_error)
+
+if __name__ == "__main__":
+    serve_search(ADAPTER)
