@@ -39,7 +39,10 @@ _SHARED_FOLDERS = (
     r"/(?:etc|usr|bin|sbin|lib|lib64|dev|proc|sys|boot|run|var/(?:run|log|lib)|\.well-known)\b"
     r"|~/\.|[a-z]:[\\/](?:windows|program)"
 )
-_HOME_FOLDERS = r"/(?:home|users|root|volumes|mnt|media)/.|~|[a-z]:|\\\\"
+_HOME_FOLDERS = (
+    r"/(?:home|users|root|volumes|mnt|media|tmp|srv|private|work|workspaces?)/.|~|[a-z]:|\\\\"
+)
+_PROJECT_FILE = r"(?:src|tests?|docs|scripts|notes|data|documents|downloads)[\\/].*\w\.\w{1,5}$"
 _PATH_START = r"(?:~|\.\.?|[a-z]:)[\\/]|/[\w.]|\\\\\w"
 
 # Scripts without spaces put a URL right against the words before it and the punctuation after it.
@@ -92,6 +95,8 @@ def _read_bare(word: str) -> tuple[Kind, str] | None:
         is_personal = _matches(_HOME_FOLDERS, word) or re.search(r"\w\.\w{1,5}$", word)
         is_private = is_personal and not _matches(_SHARED_FOLDERS, word)
         return Kind.PRIVATE if is_private else Kind.PATH, word
+    if _matches(_PROJECT_FILE, word):
+        return Kind.PRIVATE, f"./{word}"
     if site := _read_site(word.removesuffix("'s")):
         return site
     if re.search(_DOCUMENT, word, re.IGNORECASE) or _matches(r"(?:[\w-]+[\\/])+[\w-]*\.\w+$", word):

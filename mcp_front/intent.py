@@ -30,7 +30,7 @@ class Intent:
 # Patterns stay text until first used, so that importing this module compiles nothing.
 # They are matched against text whose white space is single spaces.
 _POLITE = (
-    r"(?:(?:please|pls|kindly|now|just|(?:can|could|would|will) you|help me|let's"
+    r"(?:(?:please|pls|kindly|now|just|(?:can|could|would|will) you|(?:help|tell) me|let's"
     r"|i (?:want|need|would like)(?: you)? to),? ){0,3}"
 )
 _READ_VERB = (
@@ -38,14 +38,17 @@ _READ_VERB = (
     r"|summari[sz]e|summary of|tl;?dr|check|view|show|see|look at|translate|review|analy[sz]e"
     r"|parse|print|cat|browse|render|(?:take a )?screenshot|what(?:'s| is) (?:on|in|at))"
 )
-_READ_REQUEST = rf"{_POLITE}{_READ_VERB}\b"
+_READ_REQUEST = (
+    rf"{_POLITE}(?:use (?:an?|the) (?:\w+ )?browser to )?"
+    rf"(?:{_READ_VERB}|(?:the )?(?:contents?|text)(?= of))\b"
+)
 # What stands before and after a name that is the thing to open, as in "get the prices from X".
 _BEFORE_OBJECT = (
     rf"{_READ_REQUEST}:?(?: (?:me|up|out|to|the|this|my|file|site|website|page|url))*:?"
     r"(?: (?:[\w'-]+ ){0,6}(?:from|of|at|on))? ?"
 )
 _AFTER_OBJECT = (
-    r"$|[,.;:!?]|'s\b| (?:and|then|for|to|with|without|in|into|as|after|using|please|now"
+    r"$|[,.;:!?]|'s\b| (?:and|then|for|to|with|without|in|into|as|after|using|please|now|today"
     r"|(?:home ?|front |landing )?page|(?:web)?site)\b"
 )
 _ABOUT_AN_ADDRESS = (

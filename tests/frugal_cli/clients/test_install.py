@@ -164,7 +164,7 @@ def test_only_clients_that_are_here_are_touched(mcp, home):
 
     mcp("install", "--yes")
 
-    assert [path.name for path in home.iterdir()] == [".cursor"]
+    assert {path.name for path in contents(home)} == {"mcp.json", "SKILL.md"}
 
 
 @pytest.mark.parametrize(("answer", "message"), [("n\n", "Nothing was changed"), ("", "--yes")])
