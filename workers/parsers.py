@@ -121,10 +121,9 @@ class ParserPool:
         return await self._parse("read_markdown", arguments, title=title, status=status)
 
     async def _parse(self, reader: str, arguments: tuple[Any, ...], **options: Any) -> Page:
-        job = msgpack.packb((reader, arguments, options), unicode_errors="replace")
-        child = await self._acquire(len(job))
+        child = await self._acquire(len(arguments[0]))
         try:
-            child.send(job)
+            child.send(msgpack.packb((reader, arguments, options), unicode_errors="replace"))
             reply = decode(await child.receive())
         except BaseException as error:
             self._retire(child)

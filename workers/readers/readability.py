@@ -1,0 +1,66 @@
+"""Fetches the page from this machine and reads it here. Free, and needs nothing."""
+
+from functools import partial
+
+import httpx
+
+from protocol.errors import Cause, Failure
+from protocol.messages import Request
+from protocol.params import ExtractParams
+from protocol.results import Page
+from workers.net.client import USER_AGENT, open_client
+from workers.net.redirects import follow
+from workers.page.media import Label, is_pdf, refuse_binary
+from workers.parsers import ParserPool
+from workers.runtime import run, serve
+
+_WANT_HTML = {
+    "User-Agent": f"Mozilla/5.0 (compatible; {USER_AGENT})",
+    "Accept": "text/html, application/xhtml+xml;q=0.9, */*;q=0.8",
+}
+_WANT_MARKDOWN = _WANT_HTML | {"Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
+
+
+async def extract(client: httpx.AsyncClient, parsers: ParserPool, request: Request) -> Page:
+    params = request.params
+    assert isinstance(params, ExtractParams)
+    get = partial(follow, client, params.url, request.policy, screen=_refuse_other_types)
+    wants_html = "html" in params.formats
+    response = await get(_WANT_HTML if wants_html else _WANT_MARKDOWN)
+    if not wants_html and _lacks_only_markdown(response):
+        response = await get(_WANT_HTML)
+    try:
+        return await parsers.read_document(
+            response.content,
+            response.headers.get("content-type", ""),
+            str(response.url),
+            params.formats,
+            status=response.status_code,
+        )
+    except Failure as failure:
+        if (wait := response.headers.get("retry-after", "")).isdecimal():
+            failure.retry_after_s = float(wait[:9])
+        raise
+
+
+def _refuse_other_types(response: httpx.Response, start: bytes) -> None:
+    """Spares the download of a video or an archive."""
+    label = Label.of(response.headers.get("content-type", ""), str(response.url))
+    if response.is_success and not is_pdf(start, label):
+        refuse_binary(start, label)
+
+
+def _lacks_only_markdown(response: httpx.Response) -> bool:
+    """Some sites look for a Markdown twin of the page, and answer with an error if it has none."""
+    varies = response.headers.get_list("vary", split_commas=True)
+    negotiated = "accept" in map(str.lower, varies)
+    return response.status_code == 406 or (response.status_code == 404 and negotiated)
+
+
+async def main() -> None:
+    async with ParserPool() as parsers, open_client() as client:
+        await serve(partial(extract, client, parsers), slow=Cause.TARGET)
+
+
+if __name__ == "__main__":
+    run(main())
