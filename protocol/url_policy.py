@@ -19,14 +19,22 @@ Address = IPv4Address | IPv6Address
 
 _NAME = re.compile(r"(?=.{1,253}$)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _NUMERIC_LABEL = re.compile(r"\d+|0x[0-9a-f]*")
-_LOCAL_PATH = re.compile(r"file:|/(?!/)|~[/\\]|\.\.?[/\\]|\\\\|[a-z]:[/\\]", re.IGNORECASE)
+_LOCAL_PATH = re.compile(
+    r"file:|/(?!/)|(~\w*|\.\.?|\$\{?\w+\}?|%\w+%|[a-z]:)[/\\]|\\\\", re.IGNORECASE
+)
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]{0,30})://", re.IGNORECASE)
+_BRACKETED = re.compile(r"\[[0-9a-f.]*:[0-9a-f:.]*\](:\d*)?", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
-_PRIVATE_SUFFIXES = (".localhost", ".local", ".internal", ".home.arpa", ".lan", ".localdomain")
+_PRIVATE_SUFFIXES = (
+    *(".localhost", ".local", ".internal", ".home.arpa"),  # reserved for it
+    *(".lan", ".localdomain", ".corp", ".home", ".intranet"),  # customary, and never delegated
+)
 # Mapped, translated, NAT64 and the deprecated "compatible" form: the last 32 bits are dialled.
 _HOLDS_IPV4 = tuple(map(IPv6Network, ("::ffff:0:0/96", "::ffff:0:0:0/96", "64:ff9b::/96", "::/96")))
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
 # Not public, although `is_global` says so on some of the Python releases that we support.
 _SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "3fff::/20")))
+_AZURE_HOST_AGENT = IPv4Address("168.63.129.16")  # a metadata service in a public range
 
 
 class Target(NamedTuple):
@@ -113,7 +121,9 @@ def parse_url(url: str) -> Target:
     if _LOCAL_PATH.match(url):
         raise _refusal("that is a local path; Frugal reads only http and https URLs")
     if not url[:8].lower().startswith(("http://", "https://")):
-        raise _refusal("invalid URL: it must start with http:// or https://")
+        scheme = _SCHEME.match(url)
+        instead = f", not {scheme[1].lower()}://" if scheme else ""
+        raise _refusal(f"invalid URL: it must start with http:// or https://{instead}")
     if _CONTROL.search(url):
         raise _refusal("invalid URL: it holds a control character")
     try:
@@ -122,8 +132,10 @@ def parse_url(url: str) -> Target:
     except ValueError:
         # The parser's own message may quote a password.
         raise _refusal("invalid URL: its host or port cannot be read") from None
-    # Browsers end the host at a backslash and Python does not.
-    if "\\" in parts.netloc or port == 0:
+    # Browsers end the host at a backslash and Python does not; Python finds a host in `a[::1]b`.
+    place = parts.netloc.rpartition("@")[2]
+    has_stray_brackets = ("[" in place or "]" in place) and not _BRACKETED.fullmatch(place)
+    if "\\" in parts.netloc or has_stray_brackets or port == 0:
         raise _refusal("invalid URL: its host or port cannot be read")
     try:
         host = normal_host(parts.hostname or "")
@@ -180,7 +192,7 @@ def is_public(address: Address) -> bool:
     address = _unwrapped(address)
     if address.version == 6 and address not in _GLOBAL_UNICAST:
         return False
-    special = any(address in network for network in _SPECIAL)
+    special = address == _AZURE_HOST_AGENT or any(address in network for network in _SPECIAL)
     return address.is_global and not address.is_multicast and not special
 
 

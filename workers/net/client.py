@@ -21,8 +21,7 @@ MAX_BODY_BYTES = 20 * 1024 * 1024
 USER_AGENT = "Frugal/0.1"
 
 _DEFAULT_HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
-_NOT_SENT = (httpcore2.ConnectError, httpcore2.ProxyError, SOCKSError)
-_BROKEN = (httpcore2.NetworkError, httpcore2.RemoteProtocolError)
+_BROKEN = (httpcore2.NetworkError, httpcore2.RemoteProtocolError, httpcore2.ProxyError, SOCKSError)
 
 
 class _NoCookies(httpx.Cookies):
@@ -60,7 +59,7 @@ async def fetch(
     """
     for name, value in _DEFAULT_HEADERS.items():
         request.headers.setdefault(name, value)
-    request.extensions["policy"] = policy
+    request.extensions.update(policy=policy, sent=False)
     cause = Cause.TARGET if policy else Cause.PROVIDER
     # No message quotes a library's own: those quote headers and URLs, and so keys.
     try:
@@ -70,7 +69,10 @@ async def fetch(
             response._content = await read_body(response, max_bytes, screen)
         finally:
             await response.aclose()
-    except _NOT_SENT as error:
+    except _BROKEN as error:
+        if request.extensions["sent"]:
+            message = f"{_route(request.url)} did not send a whole HTTP response"
+            raise Failure(ErrorKind.TRANSIENT, message, cause, cost_uncertain=True) from None
         kind, reason = _why_not_connected(error)
         raise Failure(kind, f"cannot connect to {_route(request.url)}: {reason}", cause) from None
     except httpcore2.LocalProtocolError:
@@ -79,9 +81,6 @@ async def fetch(
     except httpcore2.UnsupportedProtocol:
         message = "the provider's URL must start with http:// or https://"
         raise Failure(ErrorKind.PERMANENT, message, cause) from None
-    except _BROKEN:
-        message = f"{_route(request.url)} did not send a whole HTTP response"
-        raise Failure(ErrorKind.TRANSIENT, message, cause, cost_uncertain=True) from None
     except (httpx.RemoteProtocolError, httpx.InvalidURL, UnicodeError):
         message = f"{_route(request.url)} redirected to an invalid URL"
         raise Failure(ErrorKind.PERMANENT, message, cause) from None
@@ -93,8 +92,8 @@ async def fetch(
 def _why_not_connected(error: Exception) -> tuple[ErrorKind, str]:
     if isinstance(error, httpcore2.ProxyError):
         return ErrorKind.PERMANENT, f"the proxy refused ({str(error)[:80]})"
-    if isinstance(error, SOCKSError):
-        return ErrorKind.PERMANENT, "the proxy does not speak SOCKS5"
+    if not isinstance(error, httpcore2.ConnectError):
+        return ErrorKind.TRANSIENT, "the proxy's answer was not understood"
     match reason := error.args[0]:
         case ssl.SSLCertVerificationError():
             return ErrorKind.PERMANENT, (

@@ -20,7 +20,7 @@ _INERT = re.compile(r"<(noscript|script|template|textarea)\b.*?</\1|<!--.*?-->",
 _REFRESH_TAG = re.compile(r"<meta\s[^<>]*\bhttp-equiv\s*=\s*[\"']?refresh\b[^<>]*", re.I)
 _ENTITY = re.compile(r"&#?\w+;")  # With no semicolon, `&copy=1` is a query's field.
 _REFRESH_TO = re.compile(
-    r"\scontent\s*=\s*[\"']?\s*(\d{1,9})[\d.]*+\s*+[;,]\s*+(?:url\s*=\s*)?[\"']?([^\"'\s]+)", re.I
+    r"\scontent\s*=\s*[\"']?\s*(\d{1,9})[\d.]*+\s*+[;,]\s*+(?:url\s*=\s*)?+[\"']?([^\"'\s]+)", re.I
 )
 
 

@@ -27,7 +27,10 @@ _MAX_IDLE_CONNECTIONS = 128
 
 
 class Transport(httpx.AsyncBaseTransport):
-    """A request whose `policy` extension is set is for a caller's URL, and is guarded."""
+    """A request whose `policy` extension is set is for a caller's URL, and is guarded.
+
+    Its `sent` extension is set once any of it is written.
+    """
 
     def __init__(self) -> None:
         self._proxy_settings = getproxies()
@@ -53,7 +56,7 @@ class Transport(httpx.AsyncBaseTransport):
         )
         response = await self._pools[route].handle_async_request(
             httpcore2.Request(
-                request.method, place, headers=request.headers.raw, content=request.stream
+                request.method, place, headers=request.headers.raw, content=_sending(request)
             )
         )
         return httpx.Response(response.status, headers=response.headers, stream=_Body(response))
@@ -61,6 +64,13 @@ class Transport(httpx.AsyncBaseTransport):
     async def aclose(self) -> None:
         for pool in self._pools.values():
             await pool.aclose()
+
+
+async def _sending(request: httpx.Request) -> AsyncIterator[bytes]:
+    """The pool asks for the body just after it writes the headers, past any proxy's handshake."""
+    request.extensions["sent"] = True
+    if content := await request.aread():
+        yield content
 
 
 class _Body(httpx.AsyncByteStream):
