@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
-DAYS_IN = {"day": 1, "week": 7, "month": 31, "year": 366}
+DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
 
 _LONGEST_WAIT_S = 31 * 86_400.0
 _SECONDS = re.compile(r"[0-9]{1,12}(?:\.[0-9]+)?")

@@ -29,8 +29,9 @@ class ErrorReply:
         self.status = response.status_code
         self.headers = response.headers
         self.has_key = bool(api_key)
-        text = response.text if body is None else json.dumps(body, ensure_ascii=False)
-        self._text = (text.replace(api_key, "[key]") if api_key else text)[:_READ_CHARS]
+        self._api_key = api_key
+        body = response.text if body is None else body
+        self._text = (body if isinstance(body, str) else json.dumps(body))[:_READ_CHARS]
         self.is_web_page = looks_like_web_page(self._text)
 
     def says(self, *phrases: str) -> bool:
@@ -110,6 +111,8 @@ class ErrorReply:
             words = self._text
             with suppress(ValueError, RecursionError):
                 words = _message_in(json.loads(words))
+        if self._api_key:  # Before the cut, after which half a key would not be recognised.
+            words = words.replace(self._api_key, "[key]")
         return shortened(one_line(words), _QUOTED_CHARS)
 
 
