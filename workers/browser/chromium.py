@@ -1,0 +1,178 @@
+"""One run of Chromium and its Playwright driver, with tabs made ready ahead of the calls."""
+
+import asyncio
+import shutil
+import tempfile
+from collections import deque
+from collections.abc import Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.request import getproxies
+
+import psutil
+from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
+
+from workers.browser.launch import launch
+from workers.browser.proxy import GuardProxy
+from workers.browser.tab import Tab
+
+SPARE_TABS = 2
+MAX_TAB_BYTES = 1536 * 1024 * 1024  # Below the worker's limit, at which every call would be lost.
+
+_CHECK_EVERY_S = 0.25
+_FROZEN_AFTER_S = 5.0
+_START_WITHIN_S = 25.0
+
+T = TypeVar("T")
+
+
+class BrowserLost(Exception):
+    """Chromium or the driver died or froze."""
+
+
+class Chromium:
+    _browser: Browser
+    _session: CDPSession
+
+    def __init__(self, executable: Path) -> None:
+        self._proxy_settings = getproxies()
+        self._spares: deque[asyncio.Task[Tab]] = deque()
+        self._open: set[Tab] = set()
+        self._in_use = asyncio.Event()
+        self._chores: set[asyncio.Task[Any]] = set()
+        self._driver: Playwright | None = None
+        self._processes: list[psutil.Process] = []
+        self._started = asyncio.Event()
+        self._life = asyncio.create_task(self._live(executable))
+        self._life.add_done_callback(lambda life: life.cancelled() or life.exception())
+
+    @property
+    def is_gone(self) -> bool:
+        return self._life.done()
+
+    async def end(self) -> None:
+        self._life.cancel()
+        await asyncio.wait([self._life])
+
+    async def while_alive(self, work: Coroutine[Any, Any, T]) -> T:
+        """Do `work`, or raise why the browser ended: Playwright's calls would wait for ever."""
+        task = asyncio.create_task(work)
+        try:
+            await asyncio.wait([task, self._life], return_when=asyncio.FIRST_COMPLETED)
+            if task.done():
+                return task.result()
+            raise (not self._life.cancelled() and self._life.exception()) or BrowserLost()
+        finally:
+            task.cancel()
+
+    async def answers(self) -> bool:
+        try:
+            await self._renderer_ids()
+        except BrowserLost:
+            await self.end()
+        return not self.is_gone
+
+    async def take_tab(self) -> Tab:
+        await self._started.wait()
+        self._in_use.set()
+        while True:
+            spare = self._spares.popleft() if self._spares else self._prepare()
+            try:
+                tab = await asyncio.shield(spare)
+            except asyncio.CancelledError:
+                self._spares.appendleft(spare)
+                raise
+            if not tab.has_crashed:
+                self._open.add(tab)
+                return tab
+            self._chore(tab.close())
+
+    def give_back(self, tab: Tab) -> None:
+        """No tab serves twice. Its successor is made now, when that slows no page down."""
+        tab.proxy.shut()
+        self._open.discard(tab)
+        self._chore(tab.close())
+        while len(self._spares) < SPARE_TABS and not self.is_gone:
+            self._spares.append(self._prepare())
+
+    def _prepare(self) -> asyncio.Task[Tab]:
+        return self._chore(Tab.open(self._browser, GuardProxy(self._proxy_settings)))
+
+    def _chore(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return task
+
+    async def _live(self, executable: Path) -> None:
+        folder = Path(tempfile.mkdtemp(prefix="chromium-"))
+        dead_end = GuardProxy({})  # It never gets a policy.
+        try:
+            async with asyncio.timeout(_START_WITHIN_S):
+                self._driver = await async_playwright().start()
+                self._browser = await launch(
+                    self._driver, executable, folder, await dead_end.start()
+                )
+                self._session = await self._browser.new_browser_cdp_session()
+            self._processes = _driver_and_browser()
+            self._browser.on("disconnected", self._on_disconnected)
+            self._started.set()
+            await self._watch()
+        except TimeoutError:
+            raise BrowserLost from None
+        finally:
+            self._kill()
+            dead_end.close()
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _on_disconnected(self, _: Browser) -> None:
+        self._life.cancel()
+
+    async def _watch(self) -> None:
+        while True:
+            await self._in_use.wait()
+            await asyncio.sleep(_CHECK_EVERY_S)
+            if not self._open and not self._chores:
+                self._in_use.clear()
+                continue
+            for process_id in await self._renderer_ids():
+                _kill_if_bloated(process_id)
+
+    async def _renderer_ids(self) -> list[int]:
+        try:
+            async with asyncio.timeout(_FROZEN_AFTER_S):
+                answer = await self._session.send("SystemInfo.getProcessInfo")
+        except Exception:  # Playwright raises a bare Exception when its driver is gone.
+            raise BrowserLost from None
+        return [each["id"] for each in answer["processInfo"] if each["type"] == "renderer"]
+
+    def _kill(self) -> None:
+        """There is nothing to save, and a frozen process would not hear a request to quit."""
+        for process in {*self._processes, *_driver_and_browser()}:
+            with suppress(psutil.Error):
+                process.kill()
+        for spare in self._spares:
+            if spare.done() and not spare.cancelled() and not spare.exception():
+                spare.result().proxy.close()
+        for chore in self._chores:
+            chore.cancel()
+
+
+def _driver_and_browser() -> list[psutil.Process]:
+    """Our descendants but for the parsers. One Chromium is killed before the next is started."""
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if "run-driver" in child.cmdline():
+                found += [child, *child.children(recursive=True)]
+    return found
+
+
+def _kill_if_bloated(process_id: int) -> None:
+    with suppress(psutil.Error):
+        renderer = psutil.Process(process_id)
+        # A browser in a container of its own reports ids that mean other processes here.
+        if renderer.memory_info().rss > MAX_TAB_BYTES and psutil.Process() in renderer.parents():
+            renderer.kill()

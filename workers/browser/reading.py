@@ -1,0 +1,209 @@
+"""Reads one URL in one tab: loads it, waits for it to settle and copies what it shows."""
+
+import asyncio
+import json
+import re
+import secrets
+from contextlib import suppress
+from time import monotonic
+from typing import Any, NamedTuple
+
+import msgspec
+from playwright.async_api import Error, Frame
+
+from protocol.errors import Cause, ErrorKind, Failure
+from protocol.params import BrowseParams
+from workers.browser.navigation import Document
+from workers.browser.proxy import too_much_data
+from workers.browser.settling import MAX_WAIT_S, Settling, Sight
+from workers.browser.tab import Tab
+from workers.net.client import MAX_BODY_BYTES
+from workers.page.limits import MAX_DEPTH, too_deep, unreadable
+from workers.page.verdict import SHORT_PAGE
+
+MAX_WAIT_FOR_S = 15.0
+MAX_FRAMES = 6  # in one page or frame
+
+_STUCK_AFTER_S = 5.0
+_FRAMES_WITHIN_S = 6.0
+_MAX_FRAME_DEPTH = 2
+_LARGE_FRAME = 0.25  # of the window
+_SOONEST_LOOK_S, _LATEST_LOOK_S = 0.005, 0.1
+
+
+class _Copy(NamedTuple):
+    html: str
+    url: str
+    size: int
+
+
+class Reading:
+    def __init__(self, tab: Tab, params: BrowseParams, wait_until: float) -> None:
+        """`wait_until` is when to stop waiting and take the page as it is."""
+        self._tab, self._params, self._wait_until = tab, params, wait_until
+        self._navigation = tab.navigation
+        self._warnings: list[str] = []
+
+    async def result(self) -> Document:
+        showing = asyncio.create_task(self._show())
+        either: list[asyncio.Future[Any]] = [showing, self._navigation.outcome]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            showing.cancel()
+            showing.add_done_callback(lambda task: task.cancelled() or task.exception())
+        if not self._navigation.outcome.done():
+            return showing.result()
+        if isinstance(outcome := self._navigation.outcome.result(), Failure):
+            raise outcome
+        return outcome
+
+    async def _show(self) -> Document:
+        frame, selector = self._tab.page.main_frame, self._params.wait_for
+        if selector and not await self._tab.run(frame, _call("isSelector", selector)):
+            message = f"wait_for is not a valid CSS selector: {selector[:200]!r}"
+            raise Failure(ErrorKind.FATAL, message, Cause.DECLINED)
+        await self._navigation.go(self._params.url)
+        if selector:
+            await self._wait_for(selector)
+        if self._params.wait_ms:
+            await self._pause(self._params.wait_ms / 1000)
+        copy = await self._read(frame, self._wait_until, depth=0)
+        if not copy.url.startswith("http"):
+            await asyncio.sleep(0.5)  # If this is Chromium's error page, the cause is on its way.
+            raise unreadable("the page left for a URL that is not http or https")
+        self._report_what_is_missing()
+        body, status = copy.html.encode(errors="replace"), self._navigation.status
+        return Document(body, "text/html; charset=utf-8", copy.url, status, (*self._warnings,))
+
+    async def _wait_for(self, selector: str) -> None:
+        started = monotonic()
+        until = min(started + MAX_WAIT_FOR_S, self._wait_until)
+        while not (await self._look(self._tab.page.main_frame, selector)).found:
+            if monotonic() >= until or self._tab.scripts_stopped:
+                self._warnings.append(
+                    f"nothing matched wait_for in {monotonic() - started:.0f} s; "
+                    "this is the page as it stood"
+                )
+                return
+            await asyncio.sleep(_LATEST_LOOK_S / 2)
+
+    async def _pause(self, seconds: float) -> None:
+        left = max(0, self._wait_until - monotonic())
+        if seconds > left:
+            self._warnings.append(f"wait_ms was cut to {left * 1000:,.0f} to fit the time-out")
+        await asyncio.sleep(min(seconds, left))
+
+    async def _read(self, frame: Frame, until: float, depth: int) -> _Copy:
+        token = f"frame-{secrets.token_hex(8)}-"
+        while True:
+            sight = await self._settle(frame, until)
+            pages = self._navigation.pages
+            copy = await self._run(
+                frame, _call("copy", token, MAX_DEPTH, MAX_BODY_BYTES, depth > 0)
+            )
+            if pages == self._navigation.pages:
+                break
+        if copy["too_deep"]:
+            raise too_deep()
+        if copy["too_large"]:
+            raise unreadable(
+                f"the rendered page is over the size limit of {MAX_BODY_BYTES:,} bytes"
+            )
+        html, size = copy["html"], sight.size
+        if copy["frames"]:
+            inner = await self._read_frames(frame, copy["frames"], size, depth)
+            size += sum(each.size for each in inner.values())
+            parts = {str(index): each.html for index, each in inner.items()}
+            html = re.sub(rf"{token}(\d+);", lambda match: parts.get(match[1], ""), html)
+        return _Copy(html, copy["url"], size)
+
+    async def _read_frames(
+        self, parent: Frame, shares: list[float], parent_size: int, depth: int
+    ) -> dict[int, _Copy]:
+        """The frames that are content: any in a short page, else large ones that say more."""
+        is_short = parent_size < SHORT_PAGE
+        wanted = [i for i, share in enumerate(shares) if is_short or share >= _LARGE_FRAME]
+        wanted = sorted(wanted, key=lambda index: -shares[index])[:MAX_FRAMES]
+        if depth == _MAX_FRAME_DEPTH:
+            return {}
+        copies = await asyncio.gather(*(self._read_frame(parent, i, depth + 1) for i in wanted))
+        return {
+            index: copy
+            for index, copy in zip(wanted, copies, strict=True)
+            if copy and (is_short or copy.size > parent_size)
+        }
+
+    async def _read_frame(self, parent: Frame, index: int, depth: int) -> _Copy | None:
+        until = min(monotonic() + _FRAMES_WITHIN_S / depth, self._wait_until)
+        try:
+            async with asyncio.timeout(max(0, until - monotonic()) + 1):
+                element = await parent.query_selector(f'[data-frugal-frame="{index}"]')
+                if frame := element and await element.content_frame():
+                    copy = await self._read(frame, until, depth)
+                    return None if copy.url.startswith("chrome-error:") else copy
+        except (Error, Failure, TimeoutError, msgspec.ValidationError):
+            self._warn("a frame in the page could not be read")
+        return None
+
+    async def _settle(self, frame: Frame, until: float) -> Sight:
+        started = monotonic()
+        until = min(started + MAX_WAIT_S, until)
+        settling = Settling(started)
+        while True:
+            asked = monotonic()
+            sight = await self._look(frame)
+            now = monotonic()
+            settled = settling.has_settled(
+                sight, now, page=self._navigation.pages, requests_ended=self._tab.requests_ended
+            )
+            if self._tab.scripts_stopped and sight.state != "loading":
+                return sight
+            if settled or now >= until:
+                if not frame.parent_frame and (sight.fetching or not settled):
+                    self._warn("the page was still loading; for more, set wait_for or wait_ms")
+                return sight
+            # Look often at first, and never so often that a large page has no time for itself.
+            pause = min(max((now - started) / 8, _SOONEST_LOOK_S), _LATEST_LOOK_S)
+            await asyncio.sleep(max(pause, min(now - asked, 1) if sight.size > 20_000 else 0))
+
+    async def _look(self, frame: Frame, selector: str = "") -> Sight:
+        answer = await self._run(frame, _call("look", selector, not self._tab.scripts_stopped))
+        answer["fetching"] = self._tab.is_fetching(frame)
+        answer["listening"] = self._tab.is_listening(frame)
+        if not frame.parent_frame:
+            answer["refresh"] = answer["refresh"] or self._navigation.refresh
+        return msgspec.convert(answer, Sight)
+
+    async def _run(self, frame: Frame, call: str) -> Any:
+        """Ask until the frame answers, through navigations and endless loops."""
+        for _ in range(20):
+            try:
+                async with asyncio.timeout(None if self._tab.scripts_stopped else _STUCK_AFTER_S):
+                    return await self._tab.run(frame, call)
+            except TimeoutError:
+                # While the next page is on its way, Chromium holds our questions back.
+                if not frame.parent_frame and not self._navigation.under_way:
+                    self._warn("the page stopped responding, so its scripts were stopped")
+                    with suppress(Error):
+                        await self._tab.stop_scripts()
+            except Error:
+                await asyncio.sleep(_LATEST_LOOK_S / 4)
+        return await self._tab.run(frame, call)
+
+    def _report_what_is_missing(self) -> None:
+        proxy = self._tab.proxy
+        if proxy.is_spent:
+            self._warn(too_much_data().message)
+        refusals = [f.message for f in proxy.failures.values() if f.kind is ErrorKind.FATAL]
+        if refusals:
+            more = f" (and {len(refusals) - 1} more)" if refusals[1:] else ""
+            self._warn(f"part of the page was {refusals[0]}{more}")
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self._warnings:
+            self._warnings.append(warning)
+
+
+def _call(function: str, *arguments: object) -> str:
+    return f"{function}(...{json.dumps(arguments)})"

@@ -1,0 +1,94 @@
+"""Serves browse requests from one warm Chromium, which is replaced when it is lost."""
+
+from time import monotonic
+
+from playwright.async_api import Error
+
+from protocol.errors import ErrorKind, Failure, declined
+from protocol.messages import Request
+from protocol.params import BrowseParams
+from protocol.results import Page
+from workers.browser.chromium import BrowserLost, Chromium
+from workers.browser.find import find_browser, install_hint
+from workers.browser.navigation import Document
+from workers.browser.reading import Reading
+from workers.page.limits import unreadable
+from workers.parsers import ParserPool
+
+_KEPT_FOR_READING_S = 3.0  # of the time-out, or a third of a short one
+
+
+class Renderer:
+    def __init__(self, parsers: ParserPool, executable: str = "") -> None:
+        self._parsers = parsers
+        self._executable = executable
+        self._chromium: Chromium | None = None
+
+    async def aclose(self) -> None:
+        if self._chromium:
+            await self._chromium.end()
+
+    async def browse(self, request: Request) -> Page:
+        params = request.params
+        if not isinstance(params, BrowseParams):
+            raise declined('this worker renders pages: its capability must be "browse"')
+        request.policy.check_url(params.url)
+        allowed_s = request.timeout_ms / 1000
+        wait_until = monotonic() + allowed_s - min(_KEPT_FOR_READING_S, allowed_s / 3)
+        # A browser may have been lost long before this call, which then deserves a new one.
+        for _ in range(2):
+            chromium = self._running()
+            try:
+                return await chromium.while_alive(
+                    self._render(chromium, request, params, wait_until)
+                )
+            except BrowserLost:
+                continue
+        raise Failure(ErrorKind.UNKNOWN, "the browser died or froze twice during this call")
+
+    def _running(self) -> Chromium:
+        if not self._chromium or self._chromium.is_gone:
+            if not (executable := find_browser(self._executable)):
+                raise declined(install_hint(self._executable))
+            self._chromium = Chromium(executable)
+        return self._chromium
+
+    async def _render(
+        self, chromium: Chromium, request: Request, params: BrowseParams, wait_until: float
+    ) -> Page:
+        tab = None
+        try:
+            tab = await chromium.take_tab()
+            tab.proxy.policy = request.policy
+            try:
+                document = await Reading(tab, params, wait_until).result()
+            except Error as error:
+                raise unreadable(f"the page cannot be read: {_first_line(error)}") from None
+            tab.proxy.shut()
+            return await self._parse(document, params)
+        except Exception:
+            # A dying browser looks like a failing page.
+            if tab and await chromium.answers():
+                raise
+            await chromium.end()
+            raise BrowserLost from None
+        finally:
+            if tab:
+                chromium.give_back(tab)
+
+    async def _parse(self, document: Document, params: BrowseParams) -> Page:
+        body, content_type, url, status, warnings = document
+        try:
+            page = await self._parsers.read_document(
+                body, content_type, url, params.formats, status=status, rendered=True
+            )
+        except Failure as failure:
+            # A page is often empty because of what a warning says.
+            message = "; ".join((failure.message, *warnings))
+            raise Failure(failure.kind, message, failure.cause) from None
+        page.warnings = [*page.warnings, *warnings]
+        return page
+
+
+def _first_line(error: Error) -> str:
+    return error.message.partition("\n")[0][:200]
