@@ -97,9 +97,11 @@ class ParserPool:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        for child in (*self._idle, *self._busy):
+        for child in [*self._idle]:
             self._retire(child)
-        await asyncio.gather(*self._reaping)
+        for child in self._busy:
+            child.kill()  # The call that is reading from it retires it.
+        await asyncio.gather(*self._reaping, *(child.process.wait() for child in self._busy))
 
     async def read_document(
         self,
@@ -238,7 +240,10 @@ class ParserPool:
             largest.last_words = (
                 f"parsing this page passed the memory limit of {self._max_memory_bytes >> 20:,} MiB"
             )
-            largest.kill()
+            if largest in self._busy:
+                largest.kill()
+            else:
+                self._retire(largest)
 
 
 def _without_secrets() -> dict[str, str]:

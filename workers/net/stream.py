@@ -1,6 +1,6 @@
-"""Connections for the HTTP pool, straight on asyncio.
+"""The streams under httpcore2's connections, straight on asyncio.
 
-The pool's stock backend resolves names itself, out of the guard's sight, and its layers cost a
+Its stock backend resolves names itself, out of the guard's sight, and its layers cost a
 quarter of the CPU of a request.
 """
 
@@ -41,19 +41,25 @@ async def dial(addresses: Sequence[Address], port: int) -> socket.socket:
 
 
 class Backend(httpcore2.AsyncNetworkBackend):
-    """Dials the addresses that `find` gives for a target, and no others."""
+    """Opens one stream, to the addresses that `find` gives for a target, and no others."""
 
     def __init__(self, find: Callable[[Target], Awaitable[list[Address]]]) -> None:
         self._find = find
+        self._stream: Stream | None = None
 
-    async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> "Stream":
+    async def connect_tcp(self, host: str, port: int, *unused: Any, **options: Any) -> "Stream":
         loop = asyncio.get_running_loop()
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT_S):
                 connected = await dial(await self._find(Target(normal_host(host), port)), port)
-            return (await loop.create_connection(Stream, sock=connected))[1]
-        except (OSError, ValueError) as error:
+            _, self._stream = await loop.create_connection(Stream, sock=connected)
+        except OSError as error:
             raise httpcore2.ConnectError(error) from None
+        return self._stream
+
+    async def aclose(self) -> None:
+        if self._stream:
+            await self._stream.aclose()
 
 
 class Stream(asyncio.Protocol, httpcore2.AsyncNetworkStream):

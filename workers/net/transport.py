@@ -1,15 +1,17 @@
-"""httpx's transport: httpcore2's pool over our own connections.
+"""httpx's transport: httpcore2's connections, over our own streams.
 
-Measured against the stock pool and aiohttp, this takes the least CPU from a cold start and no more
-when warm. The pool never sends a request twice: it drops a stale connection before it writes.
+Measured against httpx's stock transport and aiohttp, this takes the least CPU, cold and warm.
+httpcore2's pool only makes the connections: its own queue visits them all, twice for each request.
+Nothing here sends a request twice, since a stale connection is found out before it is written to.
 """
 
 import os
 import ssl
 import sys
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from functools import cache, partial
+from typing import NamedTuple
 from urllib.request import getproxies
 
 import httpcore2
@@ -25,6 +27,17 @@ from workers.net.stream import Backend
 _KEEP_ALIVE_S = 25.0
 _MAX_IDLE_CONNECTIONS = 128
 
+_Connection = httpcore2.AsyncConnectionInterface
+
+
+class _Route(NamedTuple):
+    """Requests may share a connection only if all of this is equal."""
+
+    scheme: str
+    host: bytes
+    port: int | None
+    policy: DomainPolicy | None  # so that a connection does not outlive the policy it passed
+
 
 class Transport(httpx.AsyncBaseTransport):
     """A request whose `policy` extension is set is for a caller's URL, and is guarded.
@@ -34,48 +47,88 @@ class Transport(httpx.AsyncBaseTransport):
 
     def __init__(self) -> None:
         self._proxy_settings = getproxies()
-        # A pool for each policy, so that a connection is reused only under the one it passed.
-        self._pools: dict[
-            tuple[str, Proxy | None, DomainPolicy | None], httpcore2.AsyncConnectionPool
-        ] = {}
+        self._idle: list[tuple[_Route, _Connection]] = []  # longest idle first
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
-        policy: DomainPolicy | None = request.extensions.get("policy")
-        proxy = None
-        if self._proxy_settings:
-            target = target_of(url)
-            proxy = proxy_for(url.scheme, target, self._proxy_settings)
-            if proxy and policy:
-                await check_for_proxy(target, policy)
-        route = (url.scheme, proxy, policy)
-        if route not in self._pools:
-            self._pools[route] = _new_pool(*route)
+        if url.scheme not in ("http", "https"):
+            raise httpcore2.UnsupportedProtocol
+        route = _Route(url.scheme, url.raw_host, url.port, request.extensions.get("policy"))
         place = httpcore2.URL(
-            scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
+            scheme=url.scheme, host=route.host, port=url.port, target=url.raw_path
         )
-        response = await self._pools[route].handle_async_request(
-            httpcore2.Request(
-                request.method, place, headers=request.headers.raw, content=_sending(request)
-            )
+        outgoing = httpcore2.Request(
+            request.method, place, headers=request.headers.raw, content=_sending(request)
         )
-        return httpx.Response(response.status, headers=response.headers, stream=_Body(response))
+        while connection := self._take(route):
+            # Not available means that the server had closed it, and nothing was written.
+            with suppress(httpcore2.ConnectionNotAvailable):
+                return await self._send(outgoing, route, connection)
+        connection, backend = await self._create(url, place.origin, route.policy)
+        try:
+            return await self._send(outgoing, route, connection)
+        except BaseException:
+            await backend.aclose()  # httpcore2 leaves a failed SOCKS handshake open.
+            raise
+
+    async def _send(
+        self, request: httpcore2.Request, route: _Route, connection: _Connection
+    ) -> httpx.Response:
+        response = await connection.handle_async_request(request)
+        body = _Body(response, partial(self._keep, route, connection))
+        return httpx.Response(response.status, headers=response.headers, stream=body)
 
     async def aclose(self) -> None:
-        for pool in self._pools.values():
-            await pool.aclose()
+        while self._idle:
+            await self._idle.pop()[1].aclose()
+
+    def _take(self, route: _Route) -> _Connection | None:
+        for index in reversed(range(len(self._idle))):
+            if self._idle[index][0] == route:
+                return None if self._idle[index][1].has_expired() else self._idle.pop(index)[1]
+        return None
+
+    async def _keep(self, route: _Route, connection: _Connection) -> None:
+        idle = self._idle
+        if connection.is_available():
+            idle.append((route, connection))
+        while idle and (len(idle) > _MAX_IDLE_CONNECTIONS or idle[0][1].has_expired()):
+            await idle.pop(0)[1].aclose()
+
+    async def _create(
+        self, url: httpx.URL, origin: httpcore2.Origin, policy: DomainPolicy | None
+    ) -> tuple[_Connection, Backend]:
+        try:
+            target = target_of(url)
+        except ValueError as error:
+            raise httpcore2.ConnectError(error) from None
+        proxy = proxy_for(url.scheme, target, self._proxy_settings)
+        if policy and proxy:
+            await check_for_proxy(target, policy)
+        find = partial(checked_addresses, policy=policy) if policy and not proxy else _any_address
+        backend = Backend(find)
+        pool = httpcore2.AsyncConnectionPool(
+            ssl_context=_trust() if url.scheme == "https" else None,
+            proxy=_as_httpcore(proxy) if proxy else None,
+            keepalive_expiry=_KEEP_ALIVE_S,
+            network_backend=backend,
+        )
+        return pool.create_connection(origin), backend
 
 
 async def _sending(request: httpx.Request) -> AsyncIterator[bytes]:
-    """The pool asks for the body just after it writes the headers, past any proxy's handshake."""
+    """The body is asked for just after the headers are written, past any proxy's handshake."""
     request.extensions["sent"] = True
     if content := await request.aread():
         yield content
 
 
 class _Body(httpx.AsyncByteStream):
-    def __init__(self, response: httpcore2.Response) -> None:
+    def __init__(
+        self, response: httpcore2.Response, release: Callable[[], Awaitable[None]]
+    ) -> None:
         self._response = response
+        self._release = release
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         assert isinstance(self._response.stream, AsyncIterable)
@@ -83,6 +136,7 @@ class _Body(httpx.AsyncByteStream):
 
     async def aclose(self) -> None:
         await self._response.aclose()
+        await self._release()
 
 
 def target_of(url: httpx.URL) -> Target:
@@ -90,25 +144,11 @@ def target_of(url: httpx.URL) -> Target:
     return Target(normal_host(url.raw_host.decode()), port)
 
 
-def _new_pool(
-    scheme: str, proxy: Proxy | None, policy: DomainPolicy | None
-) -> httpcore2.AsyncConnectionPool:
-    find = partial(checked_addresses, policy=policy) if policy and not proxy else _any_address
-    return httpcore2.AsyncConnectionPool(
-        ssl_context=_trust() if scheme == "https" else None,
-        proxy=_for_pool(proxy) if proxy else None,
-        max_connections=None,  # The kernel bounds the calls in flight.
-        max_keepalive_connections=_MAX_IDLE_CONNECTIONS,
-        keepalive_expiry=_KEEP_ALIVE_S,
-        network_backend=Backend(find),
-    )
-
-
 async def _any_address(target: Target) -> list[Address]:
     return await dns.resolve(target.host)
 
 
-def _for_pool(proxy: Proxy) -> httpcore2.Proxy:
+def _as_httpcore(proxy: Proxy) -> httpcore2.Proxy:
     auth = None
     if proxy.credentials:
         auth = (proxy.credentials[0].encode(), proxy.credentials[1].encode())

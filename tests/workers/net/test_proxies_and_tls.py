@@ -1,3 +1,4 @@
+import asyncio
 import ssl
 
 import pytest
@@ -7,7 +8,7 @@ from protocol.errors import ErrorKind, Failure
 from protocol.url_policy import DomainPolicy, parse_url
 from tests.support.proxy import Proxy
 from tests.support.site import Response, Site
-from tests.workers.net.calls import LOOPBACK, failure_of, get
+from tests.workers.net.calls import LOOPBACK, failure_of, get, until
 from workers.net.proxies import proxy_for
 
 
@@ -93,6 +94,22 @@ async def test_a_proxy_that_hangs_up_while_connecting_costs_nothing(site, monkey
             failure = await failure_of(get("https://site.test/"))
 
             assert "proxy" in failure.message and not failure.cost_uncertain
+
+
+async def test_a_call_cancelled_during_a_proxys_handshake_leaves_no_connection(site, monkeypatch):
+    heard = []
+
+    class Silent(Proxy):
+        def finish_request(self, request, client_address):
+            heard.append(request.recv(1024))
+            heard.append(request.recv(1024))
+
+    with Silent(site) as proxy:
+        monkeypatch.setenv("ALL_PROXY", f"socks://{proxy.place}")
+        call = asyncio.create_task(get("https://site.test/"))
+        await until(lambda: heard)
+        call.cancel()
+        await until(lambda: heard[1:] == [b""])
 
 
 async def test_loopback_works_with_a_proxy_set(site, monkeypatch, closed_port, names):
