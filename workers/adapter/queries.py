@@ -21,16 +21,6 @@ def within(query: str, max_chars: int, max_words: int | None = None) -> str:
     return query
 
 
-def included(search: SearchParams) -> list[str]:
-    """No provider knows `*.a.com`. The kernel takes out the hits on a.com itself."""
-    return list(dict.fromkeys(name.removeprefix("*.") for name in search.include_domains))
-
-
-def excluded(search: SearchParams) -> list[str]:
-    """Without `*.a.com`, which is left to the kernel: excluding a.com would be too much."""
-    return [name for name in search.exclude_domains if not name.startswith("*.")]
-
-
 def with_sites(
     query: str,
     search: SearchParams,
@@ -42,9 +32,9 @@ def with_sites(
     """Add `site:` operators. Exclusions that do not fit are left to the kernel."""
     if query.count('"') % 2 and (search.include_domains or search.exclude_domains):
         query += '"'  # An open quotation would swallow the operators.
-    if names := included(search):
-        query += " " + " OR ".join(f"site:{name}" for name in names)
-    for name in excluded(search):
+    if search.include_domains:
+        query += " " + " OR ".join(f"site:{name}" for name in search.include_domains)
+    for name in search.exclude_domains:
         if fits(longer := f"{query} {exclude}{name}", max_chars, max_words):
             query = longer
     return query

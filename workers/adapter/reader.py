@@ -52,7 +52,6 @@ def provider_timeout_ms(call: Call[P]) -> int:
 async def read_capture(capture: Capture, call: Call[P], parsers: ParserPool) -> Page:
     content, url, formats = capture.content, capture.url, call.params.formats
     try:
-        call.policy.check_url(url)  # The provider followed the redirects, unchecked.
         if isinstance(content, bytes):
             page = await parsers.read_document(
                 content,

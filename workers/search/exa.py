@@ -14,7 +14,6 @@ from protocol.results import Hits
 from workers.adapter.call import Adapter
 from workers.adapter.dates import DAYS_IN
 from workers.adapter.errors import ErrorReply
-from workers.adapter.queries import excluded, included
 from workers.adapter.replies import Row, amount, dollars, read_json
 from workers.adapter.search import MAX_RESULTS, Search, given, hit, hit_count, hits, serve_search
 
@@ -38,8 +37,8 @@ def build_request(call: Search) -> httpx.Request:
         numResults=hit_count(call, at_most=min(wanted, _affordable_hits(call.max_cost_usd))),
         contents={"highlights": True},
         startPublishedDate=search.freshness and _days_ago(DAYS_IN[search.freshness]),
-        includeDomains=included(search),
-        excludeDomains=not search.include_domains and excluded(search),
+        includeDomains=search.include_domains,
+        excludeDomains=not search.include_domains and search.exclude_domains,
     )
     headers = {"x-api-key": call.settings.api_key}
     return httpx.Request("POST", call.url("/search"), headers=headers, json=body)
@@ -52,7 +51,9 @@ def parse_response(response: httpx.Response, call: Search) -> Hits:
         for row in reply.results
     )
     billed = amount((reply.cost_dollars or {}).get("total"))
-    return hits(found, dollars(billed, 1) if billed is not None and call.max_cost_usd else None)
+    # Exa quotes list prices. An operator who has set a lower one pays that share of them.
+    share = min(call.max_cost_usd / SEARCH_USD, 1)
+    return hits(found, None if billed is None else dollars(billed, share))
 
 
 def explain_error(error: ErrorReply) -> Failure:

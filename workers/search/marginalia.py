@@ -11,7 +11,6 @@ from msgspec import Struct
 from protocol.errors import declined
 from protocol.results import Hits
 from workers.adapter.call import Adapter
-from workers.adapter.queries import included
 from workers.adapter.replies import Row, read_json
 from workers.adapter.search import Search, given, hit, hit_count, hits, language_among, serve_search
 
@@ -23,7 +22,7 @@ class Reply(Struct):
 
 
 def build_request(call: Search) -> httpx.Request:
-    sites, count = included(call.params), hit_count(call)
+    sites, count = call.params.include_domains, hit_count(call)
     if len(sites) > 1:
         raise declined("this provider searches only one of include_domains at a time")
     params = given(

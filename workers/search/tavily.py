@@ -11,7 +11,7 @@ from protocol.errors import Failure
 from protocol.results import Hits
 from workers.adapter.call import Adapter
 from workers.adapter.errors import ErrorReply
-from workers.adapter.queries import excluded, included, within
+from workers.adapter.queries import within
 from workers.adapter.replies import Row, read_json
 from workers.adapter.search import Search, given, hit, hit_count, hits, serve_search
 
@@ -27,8 +27,8 @@ def build_request(call: Search) -> httpx.Request:
         max_results=hit_count(call),
         search_depth="basic",
         time_range=search.freshness,
-        include_domains=included(search),
-        exclude_domains=excluded(search)[:150],
+        include_domains=search.include_domains,
+        exclude_domains=search.exclude_domains,
     )
     headers = {"Authorization": f"Bearer {call.settings.api_key}"}
     return httpx.Request("POST", call.url("/search"), headers=headers, json=body)

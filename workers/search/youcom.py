@@ -12,7 +12,7 @@ from protocol.results import Hits
 from workers.adapter.call import Adapter
 from workers.adapter.dates import seconds_until
 from workers.adapter.errors import ErrorReply
-from workers.adapter.queries import excluded, included, within
+from workers.adapter.queries import within
 from workers.adapter.replies import Row, read_json
 from workers.adapter.search import Search, given, hit, hit_count, hits, language_among, serve_search
 
@@ -39,8 +39,8 @@ def search_fields(call: Search) -> Row:
         count=hit_count(call),
         freshness=search.freshness,
         language=language and language.upper(),
-        include_domains=included(search),
-        exclude_domains=not search.include_domains and excluded(search),
+        include_domains=search.include_domains,
+        exclude_domains=not search.include_domains and search.exclude_domains,
     )
 
 

@@ -10,11 +10,6 @@ from tests.support.site import Response
 
 
 class Reader(StandIn):
-    @property
-    def table(self):
-        # On loopback it would otherwise count as the operator's own, and be sent private URLs.
-        return super().table | {"hosted": True}
-
     def page_at(self, url):
         self.require(urlsplit(url).scheme in ("http", "https"), "invalid URL")
         return self.pages.get(url, TargetPage())

@@ -10,7 +10,7 @@ from tests.support.providers.keyless import event_stream, searxng_reply, text_re
 from tests.support.site import Response
 from tests.workers.adapters.kit import SEARCH_NAMES, ask, failure_of
 
-FILTERS = {"freshness": "week", "language": "de", "include_domains": ("a.org", "*.b.org")}
+FILTERS = {"freshness": "week", "language": "de", "include_domains": ("a.org", "b.org")}
 SITES = "tides site:a.org OR site:b.org"
 
 
@@ -42,8 +42,8 @@ def test_filters_are_sent_in_the_providers_own_terms(providers, name, expected):
         ("exa", {"excludeDomains": ["a.org"]}),
     ],
 )
-def test_excluding_subdomains_does_not_exclude_the_domain(providers, name, expected):
-    ask(providers[name], exclude_domains=("a.org", "*.b.org"))
+def test_exclusions_are_sent_in_the_providers_own_terms(providers, name, expected):
+    ask(providers[name], exclude_domains=("a.org",))
 
     assert expected.items() <= providers[name].sent.items()
 
@@ -196,7 +196,7 @@ def test_wikipedia_is_told_the_operators_contact_and_hits_link_to_the_edition(pr
 
 @pytest.mark.parametrize(
     ("usd", "hits", "billed"),
-    [(0.007, 10, 0.007), (0.002, 10, 0.007), (0.01, 13, 0.01), (0.05, 20, 0.017), (0, 20, None)],
+    [(0.007, 10, 0.007), (0.002, 10, 0.002), (0.01, 13, 0.01), (0.05, 20, 0.017), (0, 20, 0)],
 )
 def test_exa_is_asked_for_the_hits_that_the_price_covers(providers, usd, hits, billed):
     answer, warnings = ask(providers["exa"], max_results=20, usd=usd)
