@@ -89,14 +89,15 @@ def run() -> bool:
         log = Path(home, "kernel.log")
         try:
             asyncio.run(_play(Path(home), log, stand_ins))
-        except* (StepFailed, MCPError) as failures:
-            click.secho(f"\nThe demo failed: {_first(failures)}", fg="red", err=True)
+        except Exception as wrapped:
+            if not isinstance(error := _first(wrapped), StepFailed | MCPError):
+                raise error from None  # Bare, so that click knows a closed pipe for what it is.
+            click.secho(f"\nThe demo failed: {error}", fg="red", err=True)
             if lines := log.read_text(encoding="utf-8", errors="replace").splitlines()[-20:]:
                 click.echo("\n".join(["The kernel's log ends:", *lines]), err=True)
-        else:
-            click.echo(f"\n{CLOSING}")
-            return True
-    return False
+            return False
+    click.echo(f"\n{CLOSING}")
+    return True
 
 
 async def _play(home: Path, log: Path, stand_ins: StandIns) -> None:

@@ -90,3 +90,12 @@ def test_every_provider_of_the_demo_is_local_or_on_loopback_whatever_keys_are_se
         "readability": None,
         "playwright": None,
     }
+
+
+def test_a_reader_that_stops_early_gets_no_traceback():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([FRUGAL, "demo"], text=True, **pipes) as process:
+        assert any(line.startswith("1. ") for line in process.stdout)
+        process.stdout.close()
+
+        assert process.stderr.read() == ""

@@ -16,7 +16,7 @@ from workers.adapter.replies import Row, malformed
 
 _WITHIN_ONE_UNIT_MS = 29_000
 _LONGEST_LOAD_MS = 15_000  # Some pages never fall quiet.
-_TARGET_FAULTS = ("net::ERR_", "navigat", "selector", "timeout", "frame was detached")
+_TARGET_FAULTS = ("net::ERR_", "navigat", "selector", "frame was detached")
 
 
 def build_request(call: Call[BrowseParams]) -> httpx.Request:

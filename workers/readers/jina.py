@@ -17,7 +17,7 @@ from protocol.params import ExtractParams
 from workers.adapter.call import Adapter, Call
 from workers.adapter.errors import ErrorReply
 from workers.adapter.reader import Capture, final_url, http_status, provider_timeout_ms, serve_pages
-from workers.adapter.replies import Row, amount, dollars, read_json
+from workers.adapter.replies import Row, amount, dollars, malformed, read_json
 from workers.adapter.text import shortened
 from workers.page.blocks import one_line
 
@@ -27,7 +27,7 @@ _LONGEST_TIMEOUT_S = 19  # From 20 up it waits for the network to fall idle.
 
 
 class Data(Struct, rename="camel"):
-    content: str
+    content: str | None = None
     title: str | None = None
     url: object = None
     warning: str | None = None
@@ -51,18 +51,20 @@ def build_request(call: Call[ExtractParams]) -> httpx.Request:
 
 def parse_response(response: httpx.Response, call: Call[ExtractParams]) -> Capture:
     data = read_json(response, Reply).data
+    if data.content is None and not data.warning:
+        raise malformed("it has no `content`")
+    content, warning = data.content or "", data.warning or ""
     tokens, price = amount((data.usage or {}).get("tokens")), _token_price(call)
     cost = dollars(tokens, price) if price and tokens is not None else call.max_cost_usd
-    warning = data.warning or ""
     warned = _TARGET_STATUS.search(warning)
     status = http_status(warned[1] if warned else data.http_status)
-    if status < 400 and "captcha" in warning.lower() and len(data.content) < _WALL_CHARS:
+    if status < 400 and "captcha" in warning.lower() and len(content) < _WALL_CHARS:
         message = "blocked by the site's bot wall (a CAPTCHA)"
         raise Failure(ErrorKind.PERMANENT, message, Cause.TARGET, cost_usd=cost)
     if warning:
         call.warn(f"says: {shortened(one_line(warning), 300)}")
     url = final_url(data.url, call.params.url)
-    return Capture(data.content, url, status, cost, data.title or "")
+    return Capture(content, url, status, cost, data.title or "")
 
 
 def explain_error(error: ErrorReply) -> Failure:

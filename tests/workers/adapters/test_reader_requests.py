@@ -112,7 +112,7 @@ def jina_reply(content, **more):
 
 def test_jina_may_give_the_targets_status_as_a_field_or_among_its_warnings(providers):
     warning = "This is a cached snapshot\nTarget URL returned error 410"
-    for reply in (jina_reply("Gone", httpStatus=410), jina_reply("Gone", warning=warning)):
+    for reply in (jina_reply("Gone", httpStatus=410), jina_reply(None, warning=warning)):
         providers["jina"].reply(reply)
         assert ask(providers["jina"])[0].status == 410
 

@@ -61,7 +61,8 @@ async def test_a_search_provider_gives_hits_no_hits_and_errors(providers, name):
     assert (found["provider_used"], found["cost_usd"]) == (name, PRICES[name])
     assert (nothing["results"], outcomes(nothing)) == ([], [f"{name} empty"])
     assert (outcomes(blocked), blocked["total_cost_usd"]) == ([f"{name} error"], 0)
-    assert "blocked" in resting["error"]
+    assert "blocked" in blocked["attempts"][0]["error"]
+    assert outcomes(resting) == []
     assert provider.requests == 3
 
 
