@@ -113,6 +113,7 @@ def _preferences() -> dict[str, Any]:
     return {
         "certificates": {"ca_certificates": _private_authorities()},
         "net": {"network_prediction_options": 2},  # no preconnecting, no prerendering
+        "policy": {"url_blocklist": ["mailto:*"]},  # It would open the user's mail program.
         "safebrowsing": {"enabled": False},
         "alternate_error_pages": {"enabled": False},
         "autofill": {"profile_enabled": False, "credit_card_enabled": False},

@@ -40,9 +40,12 @@ class Navigation:
         self.status = 0  # of the latest web page
         self.refresh = ""  # its Refresh header
         self.pages = 0
-        self.under_way: Request | None = None
+        self.is_under_way = False
+        self.was_cut_short = False
         self._page, self._session, self._frame_id, self._proxy = page, session, frame_id, proxy
         self._hops = 0
+        self._latest_status = 0
+        self._latest: Request | None = None
         self._handlers: set[asyncio.Task[None]] = set()
 
     async def watch(self) -> None:
@@ -75,17 +78,21 @@ class Navigation:
 
     def _on_request(self, request: Request) -> None:
         if self._is_ours(request) and request.url.startswith("http"):
-            self.under_way = request
+            self._latest, self.is_under_way = request, True
             self._hops += 1
             if self._hops > MAX_REDIRECTS + 1:
                 self.fail(f"the page redirects more than the limit of {MAX_REDIRECTS} times")
 
     def _on_request_failed(self, request: Request) -> None:
-        if request == self.under_way:
-            self.under_way = None
-            # An abandoned navigation leaves the page in place.
-            if "ERR_ABORTED" not in (request.failure or ""):
-                self._failed_to_load(request.url, request.failure or "")
+        if request != self._latest:
+            return
+        error = request.failure or ""
+        if "ERR_ABORTED" not in error:  # An abandoned navigation leaves the page in place.
+            if self.is_under_way or "RESPONSE_CODE" in error:
+                self._failed_to_load(request.url, error)
+            else:
+                self.was_cut_short = True
+        self.is_under_way = False
 
     def _failed_to_load(self, url: str, error: str) -> None:
         try:
@@ -95,6 +102,8 @@ class Navigation:
         error = error.removeprefix("net::")
         if failure := too_much_data() if self._proxy.is_spent else self._proxy.failures.get(target):
             return self._end(failure)
+        if error == "ERR_HTTP_RESPONSE_CODE_FAILURE":  # an error status with no body
+            return self._end(Document(b"", "text/html", url, self._latest_status))
         if error == "ERR_UNSAFE_REDIRECT":
             return self.fail(
                 "the page redirects to a URL that is not http or https", ErrorKind.FATAL
@@ -115,7 +124,7 @@ class Navigation:
 
     async def _release(self, event: dict[str, Any]) -> None:
         held = {"requestId": event["requestId"]}
-        with suppress(Error):  # The page may have moved on.
+        with suppress(Error, Failure):  # The page may have moved on.
             if event["resourceType"] == "Document" and await self._may_show(event):
                 await self._session.send("Fetch.continueRequest", held)
             else:
@@ -132,17 +141,16 @@ class Navigation:
         is_page = label.startswith(_WEB_PAGES) and not is_saved and status not in (204, 205)
         if event["frameId"] != self._frame_id:
             return is_page or label.startswith("text/plain")
-        if status == 401 or (status >= 400 and headers.get("content-length") == "0"):
-            if status == 401 and parse_url(url).has_credentials and self._hops == 1:
-                return True
-            self._end(Document(b"", "text/html", url, status))  # Chromium has its own pages.
+        self._latest_status = status
+        if status == 401 and not (parse_url(url).has_credentials and self._hops == 1):
+            self._end(Document(b"", "text/html", url, status))  # Chromium would ask who we are.
             return False
         if is_page:
             self._arrive(status, headers)
             return True
         if self.pages and (status >= 204 or not label.startswith(_WORTH_LEAVING_A_PAGE_FOR)):
             return False  # "Your download will start shortly": the page is what there is to read.
-        body = await self._body(event["requestId"], url)
+        body = await self._body(event["requestId"], url, headers)
         if not label and body.lstrip().startswith(b"<"):
             self._arrive(status, headers)
             await self._show_as_page(event, body)
@@ -153,24 +161,26 @@ class Navigation:
     def _arrive(self, status: int, headers: dict[str, str]) -> None:
         self.status, self.refresh = status, headers.get("refresh", "")
         self.pages += 1
-        self.under_way = None
+        self.is_under_way = self.was_cut_short = False
 
-    async def _body(self, request_id: str, url: str) -> bytes:
+    async def _body(self, request_id: str, url: str, headers: dict[str, str]) -> bytes:
+        stream = await self._session.send(
+            "Fetch.takeResponseBodyAsStream", {"requestId": request_id}
+        )
         body = bytearray()
-        try:
-            taken = {"requestId": request_id}
-            stream = await self._session.send("Fetch.takeResponseBodyAsStream", taken)
-            reading = {"handle": stream["stream"], "size": _READ_BYTES}
-            while len(body) <= MAX_BODY_BYTES:
-                part = await self._session.send("IO.read", reading)
-                data = part["data"]
-                body += b64decode(data) if part.get("base64Encoded") else data.encode()
-                if part["eof"]:
-                    return bytes(body)
+        part: dict[str, Any] = {"eof": False}
+        while not part["eof"] and len(body) <= MAX_BODY_BYTES:
+            part = await self._session.send(
+                "IO.read", {"handle": stream["stream"], "size": _READ_BYTES}
+            )
+            body += b64decode(part["data"]) if part.get("base64Encoded") else part["data"].encode()
+        # A stream that breaks simply ends, so only the stated length can show it.
+        length = "" if "content-encoding" in headers else headers.get("content-length", "")
+        if len(body) > MAX_BODY_BYTES:
             self.fail(f"the response is over the size limit of {MAX_BODY_BYTES:,} bytes")
-        except Error:
+        elif length.isdecimal() and len(body) < int(length):
             self.fail(f"{parse_url(url)} did not send a whole HTTP response", ErrorKind.TRANSIENT)
-        return b""
+        return bytes(body)
 
     async def _show_as_page(self, event: dict[str, Any], body: bytes) -> None:
         label = {"name": "Content-Type", "value": "text/html"}

@@ -173,6 +173,8 @@ class Reading:
         answer["listening"] = self._tab.is_listening(frame)
         if not frame.parent_frame:
             answer["refresh"] = answer["refresh"] or self._navigation.refresh
+            if self._navigation.was_cut_short:
+                answer["state"] = "complete"
         return msgspec.convert(answer, Sight)
 
     async def _run(self, frame: Frame, call: str) -> Any:
@@ -183,7 +185,7 @@ class Reading:
                     return await self._tab.run(frame, call)
             except TimeoutError:
                 # While the next page is on its way, Chromium holds our questions back.
-                if not frame.parent_frame and not self._navigation.under_way:
+                if not frame.parent_frame and not self._navigation.is_under_way:
                     self._warn("the page stopped responding, so its scripts were stopped")
                     with suppress(Error):
                         await self._tab.stop_scripts()
@@ -193,6 +195,8 @@ class Reading:
 
     def _report_what_is_missing(self) -> None:
         proxy = self._tab.proxy
+        if self._navigation.was_cut_short:
+            self._warn("the connection broke before the whole page had arrived")
         if proxy.is_spent:
             self._warn(too_much_data().message)
         refusals = [f.message for f in proxy.failures.values() if f.kind is ErrorKind.FATAL]

@@ -1,6 +1,5 @@
 """A tab in a context of its own, which serves one call."""
 
-import asyncio
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any, Self
@@ -13,7 +12,6 @@ from workers.browser.proxy import GuardProxy
 _TIMERS = (files(__package__) / "timers.js").read_text("utf-8")
 _SIGHT = (files(__package__) / "sight.js").read_text("utf-8")
 _MAY_BRING_CONTENT = frozenset({"document", "stylesheet", "script", "xhr", "fetch"})
-_STOP_AGAIN_AFTER_S = 0.2
 
 
 class Tab:
@@ -98,17 +96,8 @@ class Tab:
     async def stop_scripts(self) -> None:
         """Break out of a loop that the page is stuck in, and let it start no other."""
         self.scripts_stopped = True
-        # The first command waits for the page's thread; the second interrupts it.
-        disabling = asyncio.create_task(
-            self._session.send("Emulation.setScriptExecutionDisabled", {"value": True})
-        )
-        try:
-            while not (await asyncio.wait([disabling], timeout=_STOP_AGAIN_AFTER_S))[0]:
-                with suppress(Error):
-                    await self._session.send("Runtime.terminateExecution")
-            disabling.result()
-        finally:
-            disabling.cancel()
+        await self._session.send("Emulation.setScriptExecutionDisabled", {"value": True})
+        await self._session.send("Runtime.terminateExecution")
 
     def _requests_of(self, frame: Frame) -> list[Request]:
         return [request for request in self._requests if request.frame == frame]
