@@ -31,7 +31,7 @@ class Intent:
 # They are matched against text whose white space is single spaces.
 _POLITE = (
     r"(?:(?:please|pls|kindly|now|just|(?:can|could|would|will) you|(?:help|tell) me|let's"
-    r"|i (?:want|need|would like)(?: you)? to),? ){0,3}"
+    r"|i (?:want|need|would like)(?: you)?(?: to)?),? ){0,3}"
 )
 _READ_VERB = (
     r"(?:read|open|fetch|get|grab|load|visit|go to|navigate to|extract|scrape|download|pull"
