@@ -10,7 +10,7 @@ import struct
 import sys
 import traceback
 from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import msgpack
 
@@ -26,19 +26,21 @@ MAX_PARSE_S = 120
 def serve(**readers: Callable[..., Page]) -> None:
     with os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # What a library prints must not land among the frames.
+        # Collecting in mid-parse walks the whole tree again and again: a fifth of a large page.
+        gc.disable()
         gc.freeze()
         _send(replies, b"")
         while header := sys.stdin.buffer.read(LENGTH.size):
-            job = sys.stdin.buffer.read(*LENGTH.unpack(header))
-            name, arguments, options = msgpack.unpackb(job, use_list=False)
             _die_after(MAX_PARSE_S)
-            _send(replies, _answer(readers[name], arguments, options))
+            _send(replies, _answer(readers, sys.stdin.buffer.read(*LENGTH.unpack(header))))
             _die_after(0)
+            gc.collect(0)
 
 
-def _answer(read: Callable[..., Page], arguments: Any, options: dict[str, Any]) -> bytes:
+def _answer(readers: dict[str, Callable[..., Page]], job: bytes) -> bytes:
+    name, arguments, options = msgpack.unpackb(job, use_list=False)
     try:
-        return encode(Reply.of("", read(*arguments, **options)))
+        return encode(Reply.of("", readers[name](*arguments, **options)))
     except Failure as failure:
         return encode(Reply.of("", failure))
     except BadFrame as error:

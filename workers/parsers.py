@@ -32,7 +32,10 @@ _CHILD_COMMAND = (sys.executable, "-P", "-m", "workers.parser_child")
 _SLOW_S = 0.1  # About what it takes to start another child.
 _CHECK_EVERY_S = 0.05
 _SPARE_IDLE_S = 20.0
-_BLOATED_BYTES = 256 * 1024 * 1024  # Allocators keep what a huge page took.
+# A tree takes some 30 times its page's size, so large pages take turns rather than run out.
+_LARGE_BYTES = 1024 * 1024
+_LARGE_AT_ONCE_BYTES = 24 * 1024 * 1024
+_BLOATED_BYTES = 128 * 1024 * 1024  # Allocators keep what a huge page took.
 
 
 class _Child:
@@ -80,7 +83,7 @@ class ParserPool:
         self._max_memory_bytes = max_memory_bytes
         self._spare_idle_s = spare_idle_s
         self._idle: list[_Child] = []  # longest idle first
-        self._busy: set[_Child] = set()
+        self._busy: dict[_Child, int] = {}  # with the size of its page
         self._waiting: list[tuple[int, int, asyncio.Future[_Child]]] = []  # smallest page first
         self._arrivals = itertools.count()
         self._starting: asyncio.Task[None] | None = None
@@ -144,13 +147,9 @@ class ParserPool:
 
     async def _acquire(self, size: int) -> _Child:
         self._in_use.set()
-        while self._idle:
-            child = self._idle[-1]
-            if child.process.returncode is None:
-                return self._occupy(self._idle.pop())
-            self._retire(child)
         turn: asyncio.Future[_Child] = asyncio.get_running_loop().create_future()
         heapq.heappush(self._waiting, (size, next(self._arrivals), turn))
+        self._dispatch()
         if not self._busy:
             self._grow()
         try:
@@ -160,27 +159,35 @@ class ParserPool:
                 self._release(turn.result())
             raise
 
-    def _occupy(self, child: _Child) -> _Child:
-        child.since = time.monotonic()
-        self._busy.add(child)
-        return child
-
     def _release(self, child: _Child) -> None:
-        self._busy.discard(child)
-        if turn := self._next_turn():
-            turn.set_result(self._occupy(child))
-        else:
-            child.since = time.monotonic()
-            self._idle.append(child)
+        self._busy.pop(child, None)
+        child.since = time.monotonic()
+        self._idle.append(child)
+        self._dispatch()
 
-    def _next_turn(self) -> asyncio.Future[_Child] | None:
-        """The future of the page that goes next. Those of cancelled calls are dropped."""
+    def _dispatch(self) -> None:
+        while self._idle and self._has_next():
+            if self._idle[-1].process.returncode is not None:
+                self._retire(self._idle[-1])
+                continue
+            size, _, turn = heapq.heappop(self._waiting)
+            child = self._idle.pop()
+            child.since = time.monotonic()
+            self._busy[child] = size
+            turn.set_result(child)
+
+    def _has_next(self) -> bool:
+        """Whether the first page in the queue may go now. Cancelled calls are dropped."""
         while self._waiting and self._waiting[0][2].done():
             heapq.heappop(self._waiting)
-        return self._waiting[0][2] if self._waiting else None
+        if not self._waiting:
+            return False
+        large = [size for size in self._busy.values() if size > _LARGE_BYTES]
+        size = self._waiting[0][0]
+        return size <= _LARGE_BYTES or not large or sum(large) + size <= _LARGE_AT_ONCE_BYTES
 
     def _retire(self, child: _Child) -> None:
-        self._busy.discard(child)
+        self._busy.pop(child, None)
         if child in self._idle:
             self._idle.remove(child)
         child.kill()
@@ -206,8 +213,8 @@ class ParserPool:
             child = None
         except (OSError, asyncio.IncompleteReadError):
             message = "the page parser did not start; the kernel's log has its output"
-            while not self._busy and (turn := self._next_turn()):
-                turn.set_exception(Failure(ErrorKind.UNKNOWN, message))
+            while not self._busy and self._has_next():
+                self._waiting[0][2].set_exception(Failure(ErrorKind.UNKNOWN, message))
         finally:
             self._starting = None
             if child:
@@ -223,27 +230,27 @@ class ParserPool:
             slow = [child for child in self._busy if now - child.since > _SLOW_S]
             if slow:
                 self._keep_within_memory()
+            self._dispatch()  # A retired child may have made room for a large page.
             quick = len(self._busy) - len(slow)
             # With every child on a slow page, one more is made ready before anyone has to wait.
-            wanted = (os.cpu_count() or 1) if self._next_turn() else 1 if slow else 0
+            wanted = (os.cpu_count() or 1) if self._has_next() else 1 if slow else 0
             if not self._idle and quick < wanted:
                 self._grow()
             while self._idle[1:] and now - self._idle[0].since > self._spare_idle_s:
                 self._retire(self._idle[0])
-            if not self._busy and not self._next_turn():
+            if not self._busy and not self._has_next():
                 self._in_use.clear()
 
     def _keep_within_memory(self) -> None:
         sizes = {child: child.memory_bytes() for child in (*self._busy, *self._idle)}
+        while self._idle and sum(sizes.values()) > self._max_memory_bytes:
+            del sizes[self._idle[0]]
+            self._retire(self._idle[0])
         if sum(sizes.values()) > self._max_memory_bytes:
             largest = max(sizes, key=sizes.__getitem__)
-            largest.last_words = (
-                f"parsing this page passed the memory limit of {self._max_memory_bytes >> 20:,} MiB"
-            )
-            if largest in self._busy:
-                largest.kill()
-            else:
-                self._retire(largest)
+            limit = f"{self._max_memory_bytes >> 20:,} MiB"
+            largest.last_words = f"parsing this page passed the memory limit of {limit}"
+            largest.kill()
 
 
 def _without_secrets() -> dict[str, str]:

@@ -22,8 +22,8 @@ def parse(parsers, body=b"fine", url=""):
     return parsers.read_document(body, "text/html", url, ["markdown"])
 
 
-async def hang(parsers, pid_file):
-    task = asyncio.create_task(parse(parsers, b"hang", str(pid_file)))
+async def hang(parsers, pid_file, size=0):
+    task = asyncio.create_task(parse(parsers, b"hang".ljust(size), str(pid_file)))
     await until(lambda: pid_file.exists() and pid_file.read_text())
     return task, int(pid_file.read_text())
 
@@ -71,6 +71,19 @@ async def test_slow_pages_hold_up_no_quick_one_and_cancelling_kills_only_one(tmp
             task.cancel()
 
     assert not any(psutil.pid_exists(pid) for _, pid in slow)
+
+
+async def test_large_pages_take_turns_while_small_ones_pass(tmp_path):
+    async with ParserPool(UNRULY) as parsers:
+        first, _ = await hang(parsers, tmp_path / "pid", size=15_000_000)
+        second = asyncio.create_task(parse(parsers, b"fine".ljust(15_000_000)))
+        for _ in range(20):
+            assert (await parse(parsers)).title
+            await asyncio.sleep(0.01)
+
+        assert not second.done()
+        first.cancel()
+        assert (await second).title
 
 
 async def test_a_child_is_reused_whatever_it_prints_or_refuses():

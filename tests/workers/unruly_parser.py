@@ -10,7 +10,7 @@ from workers.parser_child import serve
 
 
 def read_document(body, content_type, url, formats, **options):
-    match body:
+    match body.rstrip():
         case b"hang":
             Path(url).write_text(str(os.getpid()))
             while Path(url).exists():

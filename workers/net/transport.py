@@ -11,6 +11,7 @@ import sys
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 from urllib.request import getproxies
 
@@ -162,16 +163,19 @@ def _as_httpcore(proxy: Proxy) -> httpcore2.Proxy:
 @cache
 def _trust() -> ssl.SSLContext:
     """The system's certificates, and those of SSL_CERT_FILE."""
-    context: ssl.SSLContext
-    if sys.platform == "linux" and ssl.get_default_verify_paths().cafile:
-        # truststore would do the same, but read the file again for every connection.
+    system_file = ssl.get_default_verify_paths().openssl_cafile
+    own_file = os.environ.get("SSL_CERT_FILE")
+    if sys.platform == "linux" and Path(system_file).is_file():
+        # truststore would do the same, but read the files again for every connection.
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.load_default_certs()
+        if own_file:  # OpenSSL has read it in place of the system's.
+            context.load_verify_locations(system_file)
         return context
     import truststore
 
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if extra := os.environ.get("SSL_CERT_FILE"):
+    if own_file:
         with suppress(OSError):  # The error for an untrusted site names the setting.
-            context.load_verify_locations(extra)
+            context.load_verify_locations(own_file)
     return context

@@ -8,6 +8,7 @@ from protocol.errors import Cause, Failure
 from protocol.messages import Request
 from protocol.params import ExtractParams
 from protocol.results import Page
+from workers.adapter.dates import wait_of
 from workers.net.client import USER_AGENT, open_client
 from workers.net.redirects import follow
 from workers.page.media import Label, is_pdf, refuse_binary
@@ -38,8 +39,7 @@ async def extract(client: httpx.AsyncClient, parsers: ParserPool, request: Reque
             status=response.status_code,
         )
     except Failure as failure:
-        if (wait := response.headers.get("retry-after", "")).isdecimal():
-            failure.retry_after_s = float(wait[:9])
+        failure.retry_after_s = wait_of(response.headers.get("retry-after", ""))
         raise
 
 

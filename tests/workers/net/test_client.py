@@ -1,6 +1,7 @@
 import asyncio
 import gzip
 import itertools
+import socket
 import tracemalloc
 import zlib
 
@@ -10,6 +11,7 @@ import pytest
 from protocol.errors import Cause, ErrorKind
 from tests.support.site import Raw, Response, redirect
 from tests.workers.net.calls import failure_of, get, until
+from workers.net import stream
 from workers.net.client import fetch, open_client
 
 LIMIT = 1_000_000
@@ -89,6 +91,15 @@ async def test_what_was_never_sent_costs_nothing(closed_port):
     assert (refused.kind, refused.cause) == (ErrorKind.TRANSIENT, Cause.PROVIDER)
     assert "does not exist in DNS" in unknown.message
     assert not refused.cost_uncertain and not unknown.cost_uncertain
+
+
+async def test_a_handshake_that_hangs_is_given_up_and_costs_nothing(monkeypatch):
+    monkeypatch.setattr(stream, "CONNECT_TIMEOUT_S", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        failure = await failure_of(get(f"https://127.0.0.1:{silent.getsockname()[1]}/"))
+
+    assert failure.message.endswith("timed out")
+    assert (failure.kind, failure.cost_uncertain) == (ErrorKind.TRANSIENT, False)
 
 
 async def test_a_key_with_a_line_break_is_neither_sent_nor_quoted(site):

@@ -1,5 +1,7 @@
 import asyncio
 import ssl
+import sys
+from types import SimpleNamespace
 
 import pytest
 import trustme
@@ -9,6 +11,7 @@ from protocol.url_policy import DomainPolicy, parse_url
 from tests.support.proxy import Proxy
 from tests.support.site import Response, Site
 from tests.workers.net.calls import LOOPBACK, failure_of, get, until
+from workers.net import transport
 from workers.net.proxies import proxy_for
 
 
@@ -34,6 +37,27 @@ def trusted(authority, monkeypatch):
 
 async def test_a_private_authority_in_ssl_cert_file_is_trusted(secure_site, trusted):
     assert (await get(secure_site.url())).text == "hello" * 500_000
+
+
+@pytest.mark.parametrize("own_file", ["missing.pem", "empty.pem"])
+async def test_the_systems_store_is_trusted_whatever_ssl_cert_file_says(
+    secure_site, authority, monkeypatch, tmp_path, own_file
+):
+    if sys.platform != "linux":
+        pytest.skip("only on Linux is the store a file")
+    authority.cert_pem.write_to_path(tmp_path / "system.pem")
+    (tmp_path / "empty.pem").touch()
+    paths = ssl.get_default_verify_paths()._replace(openssl_cafile=str(tmp_path / "system.pem"))
+    monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: paths)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / own_file))
+
+    assert (await get(secure_site.url())).is_success
+
+
+async def test_the_store_of_other_systems_honours_ssl_cert_file(secure_site, trusted, monkeypatch):
+    monkeypatch.setattr(transport, "sys", SimpleNamespace(platform="darwin"))
+
+    assert (await get(secure_site.url())).is_success
 
 
 async def test_an_untrusted_certificate_names_the_setting(secure_site):
