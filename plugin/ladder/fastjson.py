@@ -21,15 +21,20 @@ class _Defaults:
 _scan = _json.make_scanner(_Defaults)  # type: ignore[arg-type]
 
 
-def parse_object(data: bytes) -> Json | None:
-    """The JSON object that `data` holds, or None if it holds anything else."""
+def parse(data: bytes) -> object:
+    """The JSON value that `data` holds, or None if it is not JSON."""
     text = data.decode("utf-8", "replace").strip("\ufeff \t\r\n")
     try:
         value, end = _scan(text, 0)
     except (StopIteration, ValueError, RecursionError, SystemError):
         # SystemError: some Pythons cannot name a syntax error until `json` is imported.
         return None
-    return value if isinstance(value, dict) and end == len(text) else None
+    return value if end == len(text) else None
+
+
+def parse_object(data: bytes) -> Json | None:
+    value = parse(data)
+    return value if isinstance(value, dict) else None
 
 
 def dumps(value: object) -> str:

@@ -57,6 +57,6 @@ def on_delegated(event: Json) -> None:
             session.delegated_prompts += not session.prompt_delegated
             session.prompt_delegated = True
         if outcome.get("status") == "completed":
-            from . import meter
-
-            meter.bill_if_unbilled(session, outcome.get("agentId", ""))
+            session.note_result(outcome.get("agentId", ""))
+        elif (resumed := outcome.get("resumedAgentId")) in session.ended_silently:
+            session.ended_silently.remove(resumed)  # Its next stop bills both parts.

@@ -23,13 +23,16 @@ def on_worker_stop(event: Json) -> None:
     with Session(event) as session:
         if session.is_new:
             session.worker_cursors[agent_id] = {"offset": _billed_before(session, agent_id)}
+        bill_silent_endings(session)
         _bill(session, agent_id, event["agent_transcript_path"], event.get("agent_type"))
+        session.stopped.append(agent_id)
 
 
-def bill_if_unbilled(session: Session, agent_id: str) -> None:
-    """Bill a worker that has finished. One that ran out of turns never fires SubagentStop."""
-    if path := worker_transcripts(session.transcript).get(agent_id):
-        _bill(session, agent_id, path)
+def bill_silent_endings(session: Session) -> None:
+    while session.ended_silently:
+        agent_id = session.ended_silently.pop(0)
+        if path := worker_transcripts(session.transcript).get(agent_id):
+            _bill(session, agent_id, path)
 
 
 def on_session_end(event: Json) -> None:

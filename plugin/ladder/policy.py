@@ -15,7 +15,7 @@ REMINDER = "frugal: delegate searching, reading and routine edits by the routing
 BUDGET_REMINDER = "frugal: the session budget is nearly or fully spent. Use the cheapest agents."
 
 # Claude Code adds our agents and the routing skill to its listings; this is their size there.
-LISTINGS_CHARACTERS = 1000
+LISTINGS_CHARACTERS = 650
 MAX_ADVICE_CHARACTERS = 400
 MAX_OVERRIDES_CHARACTERS = 6000  # A hook's output is cut off at 10,000.
 
@@ -41,11 +41,13 @@ def on_prompt(event: Json) -> Json | None:
     prompt = event.get("prompt", "").lstrip()
     with Session(event) as session:
         if prompt.startswith("<task-notification>"):
-            from . import meter
-
             for notice in prompt.split("<task-id>")[1:]:
-                meter.bill_if_unbilled(session, notice.partition("</task-id>")[0])
+                session.note_result(notice.partition("</task-id>")[0])
             return None
+        if session.ended_silently:
+            from .meter import bill_silent_endings
+
+            bill_silent_endings(session)
         session.searches = 0
         if prompt.startswith(("/frugal:models", "/frugal:router-stats", "/frugal:setup-")):
             return None
@@ -80,11 +82,11 @@ def _advice() -> str:
         return ""
     from . import totals
 
-    text = ""
+    text = heading = "From recent runs:"
     for line in totals.recent_advice():
-        if len(text) + len(line) < MAX_ADVICE_CHARACTERS:
+        if len(text) + len(line) + 5 <= MAX_ADVICE_CHARACTERS:
             text += f"\n- {line}"
-    return text and f"From recent runs:{text}"
+    return "" if text == heading else text
 
 
 def _setting_problems() -> list[str]:

@@ -31,7 +31,8 @@ _LIST_PRICES = {
     "fable-5-1": (10, 50, 0.25),
 }
 _LONG_PROMPT_FACTOR = {"haiku-5-5": 5}
-_FAST_FACTOR = dict.fromkeys(("opus-4-8", "opus-5", "opus-5-5", "opus-5-6"), 2)
+_FAST_FACTOR = dict.fromkeys(("opus-4-8", "opus-5", "opus-5-5", "opus-5-6", "fable-5-2"), 2)
+_FAST_FACTOR |= {"opus-4-6": 6, "opus-4-7": 6}
 
 
 class Prices:

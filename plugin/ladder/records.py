@@ -143,8 +143,8 @@ def advice(by_agent: dict[str, Tally]) -> list[str]:
             found.append(
                 f"{name} failed {escalations} of {runs} runs: start its hard tasks higher."
             )
-        # An agent that is not cheaper than the main model, like sage, is not there to save.
-        elif saved(tally) <= 0 and tally.get("cost", 0) < tally.get("baseline", 0):
+        # An agent that is dearer than the main model, like sage, is not there to save.
+        elif saved(tally) < 0 < tally.get("cost", 0) <= tally.get("baseline", 0):
             found.append(f"{name} cost more than it saved: keep its small tasks inline.")
         if tally.get("reply_tokens", 0) > runs * _MAX_REPLY_TOKENS:
             found.append(f"{name} replies average over 2,000 tokens: ask it for less.")

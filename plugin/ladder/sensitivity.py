@@ -64,9 +64,15 @@ def _has_pattern(pattern: str, text: str) -> bool:
 
 def mentions_path(glob: str, text: str) -> bool:
     """Whether prose names a path that fits the glob, in any folder and amid any punctuation."""
+    glob = glob.replace("\\", "/").removeprefix("./").removeprefix("~/")
+    # Compiling is most of the gate's time, and most text lacks even the glob's plain parts.
+    plain_parts = glob.partition("[")[0].replace("?", "/").replace("*", "/").casefold().split("/")
+    folded = text.casefold()
+    if not all(part in folded for part in plain_parts):
+        return False
     import re
 
-    glob = glob.replace("\\", "/").removeprefix("./").removeprefix("~/").removeprefix("**/")
+    glob = re.sub(r"^(\*+/)+(?=.)", "", glob)
     start = "" if glob.startswith("*") else r"(?<![\w-])(?<!\w\.)"
     end = r"(?![\w-]|\.\w)"
     regex = ""
@@ -90,12 +96,11 @@ def _load(path: str) -> list[Json]:
     text = files.read_text(path)
     if not text.strip():
         raise ValueError("the file is missing or empty")
-    wrapped = fastjson.parse_object(f'{{"content":{text}}}'.encode())
-    if wrapped is None or len(wrapped) != 1:
+    content = fastjson.parse(text.encode())
+    if content is None:
         import json
 
-        wrapped = {"content": json.loads(text)}  # This one names the line and column at fault.
-    content = wrapped["content"]
+        content = json.loads(text)  # This one names the line and column at fault.
     rules = content.get("rules") if isinstance(content, dict) else content
     if not isinstance(rules, list) or not all(isinstance(rule, dict) for rule in rules):
         raise ValueError('expected a list of rules, or {"rules": [...]}')

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
     from .fastjson import Json
 
+_LABEL_CHARACTERS = 42  # Claude Code puts the hook's name before its text.
+
 
 def folder() -> str:
     return files.in_config("frugal", "sessions")
@@ -40,6 +42,8 @@ class Session:
         # How far each transcript has been billed.
         self.main_cursor: Json = {}
         self.worker_cursors: dict[str, Json] = {}
+        self.stopped: list[str] = []  # workers whose stop event came, until their result does
+        self.ended_silently: list[str] = []  # workers whose result came without one
         self.last_runs: dict[str, list[Json]] = {}  # usage by agent, in case the run has failed
 
         # Not yet in the metrics.
@@ -78,8 +82,20 @@ class Session:
     def is_new(self) -> bool:
         return self._is_new
 
+    def note_result(self, agent_id: str) -> None:
+        """A worker's result has reached its caller.
+
+        One that ran out of turns fires no stop event. Its transcript may not be complete yet, so
+        it is billed at the next prompt or stop.
+        """
+        if agent_id in self.stopped:
+            self.stopped.remove(agent_id)
+        else:
+            self.ended_silently.append(agent_id)
+
     def note_injection(self, characters: int, *, after_wipe: bool = False) -> None:
         """Remember text that we put in the main context, so that the bill can charge us for it."""
+        characters += _LABEL_CHARACTERS
         self.injections.append([files.size(self.transcript), characters, after_wipe])
 
     def note_denial(self, event: Json, reason: str) -> None:

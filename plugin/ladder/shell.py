@@ -7,7 +7,7 @@ program's output is no search, and neither is feeding a file to a program that a
 
 from __future__ import annotations
 
-from .shell_syntax import Command, TooDeep, parse
+from .shell_syntax import MAX_DEPTH, Command, TooDeep, parse
 
 _LISTERS = {"ls", "eza", "exa", "lsd", "tree", "find", "fd", "fdfind", "locate", "mdfind"}
 _TREE_SEARCHERS = {"rg", "ag", "ack", "ast-grep"}
@@ -58,11 +58,11 @@ class _Judge:
         self.written: set[str] = set()  # Reading back `pytest > log` is still the test run.
         self.depth = 0
 
-    def any_shows_files(self, pipelines: list[list[Command]], piped: bool = False) -> bool:
+    def any_shows_files(self, pipelines: list[list[Command]]) -> bool:
         for pipeline in pipelines:
             showing = False
             for position, command in enumerate(pipeline):
-                showing = self._shows_files(command, piped or position > 0, showing)
+                showing = self._shows_files(command, position > 0, showing)
                 if command.stdout is not None:
                     self.written.add(command.stdout)
                     showing = False
@@ -72,7 +72,7 @@ class _Judge:
 
     def _shows_files(self, command: Command, piped: bool, input_shows_files: bool) -> bool:
         self.depth += 1
-        if self.depth > 40:
+        if self.depth > MAX_DEPTH:
             raise TooDeep
         shows = self._classify(command, piped, input_shows_files)
         self.depth -= 1
@@ -82,22 +82,23 @@ class _Judge:
         program, arguments, through_xargs = _unwrap(command.words)
         if through_xargs:
             arguments, piped = [*arguments, "{}"], False
-        if program == "eval":
-            return self.any_shows_files(parse(" ".join(arguments), self.depth), piped)
-        if program in _SHELLS:
-            return self.any_shows_files(parse(_shell_script(arguments), self.depth), piped)
+        options, operands = _split(arguments)
         if not program:
-            return self.any_shows_files(command.body, piped)
+            return self.any_shows_files(command.body)
+        if program == "eval":
+            return self.any_shows_files(parse(" ".join(arguments), self.depth))
+        if program in _SHELLS and operands and _has_option(options, "c"):
+            return self.any_shows_files(parse(operands[0], self.depth))
         if program in ("echo", "printf") and self.any_shows_files(command.substitutions):
             return True
-        if _has_option(arguments, *_NOT_SHOWING.get(program, ("",)), "--help", "--version"):
+        if _has_option(options, *_NOT_SHOWING.get(program, ("",)), "--help", "--version"):
             return False
         if program in _LISTERS:
             return self._listing_is_shown(program, arguments)
         if program == "tee":
-            self.written.update(arguments)
-        if program in _READERS and self._reads_files(program, arguments, command, piped):
-            return True
+            self.written.update(operands)
+        if program in _READERS and not piped:
+            return self._reads_files(program, options, operands, command)
         return input_shows_files and (program in _READERS or program in _FILTERS)
 
     def _listing_is_shown(self, program: str, arguments: list[str]) -> bool:
@@ -108,23 +109,19 @@ class _Judge:
                 return "-delete" not in arguments and self._shows_files(action, False, True)
         return "-delete" not in arguments
 
-    def _reads_files(self, program: str, args: list[str], command: Command, piped: bool) -> bool:
+    def _reads_files(
+        self, program: str, options: list[str], operands: list[str], command: Command
+    ) -> bool:
         if command.stdin is not None:
             return self._is_users_file(command.stdin)
-        operands = [word for word in args if word[:1] != "-" and not word.lstrip("+").isdigit()]
-        if piped:
-            # Only a loop's variable marks a file here: `ls | while read f; do cat $f; done`.
-            named = operands[1:] if program in _TAKE_A_SCRIPT | _TREE_SEARCHERS else operands
-            return any(word.startswith("$") for word in named)
-        if program in _TREE_SEARCHERS or (program in _GREPS and _has_option(args, "rR")):
-            return len(operands) < 2 or self._is_users_file(operands[-1])
-        if program in ("jq", "yq") and _has_option(args, "n", "--null-input"):
+        if program in ("jq", "yq") and _has_option(options, "n", "--null-input"):
             return False
-        if program in _TAKE_A_SCRIPT and len([word for word in args if word[:1] != "-"]) < 2:
-            return False
-        if operands and operands[-1] == "<()":
+        names = operands[1:] if program in _TAKE_A_SCRIPT | _TREE_SEARCHERS else operands
+        if not names:
+            return program in _TREE_SEARCHERS or (program in _GREPS and _has_option(options, "rR"))
+        if names[-1] == "<()":
             return self.any_shows_files(command.substitutions)
-        return bool(operands) and self._is_users_file(operands[-1])
+        return self._is_users_file(names[-1])
 
     def _is_users_file(self, name: str) -> bool:
         return bool(name) and name not in self.written and not name.startswith(("/dev/", "/proc/"))
@@ -153,22 +150,23 @@ def _unwrap(words: list[str]) -> tuple[str, list[str], bool]:
     return wrapper, [], False
 
 
-def _shell_script(arguments: list[str]) -> str:
-    for position, argument in enumerate(arguments[:-1]):
-        if _has_option([argument], "c"):
-            return arguments[position + 1]
-    return ""
+def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Options and operands. A value in a word of its own is taken for an operand."""
+    options: list[str] = []
+    operands: list[str] = []
+    for position, word in enumerate(arguments):
+        if word == "--":
+            return options, operands + arguments[position + 1 :]
+        is_pattern = position > 0 and arguments[position - 1] == "-e"
+        (options if word.startswith("-") and not is_pattern else operands).append(word)
+    return options, operands
 
 
-def _has_option(arguments: list[str], letters: str, *long_names: str) -> bool:
-    for argument in arguments:
-        if argument == "--":
-            break
-        if argument.startswith("--"):
-            if argument.partition("=")[0] in long_names:
-                return True
-        elif argument.startswith("-"):
-            cluster = argument[1:].partition(".")[0]  # as in `sed -i.bak`
-            if cluster.isalnum() and any(letter in cluster for letter in letters):
-                return True
+def _has_option(options: list[str], letters: str, *long_names: str) -> bool:
+    for option in options:
+        cluster = option[1:].partition(".")[0]  # as in `sed -i.bak`
+        if cluster.isalnum() and any(letter in cluster for letter in letters):
+            return True
+        if option.partition("=")[0] in long_names:
+            return True
     return False

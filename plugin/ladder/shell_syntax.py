@@ -79,9 +79,9 @@ class _Parser:
                 continue
             if self.text[start] in "\n;&|)":
                 break
-            if self._sees("(("):
-                self._through("))")
-            elif not command.words and self._take("("):
+            if self._skip_arithmetic():
+                continue
+            if not command.words and self._take("("):
                 command.body = self.pipelines(")")
             else:
                 word = self._word(command)
@@ -150,8 +150,7 @@ class _Parser:
         return "".join(pieces)
 
     def _after_dollar(self, command: Command, quoted: bool) -> str:
-        if self._take("(("):
-            self._through("))")
+        if self._skip_arithmetic():
             return "0"
         if self._take("("):
             command.substitutions += self.pipelines(")")
@@ -165,6 +164,19 @@ class _Parser:
             self.at += 1
             return self.text[start : self.at - 1]
         return "$"
+
+    def _skip_arithmetic(self) -> bool:
+        """Move past `((a << b))`, but not past the two subshells of `((a); b)`."""
+        if not self._sees("(("):
+            return False
+        end, open_brackets = self.at + 2, 1
+        while open_brackets and end < len(self.text):
+            open_brackets += {"(": 1, ")": -1}.get(self.text[end], 0)
+            end += 1
+        if self.text[end : end + 1] not in (")", ""):
+            return False
+        self.at = end + 1
+        return True
 
     def _skip_blanks(self) -> bool:
         """Move to the next token, and say whether there is one."""

@@ -37,6 +37,8 @@ class Reading:
         requests: dict[str, Request] = {}
         for line, end in files.lines(path, cursor.get("offset", 0)):
             self.cursor["offset"] = end
+            if self._is_inherited(line, end):
+                continue
             # Most of a transcript is tool output, which is not worth parsing.
             could_be_brief = with_briefs and b'"user"' in line and b'"tool_use_id"' not in line
             if not could_be_brief and b'"usage"' not in line:
@@ -59,6 +61,14 @@ class Reading:
                 self.cursor |= {"id": key, "usage": request.usage}
         self.requests = list(requests.values())
 
+    def _is_inherited(self, line: bytes, end: int) -> bool:
+        """A fork's transcript opens with a copy of its parent's request, up to the result."""
+        if len(line) == end and b'"fork-context-ref"' in line:
+            self.cursor["inheriting"] = True
+        elif "inheriting" in self.cursor and b'"tool_result"' in line:
+            del self.cursor["inheriting"]
+        return "inheriting" in self.cursor
+
 
 def merge(usages: list[Json]) -> list[Json]:
     """Add up the usages that share a model and a rate, leaving out what is zero."""
@@ -67,7 +77,7 @@ def merge(usages: list[Json]) -> list[Json]:
         rate = {key: value for key, value in usage.items() if key not in KINDS}
         for kind in KINDS:
             if usage.get(kind):
-                total = merged.setdefault(repr(rate), rate)
+                total = merged.setdefault(repr(rate), dict(rate))
                 total[kind] = total.get(kind, 0) + usage[kind]
     return list(merged.values())
 

@@ -1,0 +1,111 @@
+import shlex
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from plugin.ladder.shell import is_search
+from plugin.ladder.shell_syntax import parse
+
+TABLE = [
+    (label == "search", command.replace("⏎", "\n"))
+    for line in Path(__file__).with_name("shell_commands.txt").read_text("utf-8").splitlines()
+    if line and not line.startswith("#")
+    for label, command in [line.split("\t", 1)]
+]
+labelled = st.sampled_from(TABLE)
+others = st.sampled_from([command for search, command in TABLE if not search])
+
+FRAGMENTS = [
+    *"\"'\\`$(){}<>|&;#\n \t=-!2²",
+    *["$(", "((", "))", "${", "$'", "<<", "<<-", "<(", "&&", ";;", "2>&1", "EOF", "\\\n"],
+    *["if ", "fi ", "for ", "in ", "do ", "done ", "case ", "esac ", "{ ", "} ", "time "],
+    *["grep ", "cat ", "find ", "-exec ", "xargs ", "bash -c ", "eval ", "env ", "-n ", "f "],
+]
+soup = st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join)
+any_text = soup | st.text()
+
+
+def test_the_table_is_large_and_has_both_kinds():
+    searches = sum(search for search, _ in TABLE)
+
+    assert len(set(TABLE)) == len(TABLE)
+    assert min(searches, len(TABLE) - searches) >= 75
+
+
+@pytest.mark.parametrize(("expected", "command"), TABLE)
+def test_labelled_command(expected, command):
+    assert is_search(command) is expected
+
+
+@settings(max_examples=1500)
+@given(any_text)
+@example("(" * 5000)
+@example("eval " * 5000 + "ls")
+@example("find -exec " * 5000)
+@example("echo $(" * 5000)
+@example("{ " * 5000)
+def test_any_text_gets_an_answer(text):
+    assert is_search(text) in (True, False)
+
+
+@settings(max_examples=500)
+@given(st.lists(any_text, max_size=4))
+def test_quoted_words_come_back_whole(words):
+    [[command]] = parse(shlex.join(["program", *words]))
+
+    assert command.words == ["program", *words]
+
+
+@settings(max_examples=500)
+@given(any_text, labelled)
+def test_quoted_text_is_never_a_command(text, row):
+    message = text + "\n" + row[1]
+    escaped = "".join("\\" + c if c in '"\\$`' else c for c in message)
+
+    assert not is_search(f"git commit -m {shlex.quote(message)}")
+    assert not is_search(f'git commit -m "{escaped}"')
+    assert not is_search(f"git commit -m \"$(cat <<'END_'\n{message}\nEND_\n)\"")
+
+
+@settings(max_examples=500)
+@given(any_text.filter(lambda text: not text.startswith("-")))
+def test_a_search_is_one_whatever_it_looks_for(pattern):
+    for program in ("grep -rn", "rg", "egrep"):
+        assert is_search(f"{program} {shlex.quote(pattern)} src | head")
+
+
+WRAPPINGS = [
+    lambda line: f"bash -c {shlex.quote(line)}",
+    lambda line: f"timeout 9 env A=1 sh -c {shlex.quote(line)}",
+    lambda line: f"eval {shlex.quote(line)}",
+    lambda line: f"({line}\n)",
+    lambda line: f"{{ {line}\n}} 2>&1 | head",
+    lambda line: f"cd 'a b' && {line}",
+    lambda line: f"if true; then {line}\nfi",
+    lambda line: f"for x in 1 2; do\n{line}\ndone",
+    lambda line: f"case $x in a|b) {line}\n;; esac",
+    lambda line: f"# it's a comment\n{line}\n",
+    lambda line: f'echo "$({line}\n)"',
+]
+
+
+@settings(max_examples=1500)
+@given(labelled, st.lists(st.sampled_from(WRAPPINGS), max_size=3))
+def test_wrapping_a_command_keeps_its_class(row, wrappings):
+    expected, line = row
+    for wrap in wrappings:
+        line = wrap(line)
+
+    assert is_search(line) is expected
+    assert not is_search(f"( {line}\n) > out.txt")
+
+
+@settings(max_examples=500)
+@given(others, labelled)
+def test_an_earlier_command_hides_no_search_and_makes_none(first, row):
+    expected, second = row
+    reads_what_first_wrote = expected and ">" in first
+
+    assert reads_what_first_wrote or is_search(f"{first}\n{second}") is expected
