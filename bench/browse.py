@@ -70,9 +70,7 @@ async def _compare(site: Site, folder: Path) -> list[Row]:
         for name, path, pause_s, at_most in _CASES:
             our_ms = await _median_ms(ours, site.url(path), pause_s)
             their_ms = await _median_ms(theirs, site.url(path), pause_s)
-            rows.append(
-                ratio_row(f"Warm browse, {name}", our_ms, PEER, their_ms, at_most=at_most)
-            )
+            rows.append(ratio_row(f"Warm browse, {name}", our_ms, PEER, their_ms, at_most=at_most))
         return rows
 
 

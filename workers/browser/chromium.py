@@ -23,6 +23,7 @@ MAX_TAB_BYTES = 1536 * 1024 * 1024  # Below the worker's limit, at which every c
 _CHECK_EVERY_S = 0.25
 _FROZEN_AFTER_S = 5.0
 _START_WITHIN_S = 25.0
+_REAPED_WITHIN_S = 0.5
 
 T = TypeVar("T")
 
@@ -44,6 +45,7 @@ class Chromium:
         self._driver: Playwright | None = None
         self._processes: list[psutil.Process] = []
         self._started = asyncio.Event()
+        self._is_ending = False
         self._life = asyncio.create_task(self._live(executable))
         self._life.add_done_callback(lambda life: life.cancelled() or life.exception())
 
@@ -52,7 +54,7 @@ class Chromium:
         return self._life.done()
 
     async def end(self) -> None:
-        self._life.cancel()
+        self._begin_to_end()
         await asyncio.wait([self._life])
 
     async def while_alive(self, work: Coroutine[Any, Any, T]) -> T:
@@ -117,18 +119,24 @@ class Chromium:
                 )
                 self._session = await self._browser.new_browser_cdp_session()
             self._processes = _driver_and_browser()
-            self._browser.on("disconnected", self._on_disconnected)
+            self._browser.on("disconnected", self._begin_to_end)
             self._started.set()
             await self._watch()
         except TimeoutError:
             raise BrowserLost from None
         finally:
+            self._is_ending = True
             self._kill()
             dead_end.close()
+            if self._driver:
+                with suppress(Exception):
+                    await asyncio.wait_for(self._driver.stop(), _REAPED_WITHIN_S)
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _on_disconnected(self, _: Browser) -> None:
-        self._life.cancel()
+    def _begin_to_end(self, *_: object) -> None:
+        if not self._is_ending:
+            self._is_ending = True
+            self._life.cancel()
 
     async def _watch(self) -> None:
         while True:

@@ -24,13 +24,13 @@ _WINDOWS_PROGRAMS = (
     "Microsoft/Edge/Application/msedge.exe",
 )
 _PLAYWRIGHT_PROGRAMS = (
+    "chromium-*/*/chrome",
+    "chromium-*/*/chrome.exe",
+    "chromium-*/*/*.app/Contents/MacOS/*",
     "chromium_headless_shell-*/*/chrome-headless-shell",
     "chromium_headless_shell-*/*/chrome-headless-shell.exe",
     "chromium_headless_shell-*/*/headless_shell",
     "chromium_headless_shell-*/*/headless_shell.exe",
-    "chromium-*/*/chrome",
-    "chromium-*/*/chrome.exe",
-    "chromium-*/*/*.app/Contents/MacOS/*",
 )
 
 
@@ -46,7 +46,7 @@ def find_browser(configured: str = "") -> Path | None:
 
 def install_command() -> str:
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-    return f"{python} -m playwright install --only-shell chromium"
+    return f"{python} -m playwright install --no-shell chromium"
 
 
 def install_hint(configured: str = "") -> str:

@@ -139,7 +139,9 @@ class Reading:
         try:
             async with asyncio.timeout(max(0, until - monotonic()) + 1):
                 element = await parent.query_selector(f'[data-frugal-frame="{index}"]')
-                if frame := element and await element.content_frame():
+                frame = element and await element.content_frame()
+                # A frame that was refused its first page would never answer.
+                if frame and (frame.url or self._tab.is_fetching(frame)):
                     copy = await self._read(frame, until, depth)
                     return None if copy.url.startswith("chrome-error:") else copy
         except (Error, Failure, TimeoutError, msgspec.ValidationError):
