@@ -35,11 +35,11 @@ COMMANDS = {
 def main(arguments: list[str]) -> None:
     name = arguments[0] if arguments else ""
     if name not in HANDLERS and name not in COMMANDS:
-        sys.exit(f"usage: echo WORDS | python3 run.py {'|'.join(COMMANDS)} [PROJECT_FOLDER]")
+        sys.exit(f"Claude Code runs this. Use the commands /frugal:{', /frugal:'.join(COMMANDS)}.")
     try:
         given = sys.stdin.buffer.read()
         if name in COMMANDS:
-            output = _run_command(name, given.decode("utf-8", "replace"), *arguments[1:2])
+            output = _run_command(name, *given.decode("utf-8", "replace").split("\n", 1))
         else:
             output = _run_handler(name, fastjson.parse_object(given) or {})
     except Exception as error:
@@ -57,7 +57,8 @@ def _run_handler(name: str, event: Json) -> Any:
     return _load(*HANDLERS[name])(event)
 
 
-def _run_command(name: str, typed: str, project: str = "") -> Any:
+def _run_command(name: str, project: str, typed: str = "") -> Any:
+    """Both come on stdin, the project's folder first, so that no shell expands either."""
     if project:
         os.environ["CLAUDE_PROJECT_DIR"] = project
     try:

@@ -20,7 +20,9 @@ class Overrides:
             if "|" not in line:
                 self._notes += [line.rstrip("\r\n"), ""] if line.strip() else []
                 continue
-            cells = [cell.strip(" \t`*").lower() for cell in line.strip().strip("|").split("|")]
+            cells = [
+                cell.strip().strip("`*").lower() for cell in line.strip().strip("|").split("|")
+            ]
             agent, model = [*cells, ""][:2]
             if model in agents.ALIASES:
                 self.models[agents.short_name(agent)] = model
@@ -57,7 +59,7 @@ def command(typed: str) -> str:
 def _table_span(lines: list[str]) -> slice:
     """The heading and the rows below it, or an empty span at the end if there is no heading."""
     for start, line in enumerate(lines):
-        if line.startswith("#") and line.lower().lstrip("# ").startswith("model overrides"):
+        if line.startswith("#") and line.lower().lstrip("#").split()[:2] == ["model", "overrides"]:
             stop = start + 1
             for position in range(stop, len(lines)):
                 if lines[position].startswith("#"):

@@ -64,7 +64,7 @@ def _has_pattern(pattern: str, text: str) -> bool:
 
 def mentions_path(glob: str, text: str) -> bool:
     """Whether prose names a path that fits the glob, in any folder and amid any punctuation."""
-    glob = glob.replace("\\", "/").removeprefix("./").removeprefix("~/")
+    glob = glob.strip().replace("\\", "/").removeprefix("./").removeprefix("~/")
     # Compiling is most of the gate's time, and most text lacks even the glob's plain parts.
     plain_parts = glob.partition("[")[0].replace("?", "/").replace("*", "/").casefold().split("/")
     folded = text.casefold()

@@ -28,7 +28,7 @@ def worker_transcripts(main_transcript: str) -> dict[str, str]:
 
 
 class Session:
-    """`with Session(event) as session` loads the attributes below, and saves them on success."""
+    """`with Session(event) as session` loads the attributes below, and saves them after."""
 
     def __init__(self, event: Json) -> None:
         self._path = state_path(event)
@@ -70,13 +70,13 @@ class Session:
                 self.worker_cursors[agent_id] = {"offset": files.size(path)}
         return self
 
-    def __exit__(self, error: object, *_: object) -> None:
+    def __exit__(self, *_: object) -> None:
+        # After an error too: a run whose line was written must not be billed again.
+        kept = {name: value for name, value in vars(self).items() if name[0] != "_"}
         with self._file as file:
-            if error is None:
-                kept = {name: value for name, value in vars(self).items() if name[0] != "_"}
-                file.seek(0)
-                file.write(fastjson.dumps(kept).encode())
-                file.truncate()
+            file.seek(0)
+            file.write(fastjson.dumps(kept).encode())
+            file.truncate()
 
     @property
     def is_new(self) -> bool:

@@ -7,7 +7,7 @@ program's output is no search, and neither is feeding a file to a program that a
 
 from __future__ import annotations
 
-from .shell_syntax import MAX_DEPTH, Command, TooDeep, parse
+from .shell_syntax import MAX_DEPTH, Command, TooLarge, parse
 
 _LISTERS = {"ls", "eza", "exa", "lsd", "tree", "find", "fd", "fdfind", "locate", "mdfind"}
 _TREE_SEARCHERS = {"rg", "ag", "ack", "ast-grep"}
@@ -49,7 +49,7 @@ _RUNS_A_PROGRAM = {
 def is_search(line: str) -> bool:
     try:
         return _Judge().any_shows_files(parse(line))
-    except TooDeep:
+    except TooLarge:
         return False
 
 
@@ -73,7 +73,7 @@ class _Judge:
     def _shows_files(self, command: Command, piped: bool, input_shows_files: bool) -> bool:
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise TooDeep
+            raise TooLarge
         shows = self._classify(command, piped, input_shows_files)
         self.depth -= 1
         return shows

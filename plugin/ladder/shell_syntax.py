@@ -6,6 +6,7 @@ Nothing is expanded or run. Any text parses: what the shell would reject is read
 from __future__ import annotations
 
 MAX_DEPTH = 40
+MAX_STEPS = 2000  # About one for each word. A quoted text or a here-document is one, however long.
 
 _BLOCKS = {"{": "}", "if": "fi", "case": "esac", "for": "done", "select": "done"}
 _BLOCKS |= {"while": "done", "until": "done"}
@@ -15,8 +16,8 @@ _REDIRECTS = ("&>>", "<<<", "<<-", "&>", ">>", ">|", ">&", "<<", "<&", "<>", ">"
 _ENDS_A_WORD = " \t\r\n;&|<>)"
 
 
-class TooDeep(Exception):
-    pass
+class TooLarge(Exception):
+    """The line is a program, and not worth the time that parsing it would add to the call."""
 
 
 class Command:
@@ -38,12 +39,13 @@ class _Parser:
         self.text = text
         self.at = 0
         self.depth = depth
+        self.steps = 0
         self.open_heredocs: list[str] = []
 
     def pipelines(self, closer: str) -> list[list[Command]]:
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise TooDeep
+            raise TooLarge
         found: list[list[Command]] = []
         piped = False
         while self._skip_blanks():
@@ -180,6 +182,9 @@ class _Parser:
 
     def _skip_blanks(self) -> bool:
         """Move to the next token, and say whether there is one."""
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            raise TooLarge
         while self._take(" ", "\t", "\r", "\\\n"):
             pass
         if self._sees("#"):

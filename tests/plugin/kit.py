@@ -96,9 +96,9 @@ class Host:
             "CLAUDE_PROJECT_DIR": str(self.project),
         }
 
-    def start(self, name, stdin, *arguments):
+    def start(self, name, stdin):
         return subprocess.run(
-            [self.python, "-I", "-S", self.root / "run.py", name, *arguments],
+            [self.python, "-I", "-S", self.root / "run.py", name],
             input=stdin,
             env=self.env,
             cwd=self.project,
@@ -107,7 +107,10 @@ class Host:
         )
 
     def command(self, name, typed=""):
-        done = self.start(name, typed + "\n")
+        return self.output(name, f"{self.project}\n{typed}\n")
+
+    def output(self, name, stdin):
+        done = self.start(name, stdin)
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout.rstrip("\n")
 
@@ -122,7 +125,7 @@ class Host:
 
     def fire(self, event_name, **fields):
         [hook] = hooks_for(event_name, fields.get("tool_name"))
-        output = self.command(hook["args"][-1], json.dumps(self.event(event_name, **fields)))
+        output = self.output(hook["args"][-1], json.dumps(self.event(event_name, **fields)))
         return json.loads(output) if output else None
 
     def prompt(self, text="go"):
@@ -151,7 +154,7 @@ class Host:
         self.fire("SubagentStop", **fields)
 
     def badge(self, session="session"):
-        return self.command("badge", json.dumps({"session_id": session}))
+        return self.output("badge", json.dumps({"session_id": session}))
 
     def runs(self):
         return [line for line in read_lines(self.metrics) if "usage" in line]

@@ -192,6 +192,15 @@ def test_what_is_typed_after_a_command_stays_text(claude):
     assert not (claude.project / "x").exists()
 
 
+def test_a_project_folders_name_stays_text(claude):
+    claude.project = claude.project / 'it\'s "$HOME" (é)'
+    claude.project.mkdir()
+
+    claude.run("/frugal:models scout=sonnet", {}, *LOADED)
+
+    assert "| scout | sonnet |" in (claude.project / ".claude/routing-overrides.md").read_text()
+
+
 def test_our_cost_equals_the_clients_for_a_resumed_worker_too(claude):
     scripts = {
         "MAIN": [wait_for("frugal:scout", "WORK"), follow_up("and the tests?")],

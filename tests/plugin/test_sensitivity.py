@@ -52,6 +52,7 @@ def test_a_lookalike_passes(host, config, text):
         ("Tax Returns/*", "in Tax Returns/2026.pdf", True),
         ("~/.ssh/*", "/home/me/.ssh/config", True),
         ("./.env*", ".env.local", True),
+        (" .env ", "see /app/.env", True),
         ("secrets/", "secrets/db.yml", True),
         ("*/secrets/*", "secrets/db.yml", True),
         ("prod/*.yml", "prod/ and a.yml", False),
@@ -129,7 +130,7 @@ def test_a_named_file_applies_and_must_exist(host, tmp_path):
 
 @pytest.mark.parametrize("stdin", ["{", '{"cwd": 5, "workspace": 5}'])
 def test_an_unreadable_event_is_blocked(host, config, stdin):
-    assert denial(json.loads(host.command("spawn", stdin)))
+    assert denial(json.loads(host.output("spawn", stdin)))
 
 
 def test_a_refusal_needs_no_writable_state(host, config):

@@ -39,6 +39,11 @@ def test_labelled_command(expected, command):
     assert is_search(command) is expected
 
 
+def test_a_line_of_thousands_of_words_is_not_counted_but_long_text_is_one_word():
+    assert not is_search("ls " * 5000)
+    assert is_search("cat > f <<EOF\n" + "text\n" * 5000 + "EOF\nls")
+
+
 @settings(max_examples=1500)
 @given(any_text)
 @example("(" * 5000)
@@ -46,6 +51,8 @@ def test_labelled_command(expected, command):
 @example("find -exec " * 5000)
 @example("echo $(" * 5000)
 @example("{ " * 5000)
+@example("eval " * 1000 + "ls")
+@example("find -exec " * 500)
 def test_any_text_gets_an_answer(text):
     assert is_search(text) in (True, False)
 

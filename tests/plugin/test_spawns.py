@@ -141,6 +141,7 @@ def test_the_users_own_text_outlives_the_table(host, overrides, newline):
     "text",
     [
         "\ufeff" + TABLE.replace("\n", "\r\n") + "| scout | sonnet |",
+        (TABLE + "| scout | sonnet |").replace(" ", "\xa0"),
         TABLE.upper() + "\n|  `frugal:Scout` | SONNET |\n\n",
         "# Model overrides\nWhy: speed.\n\nAgent | Model\n:-- | --:\nscout | sonnet\n",
     ],
