@@ -9,12 +9,13 @@ from typing import NamedTuple
 STRIDE = 1 << 15
 
 # Indentation, quote marks and list bullets; the fence; its language; the rest of the line.
-FENCE_LINE = re.compile(
+_FENCE_LINE = re.compile(
     r"((?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t]){0,80}+)"
     r"(`{3,200}+(?![^\n`]{0,999}+`)|~{3,200}+)[ \t]{0,99}(\S{0,40})[^\n]{0,999}\n?"
 )
+LIKE_A_FENCE = re.compile(r"[-*+>.)0-9 \t]{0,99}+(?:```|~~~)")
 # A literal first and a plain class to look ahead with keep the search over every line quick.
-_BEFORE_FENCE_LINE = re.compile(r"\n(?=[-*+>.)0-9 \t]{0,99}+(?:```|~~~))")
+_BEFORE_FENCE_LINE = re.compile(rf"\n(?={LIKE_A_FENCE.pattern})")
 _LOOKAHEAD = 102
 
 
@@ -64,7 +65,7 @@ def find(text: str, needle: str, start: int, stop: int | None = None) -> int:
 
 
 def _fence_lines(text: str, stop: int) -> Iterator[re.Match[str]]:
-    if line := FENCE_LINE.match(text):
+    if line := _FENCE_LINE.match(text):
         yield line
     for start in range(0, min(stop, len(text)), STRIDE):
         end = start + STRIDE
@@ -72,7 +73,7 @@ def _fence_lines(text: str, stop: int) -> Iterator[re.Match[str]]:
         if "`" not in stride and "~" not in stride:
             continue
         for newline in _BEFORE_FENCE_LINE.finditer(text, start, end + _LOOKAHEAD):
-            if newline.start() < end and (line := FENCE_LINE.match(text, newline.end())):
+            if newline.start() < end and (line := _FENCE_LINE.match(text, newline.end())):
                 yield line
 
 

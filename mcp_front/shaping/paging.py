@@ -8,7 +8,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from mcp_front.shaping.fences import FENCE_LINE, Fence, find_fences
+from mcp_front.shaping.fences import LIKE_A_FENCE, Fence, find_fences
 
 _BLANK_LINE = re.compile(r"\n(?:[ \t\r]*+\n)+")
 _HEADINGS = re.compile(r"(?:#{1,6} [^\n]*+\s*+)+")
@@ -73,7 +73,7 @@ def _can_begin_piece(text: str, position: int) -> bool:
         unicodedata.category(text[position]).startswith("M")
         or _JOINER in text[position - 1 : position + 1]
         or text[position] in "\r\n"
-        or FENCE_LINE.match(text, position)
+        or LIKE_A_FENCE.match(text, position)
     )
 
 

@@ -88,6 +88,12 @@ def test_a_fence_that_the_page_never_closes_is_closed():
     assert cut("```sh\nls", 0, 100, markdown=True) == Excerpt("```sh\nls\n```", None)
 
 
+def test_backticks_in_a_sentence_never_begin_an_excerpt():
+    page = "Open a block with ``` " + "and so on " * 5 + "`done`"
+
+    assert not any(leaves_a_fence_open(excerpt) for excerpt in excerpts(page, 20))
+
+
 def test_backticks_in_plain_text_are_only_text():
     page = "```\n" + "line\n" * 20
 
