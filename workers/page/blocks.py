@@ -26,6 +26,10 @@ def one_line(text: str) -> str:
     return " ".join(visible(text).split())
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 class Kind(Enum):
     PARAGRAPH = "paragraph"
     HEADING = "heading"

@@ -4,11 +4,11 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from workers.page.blocks import visible
+from workers.page.blocks import visible, word_set
 
-GUTTERS = frozenset(
+GUTTERS = word_set(
     "linenos lineno linenodiv lnt ln gutter rouge-gutter line-number line-numbers-rows "
-    "linenumber react-syntax-highlighter-line-number hljs-ln-numbers blob-num".split()
+    "linenumber react-syntax-highlighter-line-number hljs-ln-numbers blob-num"
 )
 _CLUTTER = ",".join(["button", "style", "script", "svg", *(f".{name}" for name in sorted(GUTTERS))])
 _MAY_HOLD_CLUTTER = re.compile(r"<(?:button|style|script|svg)|line-?n|gutter|\bln\b|lnt|blob-num")
@@ -17,8 +17,16 @@ _LANGUAGE = re.compile(
     r"|brush:\s*|sourceCode\s+|hljs\s+(?!lang))([\w+#.]+(?:-[\w+#.]+)*)"
 )
 _LANGUAGE_NAME = re.compile(r"[\w+#.-]{1,30}")
-_NO_LANGUAGE = frozenset("none default auto text plain plaintext txt undefined nohighlight".split())
+_NO_LANGUAGE = word_set("none default auto text plain plaintext txt undefined nohighlight")
 _WRAPPERS_TO_ASK = 6  # Pygments with line numbers: div.language-x > table > tbody > tr > td > div
+
+
+def is_unwrapped_block(code: LexborNode) -> bool:
+    """Whether a `<code>` outside any `<pre>` stands alone and holds lines, so is styled as one."""
+    after = code.next
+    if after and (after.next or not after.is_empty_text_node):
+        return False
+    return "\n" in code.text().strip() or code.css_first("br, div") is not None
 
 
 def code_text(pre: LexborNode) -> str:
@@ -34,7 +42,7 @@ def code_text(pre: LexborNode) -> str:
 
 
 def code_language(pre: LexborNode) -> str:
-    holders = [code for code in pre.iter() if code.tag == "code"][:1] + [pre]
+    holders = [*[code for code in pre.iter() if code.tag == "code"][:1], pre]
     while len(holders) < _WRAPPERS_TO_ASK + 2 and (parent := holders[-1].parent):
         if parent.tag not in ("div", "figure", "td", "tr", "tbody", "table"):
             break

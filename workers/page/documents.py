@@ -4,14 +4,16 @@ import re
 from collections.abc import Collection
 from html import escape
 
+from msgspec.structs import replace
+
 from protocol.results import Page
 from workers.page import dom
 from workers.page.blocks import one_line, visible
-from workers.page.formats import preformatted, to_html, to_text
+from workers.page.formats import preformatted
 from workers.page.limits import unreadable
 from workers.page.links import Links
-from workers.page.outline import outline
 from workers.page.verdict import SHORT_PAGE, Sight, judge
+from workers.page.webpage import outline_of, written
 
 _URL = re.compile(r"""https?://[^\s<>"'`\\)\]]*[^\s<>"'`\\)\].,;:!?]""")
 _FRONT_MATTER = re.compile(r"---\n(.{0,5000}?)\n---\n", re.S)
@@ -37,21 +39,15 @@ def from_markdown(
 
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     tree = dom.parse(f"<body>{parser.render(body)}", rendered=True)
-    blocks, links = outline(tree.body).blocks if tree.body else [], Links(url)
-    hrefs = (anchor.attrs.get("href") or "" for anchor in tree.tags("a"))
-    return Page(
-        url=url,
-        title=title,
-        markdown=page.markdown,
-        text=to_text(blocks) if "text" in formats else None,
-        html=to_html(blocks, links) if "html" in formats else None,
-        links=links.listed(hrefs) if "links" in formats else None,
-    )
+    blocks = outline_of(tree, rendered=True).blocks
+    derived = written(blocks, tree, Links(url), set(formats) - {"markdown"})
+    return replace(derived, url=url, title=title, markdown=page.markdown)
 
 
 def from_text(text: str, url: str, formats: Collection[str], status: int) -> Page:
     text = _clean(text)
-    judge(_sight(text, ""), status, can_render=False)
+    if status >= 400:  # A text file may say anything, so only its status can condemn it.
+        judge(_sight(text, ""), status, can_render=False)
     _require_text(text)
     return _verbatim(text, url, formats, html=preformatted(text, "") if "html" in formats else None)
 
@@ -60,35 +56,25 @@ def from_pdf(body: bytes, url: str, formats: Collection[str]) -> Page:
     from workers.page.pdf import read_pdf
 
     pdf = read_pdf(body)
-    pages = [page for page in pdf.pages if page]
+    pages = [text for text in pdf.pages if text]
     warnings = []
     if blank := len(pdf.pages) - len(pages):
         warnings.append(
             f"{blank} of the PDF's {len(pdf.pages)} pages have no text: blank or scanned"
         )
-    html = "\n".join(f"<p>{escape(page)}</p>" for page in pages) if "html" in formats else None
+    html = "\n".join(f"<p>{escape(text)}</p>" for text in pages) if "html" in formats else None
     text = "\n\n".join(pages)
-    return _verbatim(text, url, formats, html, pdf.title, pdf.author, warnings)
+    page = _verbatim(text, url, formats, html)
+    return replace(page, title=pdf.title, byline=pdf.author, warnings=warnings)
 
 
-def _verbatim(
-    text: str,
-    url: str,
-    formats: Collection[str],
-    html: str | None,
-    title: str = "",
-    byline: str = "",
-    warnings: list[str] | None = None,
-) -> Page:
+def _verbatim(text: str, url: str, formats: Collection[str], html: str | None) -> Page:
     return Page(
         url=url,
-        title=title,
-        byline=byline,
         markdown=text if "markdown" in formats else None,
         text=text if "text" in formats else None,
         html=html,
         links=list(dict.fromkeys(_URL.findall(text))) if "links" in formats else None,
-        warnings=warnings or [],
     )
 
 

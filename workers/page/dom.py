@@ -12,6 +12,7 @@ from workers.page.limits import too_deep
 _TAGS_WORTH_CHECKING = 8_000
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _OPENS_ON_CLICK = re.compile(r"tab-?(?:pane|item|content)|accordion|collaps|spoiler|faq", re.I)
+_SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(\w+)')
 _STREAMED_SEGMENT = re.compile(r"(.*)S:([0-9a-f]+)")
 
 
@@ -21,7 +22,11 @@ class About:
     byline: str
     base: str
     description: str
-    kind: str  # the Open Graph type
+    kinds: str  # the Open Graph and schema.org types that it claims, in lower case
+
+    @property
+    def is_article(self) -> bool:
+        return "og:article" in self.kinds or "newsarticle" in self.kinds
 
 
 def parse(html: str, *, rendered: bool) -> LexborHTMLParser:
@@ -49,6 +54,10 @@ def about(tree: LexborHTMLParser) -> About:
         attributes = node.attributes
         name = attributes.get("property") or attributes.get("name") or ""
         meta.setdefault(name.lower(), attributes.get("content") or "")
+    scripts = [
+        node for node in tree.tags("script") if node.attrs.get("type") == "application/ld+json"
+    ]
+    data = "".join([node.text() for node in scripts])
     head = tree.head
     base = head and head.css_first("base[href]")
     return About(
@@ -58,7 +67,7 @@ def about(tree: LexborHTMLParser) -> About:
         byline=_byline(tree, meta),
         base=(base.attributes["href"] or "") if base else "",
         description=one_line(meta.get("description") or meta.get("og:description", "")),
-        kind=meta.get("og:type", "").lower(),
+        kinds=" ".join([f"og:{meta.get('og:type')}", *_SCHEMA_TYPE.findall(data)]).lower(),
     )
 
 

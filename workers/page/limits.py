@@ -5,6 +5,8 @@ from protocol.errors import Cause, ErrorKind, Failure
 MAX_DEPTH = 512  # where Chromium, too, stops nesting elements
 MAX_PDF_PAGES = 1_000
 MAX_PDF_CHARS = 10_000_000
+MAX_PDF_STREAM_BYTES = 25_000_000
+MAX_PDF_UNPACKED_BYTES = 250_000_000
 
 
 def unreadable(message: str) -> Failure:

@@ -33,6 +33,7 @@ _SYNTAX = re.compile(
 _BLOCK_START = re.compile(
     r"^(?:\d{1,9}(?=[.)](?: |$))|(?=#{1,6}(?: |$)|>|[-+*] |[-=+|: ]+$))", re.M
 )
+_BRACKETED = re.compile(r"\([^()]*\)")
 _BACKTICKS = re.compile(r"`+")
 
 
@@ -122,7 +123,7 @@ def _inline(spans: list[Span], links: Links) -> str:
         if target and (url := links.absolute(target)):
             if "[" in text or "]" in text:
                 text = _emphasised(run, 0, in_link=True)
-            if url.count("(") != url.count(")"):
+            if "(" in (bare := _BRACKETED.sub("", url)) or ")" in bare:
                 url = url.replace("(", "%28").replace(")", "%29")
             if parts and parts[-1].endswith("!"):
                 parts[-1] = parts[-1][:-1] + r"\!"

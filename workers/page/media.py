@@ -75,9 +75,9 @@ def media_of(text: str, label: Label) -> Media:
         return Media.TEXT if is_json or is_xml or not _TAG.search(text) else Media.HTML
     if claimed.endswith("markdown") or label.suffix in (".md", ".markdown", ".mdx"):
         return Media.MARKDOWN
-    if claimed in _UNLABELLED and label.suffix in ("", ".html", ".htm", ".php"):
-        if not start.startswith("<?") and _TAG.match(start):
-            return Media.HTML
+    may_be_page = claimed in _UNLABELLED and label.suffix in ("", ".html", ".htm", ".php")
+    if may_be_page and _TAG.match(start):
+        return Media.HTML
     # An .html file served as plain text is source code that someone wants to see.
     is_source = claimed == "text/plain" and label.suffix
     return Media.HTML if _HTML_START.match(start) and not is_source else Media.TEXT

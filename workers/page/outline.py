@@ -1,6 +1,7 @@
 """The one walk over the DOM, which turns it into an outline of blocks and the boxes around them."""
 
 import re
+from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
@@ -19,8 +20,9 @@ from workers.page.blocks import (
     Outline,
     Span,
     one_line,
+    word_set,
 )
-from workers.page.code import GUTTERS, code_language, code_text
+from workers.page.code import GUTTERS, code_language, code_text, is_unwrapped_block
 from workers.page.dom import is_hidden
 from workers.page.limits import MAX_DEPTH, too_deep
 from workers.page.tables import CellRange, grid
@@ -30,16 +32,16 @@ Attributes = dict[str, str | None]
 
 _MAX_NESTS = 16  # each adds a prefix to every line inside it
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_BOXES = frozenset(
+_BOXES = word_set(
     "address article aside blockquote body button caption center dd details dialog dir div dl dt "
     "fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main "
-    "menu nav noscript ol p pre section summary table td th tr ul".split()
+    "menu nav noscript ol p pre section summary table td th tr ul"
 )
-_SKIPPED = frozenset(
+_SKIPPED = word_set(
     "-comment audio canvas datalist embed iframe link meta noembed noframes object rp rt source "
-    "style svg template title video".split()
+    "style svg template title video"
 )
-_LEAVES = frozenset("br img input math mjx-container script select textarea".split())
+_LEAVES = word_set("br img input math mjx-container script select textarea")
 _MARKS = {
     **dict.fromkeys(("b", "strong"), BOLD),
     **dict.fromkeys(("i", "em"), ITALIC),
@@ -47,13 +49,13 @@ _MARKS = {
     **dict.fromkeys(("code", "kbd", "samp", "tt"), CODE),
 }
 _FORMULAS = frozenset(["katex", "mwe-math-element"])
-_NOT_TEXT = GUTTERS | frozenset(
+_NOT_TEXT = GUTTERS | word_set(
     "sr-only visually-hidden visuallyhidden screen-reader-text headerlink hash-link header-anchor "
     "mw-editsection material-icons material-symbols-outlined MathJax MathJax_Preview "
-    "MathJax_Display MathJax_SVG MathJax_CHTML".split()
+    "MathJax_Display MathJax_SVG MathJax_CHTML"
 )
 _SPECIAL_CLASSES = _FORMULAS | _NOT_TEXT
-_NAMING = ("id", "role", "itemprop", "data-testid")
+_NAMING = ("id", "role", "itemprop", "data-testid", "aria-label")
 _PERMALINK = re.compile(r"[\s#¶§🔗\u200b]*")
 
 
@@ -66,6 +68,13 @@ def outline(root: LexborNode, *, reveal: bool = False) -> Outline:
     return Outline(walk.blocks, walk.boxes)
 
 
+@dataclass(slots=True, eq=False)
+class _List:
+    tag: str
+    next_number: int = 1
+    item: Nest | None = None  # the latest
+
+
 class _Walk:
     def __init__(self, reveal: bool) -> None:
         self.reveal = reveal
@@ -76,7 +85,7 @@ class _Walk:
         self.images: list[Span] = []
         self.level = 0
         self.nests: tuple[Nest, ...] = ()
-        self.list = Nest("ul")  # the open list, numbered as its latest item
+        self.list = _List("ul")
         self.rows: list[list[CellRange]] = [[]]
 
     def children(self, parent: LexborNode, marks: int, href: str, depth: int) -> None:
@@ -99,9 +108,11 @@ class _Walk:
                 if may_hide and not self.reveal and is_hidden(attributes):
                     continue
                 classes = attributes.get("class")
-                if classes and not _SPECIAL_CLASSES.isdisjoint(names := classes.split()):
-                    if self.skips(node, names):
-                        continue
+                is_special = classes and not _SPECIAL_CLASSES.isdisjoint(names := classes.split())
+                if is_special and self.skips(node, names):
+                    continue
+            if tag == "code" and not spans and is_unwrapped_block(node):
+                tag = "pre"
             if tag in _BOXES:
                 if spans:
                     self.flush()
@@ -121,14 +132,18 @@ class _Walk:
                 self.box, self.level, self.nests, self.list, self.rows = outer
             elif tag == "a":
                 target = attributes.get("href") or ""
+                if spans and spans[-1][2] and not marks & CODE:
+                    self.separate(node, is_link=target != spans[-1][2])
                 if not (target[:1] == "#" and _PERMALINK.fullmatch(node.text())):
                     self.children(node, marks, target or href, depth + 1)
             elif tag in _LEAVES:
                 self.leaf(node, tag, attributes, marks, href)
-            elif tag == "sup" or tag == "sub":
-                self.shifted(node, tag, marks, href)
+            elif tag == "sup":
+                self.raised(node, marks, href)
                 self.children(node, marks, href, depth + 1)
             else:
+                if spans and spans[-1][0][-1:].isalnum() and tag not in _MARKS and not marks & CODE:
+                    self.separate(node, is_link=False)
                 self.children(node, marks | _MARKS.get(tag, 0), href, depth + 1)
 
     def skips(self, node: LexborNode, classes: list[str]) -> bool:
@@ -139,11 +154,14 @@ class _Walk:
 
     def open(self, tag: str, attributes: Attributes) -> None:
         if tag == "li":
-            self.list.number += 1
-            self.nest(Nest(self.list.tag, self.list, self.list.number))
+            self.list.item = Nest(self.list.tag, self.list, self.list.next_number)
+            self.list.next_number += 1
+            self.nest(self.list.item)
         elif tag == "ul" or tag == "ol":
+            if self.list.item and self.list.item not in self.nests:
+                self.nest(self.list.item)  # Editors often put a sublist after its item, not in it.
             start = attributes.get("start") or ""
-            self.list = Nest(tag, None, int(start[:8]) - 1 if start.isdecimal() else 0)
+            self.list = _List(tag, int(start[:8]) if start.isdecimal() else 1)
         elif tag in _HEADINGS:
             self.level = _HEADINGS[tag]
         elif tag == "blockquote":
@@ -175,6 +193,8 @@ class _Walk:
             for key in _NAMING:
                 if key in attributes:
                     box.names += f" {attributes[key]}"
+            if attributes.get("aria-hidden") == "true":
+                box.names += " ariahidden"
 
     def leaf(
         self, node: LexborNode, tag: str, attributes: Attributes, marks: int, href: str
@@ -209,13 +229,23 @@ class _Walk:
         elif attributes.get("type") != "hidden":
             self.boxes[self.box].controls += 1
 
-    def shifted(self, node: LexborNode, tag: str, marks: int, href: str) -> None:
+    def raised(self, node: LexborNode, marks: int, href: str) -> None:
         """Keep 10<sup>3</sup> from reading as 103."""
         first = node.first_child
         text = (first and first.text_content) or ""
-        if tag == "sup" and self.spans and self.spans[-1][0][-1:].isalnum():
-            if text.lstrip("-−+").isdecimal() or (len(text) == 1 and text.isalpha()):
-                self.spans.append(("^", marks, href))
+        is_power = text.lstrip("-−+").isdecimal() or (len(text) == 1 and text.isalpha())
+        if is_power and self.spans and self.spans[-1][0][-1:].isalnum():
+            self.spans.append(("^", marks, href))
+
+    def separate(self, node: LexborNode, *, is_link: bool) -> None:
+        """Labels and links set side by side rely on CSS for the gap between them."""
+        before = node.prev
+        if before and before.tag == node.tag and self.boxes[self.box].tag not in ("p", "dt"):
+            last, first = self.spans[-1][0][-1:], node.text()[:1]
+            if last.isalnum() and (
+                first.isalnum() if is_link else first.isupper() > last.isupper()
+            ):
+                self.spans.append((" ", 0, ""))
 
     def math(self, found: tuple[str, bool] | None) -> bool:
         if found and found[0]:

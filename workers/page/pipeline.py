@@ -1,6 +1,10 @@
 """The pipeline's two entrances. Each returns a `Page` or raises a `Failure` that says why not."""
 
+import os
 from collections.abc import Collection
+
+# NumPy reads this on import. Its threads would only spin: the model's matrices are tiny.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from w3lib.encoding import html_to_unicode
 

@@ -1,13 +1,135 @@
-"""Chooses the blocks that are a page's main content."""
+"""Chooses the blocks that are a page's main content.
 
-from workers.page.blocks import Block, Outline
+The model counts words, as its benchmarks do. The rules here add what a count cannot see: a
+heading, a list item or a code sample is only a few words, but a reader needs it.
+"""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+from selectolax.lexbor import LexborHTMLParser
+
+from workers.page.blocks import Block, Kind, Outline
 from workers.page.dom import About
+from workers.page.layout import Floats, around, shifted, since
+from workers.page.measures import Measures
+from workers.page.model import Model
+from workers.page.verdict import is_placeholder
+
+Mask = NDArray[np.bool_]
+
+_CAUTION = 1.15  # over the cut-off that would maximise the expected F1
+_UNSURE = 0.8  # an expected F1 below which Readability improves on an article
+_READABILITY_MAX_BOXES = 1_500  # it is slow, and more than linear
+_PLAIN_PAGE_NAMES = 30
+_CHROME_NAMES = {"ads", "consent", "cookie", "footer", "menu", "nav", "navbar", "share", "sidebar"}
+_FILE_NAME = re.compile(r"[\w./-]+\.\w{1,10}")
 
 
-def main_content(outline: Outline, about: About) -> list[Block]:
-    blocks = outline.blocks
-    kept = [True] * len(blocks)
-    for box in outline.boxes:
-        if box.tag in ("nav", "footer", "aside", "button"):
-            kept[box.start : box.end] = [False] * (box.end - box.start)
-    return [block for block, keep in zip(blocks, kept, strict=True) if keep] or blocks
+def main_content(
+    outline: Outline, about: About, tree: LexborHTMLParser, model: Model
+) -> list[Block]:
+    page = Measures(outline, about)
+    chance = model.chance(page)
+    expected = _expected_f1(page, chance)
+    kept = chance >= min(chance.max(), _CAUTION * expected / 2)
+    if about.is_article and expected < _UNSURE and len(outline.boxes) < _READABILITY_MAX_BOXES:
+        kept |= (chance > 0.1) & _readability_picks(tree, outline.blocks)
+    if _is_plain(page):
+        kept = _all_but_chrome(page, kept)
+    else:
+        kept &= (chance > 0.6) | ~_named_as_chrome(page)
+        kept = _completed(outline, page, kept, about) & ~_echoes(page, kept)
+    blocks = [block for block, keep in zip(outline.blocks, kept.tolist(), strict=True) if keep]
+    return [block for block in blocks if not _is_stand_in(block, outline)] or outline.blocks
+
+
+def _expected_f1(page: Measures, chance: Floats) -> float:
+    """The best F1 that any cut-off would reach, if the chances are right."""
+    order = np.argsort(-chance)
+    content = np.cumsum((chance * page.size)[order])
+    return float(np.max(2 * content / (np.cumsum(page.size[order]) + content[-1])))
+
+
+def _readability_picks(tree: LexborHTMLParser, blocks: list[Block]) -> Mask:
+    from readability.readability import Document, Unparseable
+
+    lean = tree.clone()
+    lean.strip_tags(["head", "script", "style", "svg", "nav", "select"])
+    try:
+        article = LexborHTMLParser(Document(lean.html).summary()).text()
+    except Unparseable:
+        article = ""
+    letters = "".join(article.split())
+    return np.array([len(b.text) > 25 and "".join(b.text.split()) in letters for b in blocks])
+
+
+def _is_plain(page: Measures) -> bool:
+    """A hand-written or generated page with next to no template. The model has seen few."""
+    return len(set(page.names.terms)) < _PLAIN_PAGE_NAMES
+
+
+def _named_as_chrome(page: Measures) -> Mask:
+    layout = page.layout
+    named = np.array([term in _CHROME_NAMES for term in page.names.terms])
+    by_region = np.add.reduceat(page.names.summary(1.0 * named)[1], layout.outer_box)
+    is_part = layout.totals(page.size) < 0.6 * page.size.sum()  # and not `body.has-sidebar`
+    return layout.inherited(by_region * is_part) > 0
+
+
+def _all_but_chrome(page: Measures, kept: Mask) -> Mask:
+    layout, size, parent = page.layout, page.size, page.layout.levels[0]
+    is_marked = page.inside("main", "article")
+    is_chrome = page.inside("nav", "footer", "button") | _named_as_chrome(page)
+    is_chrome |= ~is_marked & (page.inside("aside") | (page.inside("header") & (page.level == 0)))
+    if (is_marked & ~is_chrome).any():
+        return (is_marked | kept) & ~is_chrome
+    # A run of links is a menu, unless it goes on from text beside it or is all that there is.
+    is_links = (layout.totals(size * page.linked) > 0.8 * layout.totals(size))[parent]
+    is_text = ~is_chrome & ~(is_links & (page.linked > 0.5))
+    latest = since(is_text)
+    goes_on = (latest >= 0) & (layout.ends[parent[latest]] > page.place)
+    wanted: Mask = ~is_chrome & (goes_on | ~is_text.any())
+    return wanted
+
+
+def _completed(outline: Outline, page: Measures, kept: Mask, about: About) -> Mask:
+    layout, size = page.layout, page.size
+    may_add = ~page.inside("nav", "aside", "footer", "button")
+    is_text = may_add & (page.linked < 0.5)
+    # A one-line reply is set like the long ones around it.
+    in_style = np.bincount(page.style, size * kept) / np.bincount(page.style, size)
+    kept = kept | (is_text & (in_style > 0.9)[page.style])
+    share = (layout.totals(size * kept) / layout.totals(size))[layout.levels]
+    kept |= may_add & page.inside("li", "dl", "blockquote") & (share[0] > 0.7)
+    before, after = around(kept, 2)
+    is_unnamed = np.array([not box.names for box in outline.boxes])[layout.box_of_block]
+    is_gap = (before > 0) & (after > 0) & (share[:2].max(axis=0) > 0.8) & ~page.inside("figure")
+    kept |= is_text & is_unnamed & is_gap & page.inside("p", "li", "dl", "blockquote", "table")
+    is_sample = page.is_code | np.array([block.kind is Kind.MATH for block in outline.blocks])
+    kept |= is_sample & ~page.inside("nav", "footer") & (share.max(axis=0) > 0.05)
+    for index in np.flatnonzero(shifted(kept & page.is_code, 1)).tolist():
+        kept[index] |= _FILE_NAME.fullmatch(outline.blocks[index].text) is not None
+    # An article's headline is reported as its title, so the model may leave it out.
+    is_heading = may_add & (page.level > (1 if about.is_article else 0))
+    for _ in range(2):
+        kept |= is_heading & (shifted(kept, 1) > 0)
+    return kept
+
+
+def _echoes(page: Measures, kept: Mask) -> Mask:
+    """Copies of a passage, as carousels and phone layouts leave. Manuals repeat by design."""
+    first, parent = page.first_copy, page.layout.levels[0]
+    is_copy = kept[first] & (parent != parent[first]) & (np.bincount(first)[first] < 5)
+    is_manual = page.is_code.any()
+    echoes: Mask = is_copy & (page.size > 100) & ~page.inside("blockquote", "dl") & ~is_manual
+    return echoes
+
+
+def _is_stand_in(block: Block, outline: Outline) -> bool:
+    if block.kind is not Kind.PARAGRAPH or block.nests:
+        return False
+    box = outline.boxes[block.box]
+    is_fallback = box.tag == "noscript" or outline.boxes[box.parent].tag == "noscript"
+    return (is_fallback or len(block.text) < 12) and is_placeholder(block.text)

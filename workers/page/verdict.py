@@ -46,11 +46,13 @@ _GONE = re.compile(
     re.I,
 )
 _PLACEHOLDER = re.compile(
-    r"(?:loading(?: \w+){0,2}|please wait|one moment|redirecting|wird geladen|chargement|cargando"
+    r"(?:loading(?:(?: \w+){1,3}(?= ?\.\.\.| ?…))?|please wait|one moment|redirecting"
+    r"|wird geladen|chargement|cargando"
     r"|carregando|caricamento|загрузка|加载中|正在加载|読み込み中|로딩 ?중)(?:\W+please wait)?\W*$"
     r"|(?:(?:we.re )?sorry\W+(?:but )?)?(?:"
     r"(?:please |you (?:need to|must|have to) )?(?:enable|turn on|activate) javascript"
-    r"|javascript (?:is |must be |needs to be )?(?:required|disabled|not (?:enabled|available)|enabled)"
+    r"|javascript (?:is |must be |needs to be )?"
+    r"(?:required|disabled|not (?:enabled|available)|enabled)"
     r"|(?:this|our) (?:\w+ ){1,2}(?:requires|needs|works best with) javascript"
     r"|.{1,60} doesn.t work properly without javascript)",
     re.I,
@@ -64,6 +66,7 @@ class Sight:
     title: str
     lines: list[str]  # the prose, without code or menus
     size: int  # characters of all text outside links
+    link_size: int = 0
     has_challenge: bool = False  # a bot-protection vendor's script or frame
     has_scripts: bool = False
     has_empty_app: bool = False  # a framework's mount point with nothing in it
@@ -76,17 +79,22 @@ def judge(sight: Sight, status: int, *, can_render: bool) -> None:
     judge_status(status)
     if sight.size >= SHORT_PAGE:
         return
-    content = [line for line in sight.lines if not is_placeholder(line)]
-    waits = len(content) < len(sight.lines)
-    said = sum(len(line) for line in content if line != sight.title)
-    said += sight.size - sum(map(len, sight.lines))
-    is_shell = said == 0 and (waits or sight.has_scripts)
-    is_shell |= said < _TINY_PAGE and sight.has_scripts and sight.has_empty_app
-    is_shell |= said < _TINY_PAGE // 3 and sight.has_scripts and waits
-    if can_render and is_shell and not (content and not waits and not sight.has_empty_app):
+    placeholders = [line for line in sight.lines if is_placeholder(line)]
+    said = sight.size - sum(map(len, placeholders))
+    is_blank = said == 0 and sight.link_size < _TINY_PAGE // 5
+    only_waits = bool(placeholders) and said <= len(sight.title) * (sight.title in sight.lines)
+    is_shell = only_waits or (
+        sight.has_scripts
+        and (
+            is_blank
+            or (sight.has_empty_app and said < _TINY_PAGE)
+            or (bool(placeholders) and said < _TINY_PAGE // 3)
+        )
+    )
+    if can_render and is_shell:
         message = "page likely requires JS: its HTML holds no content until scripts run"
         raise Failure(ErrorKind.PERMANENT, message, Cause.NEEDS_JS)
-    if waits and not said:
+    if only_waits:
         raise unreadable("the page shows only a placeholder")
     if sight.size < _TINY_PAGE and _is_titled(sight, _GONE) and _says_gone(sight.lines):
         message = f"the page is gone: it says it was not found (HTTP {status})"

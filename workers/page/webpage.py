@@ -2,36 +2,60 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
+from protocol.errors import Failure
 from protocol.results import Page
 from workers.page import dom
 from workers.page.blocks import Block, Kind, Outline
+from workers.page.embedded import discourse_topic
 from workers.page.formats import to_html, to_text
 from workers.page.limits import unreadable
 from workers.page.links import Links
 from workers.page.markdown import to_markdown
+from workers.page.model import Model, shipped
 from workers.page.outline import outline
 from workers.page.selection import main_content
-from workers.page.verdict import SHORT_PAGE, WALL_MARKUP, Sight, is_placeholder, judge
+from workers.page.verdict import SHORT_PAGE, WALL_MARKUP, Sight, is_placeholder, judge, judge_status
 
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view]"
 
 
-def read_html(html: str, url: str, formats: Collection[str], status: int, rendered: bool) -> Page:
-    tree = dom.parse(html, rendered=rendered)
+def read_html(
+    html: str,
+    url: str,
+    formats: Collection[str],
+    status: int,
+    rendered: bool,
+    model: Model | None = None,
+) -> Page:
+    """`model` stands in for the shipped one, so that a benchmark can cross-validate."""
+    try:
+        tree = dom.parse(html, rendered=rendered)
+        whole = outline_of(tree, rendered=rendered)
+    except Failure:
+        judge_status(status)
+        raise
     about = dom.about(tree)
-    whole = outline_of(tree, rendered=rendered)
-    judge(_sight(tree, whole.blocks, about.title), status, can_render=not rendered)
+    is_topic = False
+    if _size(whole.blocks) < SHORT_PAGE and (topic := discourse_topic(tree)):
+        whole, is_topic = outline_of(dom.parse(topic, rendered=True), rendered=True), True
+    judge(_sight(tree, whole, about.title), status, can_render=not rendered)
     if not whole.blocks:
         raise unreadable("the page has no text")
-    blocks = [block for block in main_content(whole, about) if not _is_notice(block)]
-    links = Links(url, about.base)
-    hrefs = (anchor.attrs.get("href") or "" for anchor in tree.tags("a"))
+    blocks = whole.blocks if is_topic else main_content(whole, about, tree, model or shipped())
+    page = written(blocks, tree, Links(url, about.base), formats)
+    return replace(page, url=url, title=about.title, byline=about.byline)
+
+
+def written(
+    blocks: list[Block], tree: LexborHTMLParser, links: Links, formats: Collection[str]
+) -> Page:
+    """The blocks in each format asked for. `links` are the whole page's, menus included."""
+    hrefs = (a.attrs.get("href") or "" for a in (tree.tags("a") if "links" in formats else ()))
     return Page(
-        url=url,
-        title=about.title,
-        byline=about.byline,
+        url="",
         markdown=to_markdown(blocks, links) if "markdown" in formats else None,
         text=to_text(blocks) if "text" in formats else None,
         html=to_html(blocks, links) if "html" in formats else None,
@@ -40,18 +64,27 @@ def read_html(html: str, url: str, formats: Collection[str], status: int, render
 
 
 def outline_of(tree: LexborHTMLParser, *, rendered: bool) -> Outline:
-    return outline(tree.body) if tree.body else Outline()
-
-
-def _is_notice(block: Block) -> bool:
-    return False
+    if tree.body is None:
+        return Outline()
+    shown = outline(tree.body)
+    if not rendered and (size := _size(shown.blocks)) < SHORT_PAGE:
+        # Some pages hide all their content until a script has run.
+        revealed = outline(tree.body, reveal=True)
+        if _size(revealed.blocks) > SHORT_PAGE + 4 * size:
+            return revealed
+    return shown
 
 
 def _size(blocks: list[Block]) -> int:
     return sum([len(block.text) - block.link_chars for block in blocks])
 
 
-def _sight(tree: LexborHTMLParser, blocks: list[Block], title: str) -> Sight:
+def _sight(tree: LexborHTMLParser, whole: Outline, title: str) -> Sight:
+    blocks = whole.blocks
+    if _size(blocks) < 3 * SHORT_PAGE:
+        menus = [box for box in whole.boxes if box.tag in ("nav", "footer")]
+        in_menu = {index for box in menus for index in range(box.start, box.end)}
+        blocks = [block for index, block in enumerate(blocks) if index not in in_menu]
     if (size := _size(blocks)) >= SHORT_PAGE:
         return Sight(title, [], size)
     prose = [b for b in blocks if b.kind in (Kind.PARAGRAPH, Kind.HEADING) and not b.link_chars]
@@ -60,6 +93,7 @@ def _sight(tree: LexborHTMLParser, blocks: list[Block], title: str) -> Sight:
         title,
         [block.text for block in prose],
         size,
+        sum(block.link_chars for block in blocks),
         has_challenge=any(WALL_MARKUP.search(node.html or "") for node in machinery),
         has_scripts=any(node.tag == "script" for node in machinery),
         has_empty_app=any(

@@ -1,0 +1,179 @@
+"""Main-content quality, code fidelity and CPU per page, beside trafilatura and readability-lxml.
+
+Each page is scored by a model that never saw its site. The five such models take about a minute
+to train, and are kept under `.cache` until the pipeline or the training code changes.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import runpy
+import subprocess
+import time
+import zlib
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in the pipeline, but before NumPy loads
+
+import numpy as np
+from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser
+
+from bench.peers import CORPUS, ROOT, from_pypi
+from bench.report import Row, ratio_row
+from protocol.errors import Failure
+from tests.workers.page.helpers import PROSE, pdf, pdf_of_streams
+from training.corpus import FILES, example, pages, site_of
+from training.fit import fit, fold_of
+from workers.page.model import Model
+from workers.page.pipeline import read_document
+from workers.page.webpage import read_html
+
+FOLDS = 5
+CORPORA = {"wcxb-dev": ("words", 0.87), "aeb-dev": ("shingles", 0.965)}
+HTML = "text/html; charset=utf-8"
+PEERS = """
+import json, sys, time, lxml.html, readability, trafilatura
+pages, found = json.load(sys.stdin), {}
+trafilatura.extract(pages[0])
+start = time.process_time()
+found["markdown"] = [trafilatura.extract(page, output_format="markdown") or "" for page in pages]
+found["cpu_s"] = time.process_time() - start
+found["trafilatura"] = [trafilatura.extract(page) or "" for page in pages]
+summaries = [readability.Document(page).summary() for page in pages]
+found["readability-lxml"] = [" ".join(lxml.html.fromstring(s).itertext()) for s in summaries]
+json.dump(found, sys.stdout)
+"""
+
+
+def measure() -> list[Row]:
+    corpus = {name: pages(CORPUS, name) for name in FILES}
+    scored = [page for name in CORPORA for page in corpus[name]]
+    models = _held_out_models([page for name in FILES for page in corpus[name]])
+    texts, markdowns = zip(*(_read(page, models) for page in scored), strict=True)
+    python = from_pypi("trafilatura==2.4.0", "readability-lxml==0.9") / "python"
+    htmls = json.dumps([page["html"] for page in scored]).encode()
+    run = subprocess.run([python, "-c", PEERS], input=htmls, capture_output=True, check=True)
+    peers = json.loads(run.stdout)
+    bodies = [(page["html"].encode(), page["url"]) for page in scored]
+    our_ms = sum(_cpu_ms(body, HTML, url) for body, url in bodies) / len(scored)
+    their_ms = 1000 * peers["cpu_s"] / len(scored)
+    return [
+        *(_f1_row(name, scored, texts, peers) for name in CORPORA),
+        _code_row(scored, markdowns, peers["markdown"]),
+        ratio_row("CPU per page, Markdown included", our_ms, "trafilatura", their_ms, at_most=0.4),
+        *_size_rows(),
+    ]
+
+
+def _held_out_models(labelled: list[dict]) -> list[Model]:
+    sources = sorted([*ROOT.glob("workers/page/*.py"), *ROOT.glob("training/*.py")])
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+    files = [ROOT / ".cache" / "folds" / f"{digest}-{fold}.npz" for fold in range(FOLDS)]
+    if not all(file.exists() for file in files):
+        files[0].parent.mkdir(parents=True, exist_ok=True)
+        examples = [found for page in labelled if (found := example(page))]
+        for fold, file in enumerate(files):
+            np.savez(file, **fit([e for e in examples if fold_of(e.site, FOLDS) != fold]))
+    return [Model(np.load(file)) for file in files]
+
+
+def _read(page: dict, models: list[Model]) -> tuple[str, str]:
+    model = models[fold_of(site_of(page["url"]), FOLDS)]
+    try:
+        read = read_html(page["html"], page["url"], ["text", "markdown"], 200, False, model)
+    except Failure:
+        return "", ""
+    return read.text, read.markdown
+
+
+def _f1_row(name: str, scored: list[dict], texts: tuple[str, ...], peers: dict) -> Row:
+    metric, target = CORPORA[name]
+    score_corpus = runpy.run_path(str(CORPUS / "score.py"))["score_corpus"]
+
+    def f1(found: list[str]) -> float:
+        pairs = zip(scored, found, strict=True)
+        return score_corpus(
+            [(p["truth"], text) for p, text in pairs if p["corpus"] == name], metric
+        ).f1
+
+    ours = f1(texts)
+    beside = ", ".join(
+        f"{peer}: {f1(peers[peer]):.3f}" for peer in ("trafilatura", "readability-lxml")
+    )
+    return Row(
+        f"F1 of the text, `{name}`, unseen sites",
+        f"{ours:.3f}",
+        beside,
+        "",
+        f"{target}",
+        ours >= target,
+    )
+
+
+def _code_row(scored: list[dict], ours: tuple[str, ...], theirs: list[str]) -> Row:
+    samples = [_code_samples(page) for page in scored]
+    total = sum(map(len, samples))
+
+    def intact(markdowns: list[str]) -> float:
+        found = 0
+        for wanted, markdown in zip(samples, markdowns, strict=True):
+            tokens = MarkdownIt().parse(markdown) if wanted else []
+            fences = [_lines(token.content) for token in tokens if token.type == "fence"]
+            found += sum(sample in fences for sample in wanted)
+        return found / total
+
+    share = intact(ours)
+    measure = f"Code blocks in the main content intact, of {total}"
+    return Row(
+        measure, f"{share:.1%}", f"trafilatura: {intact(theirs):.1%}", "", "99%", share >= 0.99
+    )
+
+
+def _code_samples(page: dict) -> list[list[str]]:
+    """The lines of each multi-line `<pre>` whose words are in the labelled text, in order."""
+    truth = " ".join(re.findall(r"\w+", page["truth"]))
+    tree = LexborHTMLParser(page["html"])
+    for line_break in tree.css("pre br"):
+        line_break.replace_with("\n")
+    codes = [pre.text() for pre in tree.css("pre") if re.search(r"[^\d\s]", pre.text())]
+    labelled = [code for code in codes if " ".join(re.findall(r"\w+", code)) in truth]
+    return [lines for code in labelled if len(lines := _lines(code)) > 1]
+
+
+def _lines(code: str) -> list[str]:
+    return [line.rstrip() for line in code.replace("\xa0", " ").split("\n") if line.strip()]
+
+
+def _size_rows() -> list[Row]:
+    part = f"<div><h2>Part</h2><p>{PROSE} <a href=next>More</a></p><ul><li>One<li>Two</ul></div>"
+    megabyte = part.encode() * (10**6 // len(part))
+    sheet = "\n".join([PROSE[:90]] * 50)
+    bomb = pdf_of_streams([zlib.compress(bytes(200 * 10**6))])
+    return [
+        ratio_row(
+            "CPU for a 10 MB page",
+            _cpu_ms(megabyte * 10),
+            "ten of 1 MB",
+            10 * _cpu_ms(megabyte),
+            at_most=1.5,
+        ),
+        ratio_row(
+            "CPU for a 500-page PDF",
+            _cpu_ms(pdf(*[sheet] * 500)),
+            "ten of 50 pages",
+            10 * _cpu_ms(pdf(*[sheet] * 50)),
+            at_most=1.5,
+        ),
+        Row("CPU to refuse 10,000-deep nesting", f"{_cpu_ms(b'<div>' * 10_000):.1f} ms"),
+        Row("CPU to refuse a PDF that unpacks to 200 MB", f"{_cpu_ms(bomb):.0f} ms"),
+    ]
+
+
+def _cpu_ms(body: bytes, content_type: str = HTML, url: str = "https://example.org/") -> float:
+    """The CPU time of every thread, to a page or to a refusal."""
+    start = time.process_time()
+    with contextlib.suppress(Failure):
+        read_document(body, content_type, url, ["markdown"])
+    return 1000 * (time.process_time() - start)

@@ -1,0 +1,1 @@
+"""Rebuilds the main-content model. Run `python -m training`."""
