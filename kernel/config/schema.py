@@ -176,6 +176,10 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
         return self.is_paid or bool(self.api_key_env)
 
     @property
+    def secrets(self) -> tuple[str, ...]:
+        return (self.api_key, urlsplit(self.base_url).password or "")
+
+    @property
     def account(self) -> str:
         """Names the provider under this key and address, so that a new key starts unrested."""
         return f"{self.name}:{sha256(f'{self.base_url} {self.api_key}'.encode()).hexdigest()[:12]}"

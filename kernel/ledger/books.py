@@ -56,7 +56,7 @@ class Books:
         self.spend: Spend | None = None  # None until the ledger has been read
         self.health: dict[str, Health] = {}
         self.latency: dict[str, Latency] = {}
-        self.trouble = ""  # why the last write failed, until one works
+        self.trouble = ""  # why the ledger last failed, until it works again
         self._keeps_stats = config.keeps_stats
         # Two lanes, since a reader need not wait for a writer that is locked out.
         self._reader, self._writer = _Lane(config), _Lane(config)
@@ -65,14 +65,15 @@ class Books:
         self._writing: asyncio.Task[None] | None = None
         self._unwritten = Batch.empty()
         self._urgent = asyncio.Event()
-        self._written = asyncio.Event()
+        self._written = asyncio.Event()  # set when `_unwritten` has been
+        self._settling: asyncio.Event | None = None  # likewise, for the latest settlement
 
-    async def refresh(self) -> None:
+    async def refresh(self, longest_s: float = BRIEF_WAIT_S) -> None:
         """Learn what other kernels did, if the ledger tells quickly."""
         now = time.monotonic()
         if not self._reading or (self._reading.done() and now > self._read_at + _VIEW_LIFE_S):
             self._reading, self._read_at = asyncio.create_task(self._read()), now
-        patience = self._read_at + BRIEF_WAIT_S - now
+        patience = min(longest_s, self._read_at + BRIEF_WAIT_S - now)
         if not self._reading.done() and patience > 0:
             await asyncio.wait([self._reading], timeout=patience)
 
@@ -85,13 +86,14 @@ class Books:
 
     def settle(self, charge: Charge) -> None:
         self._unwritten.charges.append(charge)
+        self._settling = self._written
         self._write_behind(urgent=True)
 
-    async def settled(self) -> None:
+    async def settled(self, longest_s: float) -> None:
         """Wait briefly, so that money given back is there for the caller's next call."""
-        if self._urgent.is_set() and not self.trouble:
+        if self._settling and not self._settling.is_set() and not self.trouble:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._written.wait(), BRIEF_WAIT_S)
+                await asyncio.wait_for(self._settling.wait(), min(BRIEF_WAIT_S, longest_s))
 
     async def claim_probe(self, account: str, probing: Health) -> bool:
         """Whether this kernel is the one to try a rested provider again."""
@@ -139,6 +141,8 @@ class Books:
             self._complain(error)
             return
         self.spend = snapshot.spend
+        if not self._writing or self._writing.done():
+            self.trouble = ""
         self.latency |= snapshot.latency | self._unwritten.latency
         for account, theirs in snapshot.health.items():
             ours = self.health.get(account, Health())

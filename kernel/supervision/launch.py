@@ -28,6 +28,7 @@ class Launch(NamedTuple):
     folder: Path
     variables: dict[str, str]
     settings: Settings
+    secrets: tuple[str, ...]
 
     def __repr__(self) -> str:
         return f"Launch({self.command})"
@@ -45,4 +46,4 @@ class Launch(NamedTuple):
             options=provider.options,
         )
         command = tuple(sys.executable if word == "{python}" else word for word in provider.command)
-        return cls(command, provider.folder, variables, settings)
+        return cls(command, provider.folder, variables, settings, provider.secrets)

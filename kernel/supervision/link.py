@@ -34,7 +34,8 @@ class Link:
         if not self._send(request):
             self.close("its connection is gone")
             raise WorkerLost(self.closed.result())
-        reply = self._awaited[request.id] = asyncio.get_running_loop().create_future()
+        reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        self._awaited[request.id] = reply
         try:
             return await reply
         finally:

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-import psutil
-
 
 class Usage(NamedTuple):
     worker_pid: int | None
@@ -14,6 +12,18 @@ class Usage(NamedTuple):
 
 
 def measure(keeper_pids: Iterable[int]) -> dict[int, Usage]:
+    import psutil  # Here, so that it loads off the loop and after the tool list has been served.
+
+    def own_share(process: psutil.Process) -> int:
+        """PSS, or USS off Linux: RSS would count Chromium's shared pages once a process."""
+        with suppress(psutil.Error):
+            try:
+                memory = process.memory_full_info()
+                return getattr(memory, "pss", memory.uss)
+            except psutil.AccessDenied:  # A sandboxed process hides its map.
+                return process.memory_info().rss
+        return 0
+
     children: defaultdict[int, list[psutil.Process]] = defaultdict(list)
     for process in psutil.process_iter(["ppid"]):
         children[process.info["ppid"]].append(process)
@@ -25,16 +35,5 @@ def measure(keeper_pids: Iterable[int]) -> dict[int, Usage]:
         worker_pid = None
         with suppress(psutil.Error, ValueError):
             worker_pid = min(children[keeper_pid], key=psutil.Process.create_time).pid
-        usage[keeper_pid] = Usage(worker_pid, sum(map(_own_share, family)))
+        usage[keeper_pid] = Usage(worker_pid, sum(map(own_share, family)))
     return usage
-
-
-def _own_share(process: psutil.Process) -> int:
-    """PSS, or USS off Linux: RSS would count Chromium's shared pages once for each process."""
-    with suppress(psutil.Error):
-        try:
-            memory = process.memory_full_info()
-            return getattr(memory, "pss", memory.uss)
-        except psutil.AccessDenied:  # A sandboxed process hides its map.
-            return process.memory_info().rss
-    return 0

@@ -67,8 +67,8 @@ class Port:
             link.closed.add_done_callback(lambda _: self._links.pop(peer))
 
     def _send(self, peer: bytes, frame: bytes) -> bool:
-        try:
-            self.socket.send_multipart([peer, frame], zmq.DONTWAIT).result()
-        except zmq.ZMQError:
+        if self.socket.closed:
             return False
-        return True
+        # With DONTWAIT the future is already done.
+        sent = asyncio.ensure_future(self.socket.send_multipart([peer, frame], zmq.DONTWAIT))
+        return sent.exception() is None

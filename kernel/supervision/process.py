@@ -117,7 +117,7 @@ class WorkerProcess:
     def _relay_output(self) -> None:
         """In a thread: log what the worker prints, without its secrets, until it is gone."""
         assert self._keeper.stdout
-        name, hidden = self.launch.settings.provider, (self.launch.settings.api_key, self._token)
+        name, hidden = self.launch.settings.provider, (*self.launch.secrets, self._token)
         second, lines = 0, 0
         with self._keeper.stdout as output:
             while line := output.readline(65536):

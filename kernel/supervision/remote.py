@@ -65,7 +65,7 @@ class RemotePort:
         return provider is not None and public_key in provider.remote_keys
 
     def _admit(self, hello: Hello, frame: zmq.Frame, link: Link) -> None:
-        public_key = str(frame.get("User-Id"))  # type: ignore[arg-type]
+        public_key = str(frame.get("User-Id"))
         if not self._may_serve(hello.provider, public_key):
             raise Refused(f"this key is not in the remote_keys of {hello.provider[:40]!r}")
         log.info("a remote %s worker joined", hello.provider)

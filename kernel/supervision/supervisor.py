@@ -1,16 +1,15 @@
 """One pool for each provider, and the watchdog that keeps time for all of them."""
 
 import asyncio
-import importlib
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from kernel.config import Config
+from kernel.supervision.memory import Usage, measure
 from kernel.supervision.pool import Pool
 
 if TYPE_CHECKING:
-    from kernel.supervision.memory import Usage
     from kernel.supervision.remote import RemotePort
 
 # Workers' clocks count ticks, not time. So when a laptop sleeps, or the kernel is held up, no
@@ -51,13 +50,12 @@ class Supervisor:
         if self._remote:
             self._remote.reconfigure(config)
 
-    async def usage(self) -> dict[int, "Usage"]:
+    async def usage(self) -> dict[int, Usage]:
         """By keeper's pid."""
         pids = [process.keeper_pid for pool in self.pools.values() for process in pool.processes]
         if not pids:
             return {}
-        memory = await asyncio.to_thread(importlib.import_module, "kernel.supervision.memory")
-        return await asyncio.to_thread(memory.measure, pids)
+        return await asyncio.to_thread(measure, pids)
 
     async def close(self) -> None:
         for task in self._watching:

@@ -1,0 +1,68 @@
+"""Identical calls in flight share one route, and one of them gets the bill."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+from msgspec.structs import replace
+
+from kernel.call import Reason, Routed, Tab
+
+
+class Flight:
+    """A route that runs on its first caller's tab for as long as anyone waits for it."""
+
+    def __init__(self, route: Coroutine[Any, Any, Routed], tab: Tab) -> None:
+        self.task = asyncio.create_task(route)
+        self.tab = tab
+        self._ceiling = tab.money_left
+        self._waiting: list[Tab] = []
+        self._billed = False
+
+    @property
+    def is_open(self) -> bool:
+        return not self.task.done() and not self.task.cancelling()
+
+    async def wait(self, tab: Tab) -> Routed | None:
+        """None if this caller's own time ran out, or if its limits may get it further."""
+        self._waiting.append(tab)
+        try:
+            await asyncio.wait(
+                [self.task], timeout=None if tab is self.tab else tab.time_left + 0.2
+            )
+        finally:
+            self._waiting.remove(tab)
+            if not self.task.done():
+                self._leave()
+        if not self.task.done():
+            return None
+        routed = self.task.result()
+        if tab is self.tab or self._inherits(tab, routed):
+            self._billed = True
+            return routed
+        if self._was_held_back(routed, tab):
+            return None
+        return replace(routed, attempts=(), cache_age_s=0.0 if routed.answer else None)
+
+    def _leave(self) -> None:
+        if not self._waiting:
+            self.task.cancel()
+        elif self.tab not in self._waiting:
+            # From here on, spend no more than someone who still waits would.
+            most = max(tab.money_left for tab in self._waiting)
+            if most < self.tab.money_left + self.tab.spent:
+                self.tab.ceiling = int(most)
+
+    def _inherits(self, tab: Tab, routed: Routed) -> bool:
+        """The first caller has left, so the bill goes to the next one who can afford it."""
+        if self._billed or self.tab in self._waiting or routed.total_cost > tab.money_left:
+            return False
+        tab.spent += routed.total_cost
+        return True
+
+    def _was_held_back(self, routed: Routed, tab: Tab) -> bool:
+        if routed.answer and routed.answer.outcome == "won":
+            return False
+        out_of_time = routed.problem is not None and routed.problem.reason is Reason.DEADLINE
+        out_of_money = any(skip.reason is Reason.CEILING for skip in routed.skips)
+        return out_of_time or (out_of_money and tab.money_left > self._ceiling)

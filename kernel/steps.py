@@ -1,0 +1,49 @@
+"""What follows an attempt: retry, hedge, move on or stop. Pure."""
+
+from collections.abc import Sequence
+
+from kernel.call import Attempt
+from kernel.chain import Offer
+from kernel.config import Provider
+from protocol.errors import Cause, ErrorKind, Failure
+
+LONGEST_WAIT_S = 5.0  # for a Retry-After or a pace; anything longer fails over
+_FIRST_RETRY_S = 0.2
+_WORTH_RETRYING = (Cause.PROVIDER, Cause.RATE_LIMIT, Cause.TARGET)
+
+
+def retry_delay(
+    provider: Provider, failure: Failure, retries_used: int, retries: int, time_left_s: float
+) -> float | None:
+    # A paid request that failed may have been charged all the same.
+    if provider.is_paid or retries_used >= retries:
+        return None
+    if failure.kind is not ErrorKind.TRANSIENT or failure.cause not in _WORTH_RETRYING:
+        return None
+    backoff_s = min(_FIRST_RETRY_S * 4.0**retries_used, LONGEST_WAIT_S)
+    delay_s = max(failure.retry_after_s or backoff_s, _FIRST_RETRY_S)
+    return delay_s if delay_s <= LONGEST_WAIT_S and delay_s < time_left_s else None
+
+
+def ends_chain(attempt: Attempt, provider: Provider) -> bool:
+    if attempt.failure:
+        return attempt.failure.kind is ErrorKind.FATAL
+    return attempt.outcome == "won" or provider.is_paid  # A second opinion would be a second bill.
+
+
+def hedge_for(slow: Offer, untried: Sequence[Offer]) -> Offer | None:
+    """Who may run beside a slow provider: someone free, whose answer would be as good."""
+    if slow.provider.is_paid or slow.provider.capability != "search":
+        return None
+    for offer in untried:
+        is_as_good = not offer.provider.narrow and offer.ignored_filters <= slow.ignored_filters
+        if is_as_good and not offer.skip and not offer.provider.is_paid:
+            return offer
+    return None
+
+
+def rest_worth_waiting(untried: Sequence[Offer], time_left_s: float) -> float | None:
+    """With nobody else left, a rate limit that is about to pass is better than an error."""
+    waits = [o.skip.passes_in_s for o in untried if o.skip and o.skip.passes_in_s is not None]
+    soonest = min(waits, default=float("inf"))
+    return soonest if soonest <= min(LONGEST_WAIT_S, time_left_s) else None

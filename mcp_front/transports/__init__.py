@@ -1,0 +1,1 @@
+"""How clients reach the tools. Only these modules import the MCP SDK."""

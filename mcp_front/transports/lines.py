@@ -1,0 +1,89 @@
+"""Serves one client over a stream of JSON lines: stdio, or the socket behind `--attach`.
+
+The SDK does the protocol. It leaves three things undone that clients rely on, and they are done
+here: an error for a line that is not JSON, the batches of revision 2025-03-26, and an
+`initialize` that follows a `server/discover` probe.
+"""
+
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, cast
+
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+from mcp_types import INVALID_REQUEST, PARSE_ERROR
+
+MAX_LINE_BYTES = 4 * 1024 * 1024
+
+
+async def serve_lines(
+    server: Server[Any], lines: AsyncIterator[bytes], send: Callable[[bytes], Awaitable[None]]
+) -> None:
+    """Returns when `lines` ends. `send` is given whole lines."""
+    connection = _Connection(lines, send)
+    while True:
+        # The SDK needs only to iterate over one and to write to the other.
+        stdin, stdout = cast(Any, connection.read()), cast(Any, connection)
+        async with stdio_server(stdin, stdout) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+        if not connection.late_handshake:
+            return
+
+
+class _Connection:
+    def __init__(
+        self, lines: AsyncIterator[bytes], send: Callable[[bytes], Awaitable[None]]
+    ) -> None:
+        self._lines, self._send = lines, send
+        self.late_handshake = ""
+        self._batches: list[dict[Any, str | None]] = []  # each one's replies so far, by id
+
+    async def read(self) -> AsyncIterator[str]:
+        """Ends early at a late handshake, since an SDK session keeps the era that it opened in."""
+        if self.late_handshake:
+            handshake, self.late_handshake = self.late_handshake, ""
+            yield handshake
+        probed = False
+        async for raw in self._lines:
+            if not (line := raw.decode("utf-8-sig", errors="replace").strip()):
+                continue
+            try:
+                if len(raw) > MAX_LINE_BYTES:
+                    raise ValueError(f"a line may hold at most {MAX_LINE_BYTES:,} bytes")
+                message = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                await self._refuse(PARSE_ERROR, f"Parse error: {error}")
+                continue
+            if isinstance(message, dict):
+                if probed and message.get("method") == "initialize":
+                    self.late_handshake = line
+                    return
+                probed |= message.get("method") == "server/discover"
+                yield line
+            elif isinstance(message, list) and message and all(type(m) is dict for m in message):
+                ids = [
+                    m["id"] for m in message if "method" in m and type(m.get("id")) in (int, str)
+                ]
+                if ids:
+                    self._batches.append(dict.fromkeys(ids))
+                for part in message:
+                    yield json.dumps(part)
+            else:
+                await self._refuse(INVALID_REQUEST, "Invalid request")
+
+    async def write(self, line: str) -> None:
+        reply_id = json.loads(line).get("id") if self._batches else None
+        if batch := next((batch for batch in self._batches if reply_id in batch), None):
+            batch[reply_id] = line.rstrip()
+            if not all(batch.values()):
+                return
+            self._batches.remove(batch)
+            line = f"[{','.join(filter(None, batch.values()))}]\n"
+        await self._send(line.encode())
+
+    async def flush(self) -> None:
+        """`write` has already sent it."""
+
+    async def _refuse(self, code: int, message: str) -> None:
+        reply = {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message}}
+        await self._send(json.dumps(reply).encode() + b"\n")

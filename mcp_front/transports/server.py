@@ -1,0 +1,61 @@
+"""The SDK's server, wired to the tools. The kernel lives outside it and outlives connections."""
+
+import asyncio
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+import mcp_types as types
+from mcp import MCPError
+from mcp.server import CacheHint, Server, ServerRequestContext
+
+from kernel.core import Kernel
+from mcp_front import VERSION
+from mcp_front.catalog import INSTRUCTIONS, TOOLS, list_tools
+from mcp_front.tools import call_tool
+
+Context = ServerRequestContext[Any]
+
+_LIST_TTL_MS = 300_000
+
+
+def build_server(kernel: Kernel, caller_of: Callable[[Context], str] = lambda _: "") -> Server[Any]:
+    async def on_list_tools(_context: Context, _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult.model_validate({"tools": list_tools(kernel.config)})
+
+    async def on_call_tool(
+        context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name not in TOOLS:
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:100]}")
+        steps, notices = count(1), []
+
+        def progress(message: str) -> None:
+            notice = context.session.report_progress(next(steps), message=message)
+            notices.append(asyncio.create_task(notice))
+
+        try:
+            arguments = params.arguments or {}
+            result = await call_tool(kernel, params.name, arguments, caller_of(context), progress)
+            if notices:  # Progress may not follow the result.
+                await asyncio.gather(*notices, return_exceptions=True)
+        finally:
+            for notice in notices:
+                notice.cancel()
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=result.text)],
+            structured_content=result.fields,
+            is_error=result.is_error,
+        )
+
+    hint = CacheHint(_LIST_TTL_MS, "private")
+    server: Server[Any] = Server(
+        "frugal",
+        version=VERSION,
+        instructions=INSTRUCTIONS,
+        cache_hints={"tools/list": hint, "server/discover": hint},
+        on_list_tools=on_list_tools,
+        on_call_tool=on_call_tool,
+    )
+    server.middleware.clear()  # The SDK's tracing, which costs time on every call.
+    return server
