@@ -24,6 +24,7 @@ _CHECK_EVERY_S = 0.25
 _FROZEN_AFTER_S = 5.0
 _START_WITHIN_S = 25.0
 _REAPED_WITHIN_S = 0.5
+_REPLY_SENT_S = 0.01  # A new tab takes every core that it finds, so the reply goes first.
 
 T = TypeVar("T")
 
@@ -93,10 +94,16 @@ class Chromium:
     def give_back(self, tab: Tab) -> None:
         """No tab serves twice. Its successor is made now, when that slows no page down."""
         tab.proxy.shut()
-        self._open.discard(tab)
-        self._chore(tab.close())
-        while len(self._spares) < SPARE_TABS and not self.is_gone:
+        self._chore(self._replace(tab))
+
+    async def _replace(self, tab: Tab) -> None:
+        await asyncio.sleep(_REPLY_SENT_S)
+        while len(self._spares) < SPARE_TABS and not self._is_ending:
             self._spares.append(self._prepare())
+        try:
+            await tab.close()
+        finally:
+            self._open.discard(tab)
 
     def _prepare(self) -> asyncio.Task[Tab]:
         return self._chore(Tab.open(self._browser, GuardProxy(self._proxy_settings)))
@@ -118,6 +125,9 @@ class Chromium:
                     self._driver, executable, folder, await dead_end.start()
                 )
                 self._session = await self._browser.new_browser_cdp_session()
+                # Images and fonts have switches. Here, this covers frames in every process.
+                self._session.on("Fetch.requestPaused", self._refuse)
+                await self._session.send("Fetch.enable", {"patterns": [{"resourceType": "Media"}]})
             self._processes = _driver_and_browser()
             self._browser.on("disconnected", self._begin_to_end)
             self._started.set()
@@ -132,6 +142,10 @@ class Chromium:
                 with suppress(Exception):
                     await asyncio.wait_for(self._driver.stop(), _REAPED_WITHIN_S)
             shutil.rmtree(folder, ignore_errors=True)
+
+    def _refuse(self, event: dict[str, Any]) -> None:
+        refusal = {"requestId": event["requestId"], "errorReason": "BlockedByClient"}
+        self._chore(self._session.send("Fetch.failRequest", refusal))
 
     def _begin_to_end(self, *_: object) -> None:
         if not self._is_ending:
@@ -161,6 +175,8 @@ class Chromium:
         for process in {*self._processes, *_driver_and_browser()}:
             with suppress(psutil.Error):
                 process.kill()
+        for tab in self._open:
+            tab.proxy.close()
         for spare in self._spares:
             if spare.done() and not spare.cancelled() and not spare.exception():
                 spare.result().proxy.close()

@@ -19,7 +19,7 @@ from workers.net.client import MAX_BODY_BYTES
 _WEB_PAGES = ("text/html", "application/xhtml+xml")
 _WORTH_LEAVING_A_PAGE_FOR = ("application/pdf", "application/json", "text/")
 _REDIRECTS = (301, 302, 303, 307, 308)
-_HELD = [{"resourceType": "Document", "requestStage": "Response"}, {"resourceType": "Media"}]
+_HELD = [{"resourceType": "Document", "requestStage": "Response"}]
 _PASSING_FAULTS = ("CONNECTION", "EMPTY_RESPONSE", "TIMED_OUT", "NETWORK_CHANGED", "HTTP2")
 _READ_BYTES = 512 * 1024
 
@@ -42,6 +42,7 @@ class Navigation:
         self.pages = 0
         self.is_under_way = False
         self.was_cut_short = False
+        self.embedded_pdf = ""
         self._page, self._session, self._frame_id, self._proxy = page, session, frame_id, proxy
         self._hops = 0
         self._latest_status = 0
@@ -125,7 +126,7 @@ class Navigation:
     async def _release(self, event: dict[str, Any]) -> None:
         held = {"requestId": event["requestId"]}
         with suppress(Error, Failure):  # The page may have moved on.
-            if event["resourceType"] == "Document" and await self._may_show(event):
+            if await self._may_show(event):
                 await self._session.send("Fetch.continueRequest", held)
             else:
                 await self._session.send("Fetch.failRequest", held | {"errorReason": "Aborted"})
@@ -140,6 +141,8 @@ class Navigation:
         is_saved = headers.get("content-disposition", "").lower().startswith("attachment")
         is_page = label.startswith(_WEB_PAGES) and not is_saved and status not in (204, 205)
         if event["frameId"] != self._frame_id:
+            if label.startswith("application/pdf"):
+                self.embedded_pdf = self.embedded_pdf or url
             return is_page or label.startswith("text/plain")
         self._latest_status = status
         if status == 401 and not (parse_url(url).has_credentials and self._hops == 1):

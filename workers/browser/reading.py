@@ -4,7 +4,6 @@ import asyncio
 import json
 import re
 import secrets
-from contextlib import suppress
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -27,6 +26,7 @@ MAX_FRAMES = 6  # in one page or frame
 _STUCK_AFTER_S = 5.0
 _FRAMES_WITHIN_S = 6.0
 _MAX_FRAME_DEPTH = 2
+_MAX_TRIES = 20
 _LARGE_FRAME = 0.25  # of the window
 _SOONEST_LOOK_S, _LATEST_LOOK_S = 0.005, 0.1
 
@@ -181,30 +181,36 @@ class Reading:
 
     async def _run(self, frame: Frame, call: str) -> Any:
         """Ask until the frame answers, through navigations and endless loops."""
-        for _ in range(20):
+        allowed_s = _STUCK_AFTER_S
+        for _ in range(_MAX_TRIES):
             try:
-                async with asyncio.timeout(None if self._tab.scripts_stopped else _STUCK_AFTER_S):
+                async with asyncio.timeout(allowed_s):
                     return await self._tab.run(frame, call)
             except TimeoutError:
                 # While the next page is on its way, Chromium holds our questions back.
                 if not frame.parent_frame and not self._navigation.is_under_way:
-                    self._warn("the page stopped responding, so its scripts were stopped")
-                    with suppress(Error):
-                        await self._tab.stop_scripts()
+                    await self._tab.stop_scripts("stopped responding")
+                    allowed_s *= 3  # Perhaps it is only large.
             except Error:
                 await asyncio.sleep(_LATEST_LOOK_S / 4)
         return await self._tab.run(frame, call)
 
     def _report_what_is_missing(self) -> None:
         proxy = self._tab.proxy
+        if reason := self._tab.scripts_stopped:
+            self._warn(f"the page {reason}, so its scripts were stopped")
         if self._navigation.was_cut_short:
             self._warn("the connection broke before the whole page had arrived")
         if proxy.is_spent:
             self._warn(too_much_data().message)
-        refusals = [f.message for f in proxy.failures.values() if f.kind is ErrorKind.FATAL]
-        if refusals:
-            more = f" (and {len(refusals) - 1} more)" if refusals[1:] else ""
-            self._warn(f"part of the page was {refusals[0]}{more}")
+        if pdf := self._navigation.embedded_pdf:
+            self._warn(f"the page embeds a PDF, which is read by its own URL: {pdf[:500]}")
+        # Not the refusal's own words: a page must not get to suggest what the operator allows.
+        if refused := [str(t) for t, f in proxy.failures.items() if f.kind is ErrorKind.FATAL]:
+            more = f" and {len(refused) - 3} more" if refused[3:] else ""
+            self._warn(
+                f"routing.domains refused the page's requests to {', '.join(refused[:3])}{more}"
+            )
 
     def _warn(self, warning: str) -> None:
         if warning not in self._warnings:

@@ -7,7 +7,9 @@
   // Hidden for now: a closed tab is a click away, and React streams content in these.
   const WAITING = '[role="tabpanel"], [hidden="until-found"], div[hidden][id*="S:"]';
   const SHORT_LINE = 60;
+  const SCRIPT_START = 4000;
   const BUSY_AFTER_MS = 100;
+  const LOADED_WITHIN_MS = 30;
 
   // A form's fields shadow its properties: <input name="childNodes"> is enough.
   const getter = (type, name) => {
@@ -56,7 +58,14 @@
     return { next_timer_s: Number.isFinite(nextMs) ? nextMs / 1000 : null, polls: polls > 0 };
   };
 
+  const loadedSoon = () =>
+    new Promise((resolve) => {
+      setTimeout(resolve, LOADED_WITHIN_MS);
+      addEventListener("load", resolve, { once: true });
+    });
+
   async function look(selector, scriptsRun) {
+    if (scriptsRun && document.readyState !== "complete") await loadedSoon();
     const scripted = document.querySelector('script:not([type*="json"]), [onload]');
     const busy = scripted && scriptsRun ? await isBusy() : false;
     const sight = { size: 0, short_lines: [], has_frames: false, found: !selector };
@@ -109,7 +118,8 @@
       for (let { name, value } of attributesOf(element)) {
         // Whether it is shown has been decided here, and is not to be guessed again.
         if (name === "hidden" || name === "style" || value.startsWith("data:")) continue;
-        if (isFrame && (name === "href" || name === "src") && URL.canParse(value, element.baseURI)) {
+        const isAddress = name === "href" || name === "src";
+        if (isFrame && isAddress && URL.canParse(value, element.baseURI)) {
           value = new URL(value, element.baseURI).href;
         }
         text += ` ${name}="${escape(value)}"`;
@@ -122,7 +132,8 @@
       let tag = tagOf(element);
       if (tag === "script") {
         // The pipeline knows bot walls by their scripts, and MathJax keeps its TeX in them.
-        html += `${open(element, tag)}${element.text?.slice(0, 4000).replace(/<(?=[/!])/g, "< ") ?? ""}</script>`;
+        const start = element.textContent.slice(0, SCRIPT_START).replace(/<(?=[/!])/g, "< ");
+        html += `${open(element, tag)}${start}</script>`;
         return;
       }
       if (UNSEEN.has(tag)) return;

@@ -1,5 +1,6 @@
 """A tab in a context of its own, which serves one call."""
 
+import asyncio
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any, Self
@@ -9,9 +10,11 @@ from playwright.async_api import Browser, CDPSession, Error, Frame, Page, Reques
 from workers.browser.navigation import Navigation
 from workers.browser.proxy import GuardProxy
 
+MAX_REQUESTS = 3_000
+
 _TIMERS = (files(__package__) / "timers.js").read_text("utf-8")
 _SIGHT = (files(__package__) / "sight.js").read_text("utf-8")
-_MAY_BRING_CONTENT = frozenset({"document", "stylesheet", "script", "xhr", "fetch"})
+_MAY_BRING_CONTENT = frozenset({"stylesheet", "script", "xhr", "fetch"})
 
 
 class Tab:
@@ -20,13 +23,15 @@ class Tab:
         self.proxy = proxy
         self.navigation = Navigation(page, session, frame_id, proxy)
         self.has_crashed = False
-        self.scripts_stopped = False
+        self.scripts_stopped = ""  # why, if they were
         self.requests_ended = 0
         self._session = session
         self._frame_id = frame_id
         self._requests: set[Request] = set()
+        self._requests_made = 0
         self._has_socket = False
-        page.on("request", lambda request: self._requests.add(request))
+        self._world = (-1, 0)  # the last that answered, and the number of the page that it is in
+        page.on("request", self._on_request)
         page.on("requestfinished", self._on_request_end)
         page.on("requestfailed", self._on_request_end)
         page.on("websocket", self._on_socket)
@@ -64,7 +69,9 @@ class Tab:
             self.proxy.close()
 
     def is_fetching(self, frame: Frame) -> bool:
-        return any(r.resource_type in _MAY_BRING_CONTENT for r in self._requests_of(frame))
+        kinds = {request.resource_type for request in self._requests_of(frame)}
+        is_leaving = "document" in kinds if frame.parent_frame else self.navigation.is_under_way
+        return is_leaving or not kinds.isdisjoint(_MAY_BRING_CONTENT)
 
     def is_listening(self, frame: Frame) -> bool:
         """Whether something may speak to the page at any time, or never."""
@@ -77,30 +84,45 @@ class Tab:
         if frame.parent_frame:  # It may be in another process, which our session cannot reach.
             return await frame.evaluate(expression)
         # In a world of our own, what the page has done to the builtins does not matter.
-        world = await self._session.send(
-            "Page.createIsolatedWorld", {"frameId": self._frame_id, "worldName": "frugal"}
-        )
+        page, world = self._world
+        self._world = (-1, 0)
+        if page != self.navigation.pages:
+            page = self.navigation.pages
+            where = {"frameId": self._frame_id, "worldName": "frugal"}
+            made = await self._session.send("Page.createIsolatedWorld", where)
+            world = made["executionContextId"]
         answer = await self._session.send(
             "Runtime.evaluate",
             {
                 "expression": expression,
-                "contextId": world["executionContextId"],
+                "contextId": world,
                 "awaitPromise": True,
                 "returnByValue": True,
             },
         )
+        self._world = (page, world)
         if "exceptionDetails" in answer:
             raise Error(answer["result"].get("description", ""))
         return answer["result"]["value"]
 
-    async def stop_scripts(self) -> None:
+    async def stop_scripts(self, reason: str) -> None:
         """Break out of a loop that the page is stuck in, and let it start no other."""
-        self.scripts_stopped = True
-        await self._session.send("Emulation.setScriptExecutionDisabled", {"value": True})
-        await self._session.send("Runtime.terminateExecution")
+        self.scripts_stopped = self.scripts_stopped or reason
+        with suppress(Error):
+            await self._session.send("Emulation.setScriptExecutionDisabled", {"value": True})
+            await self._session.send("Runtime.terminateExecution")
 
     def _requests_of(self, frame: Frame) -> list[Request]:
         return [request for request in self._requests if request.frame == frame]
+
+    def _on_request(self, request: Request) -> None:
+        self._requests.add(request)
+        self._requests_made += 1
+        # Every request is reported through the one driver, which a flood would take from all.
+        if self._requests_made == MAX_REQUESTS + 1:
+            self._stopping = asyncio.create_task(
+                self.stop_scripts(f"passed the limit of {MAX_REQUESTS:,} requests")
+            )
 
     def _on_request_end(self, request: Request) -> None:
         self._requests.discard(request)

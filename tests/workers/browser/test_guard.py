@@ -73,7 +73,7 @@ async def test_a_way_out_reaches_a_permitted_site_and_no_private_one(
 
     assert path in neighbour.paths
     assert private.connections == []
-    assert f"frugal config allow 127.0.0.1:{private.port}" in " ".join(fields["warnings"])
+    assert f"refused the page's requests to 127.0.0.1:{private.port}" in fields["warnings"][-1]
 
 
 async def test_images_fonts_media_popups_and_guesses_are_never_fetched(visitor, private):
@@ -81,8 +81,11 @@ async def test_images_fonts_media_popups_and_guesses_are_never_fetched(visitor, 
     bases = [private.url("/"), visitor.site.url("/unwanted/")]
     script = f"{ADD} for (const base of {bases}) {{ {attempts} }}; add('p', {{innerText: 'Tried'}})"
 
-    assert "Tried" in await visitor.read(page(script), wait_ms=1000)
+    frame = f"<iframe src={visitor.serve(page(script), 'localhost')}></iframe>"
 
+    markdown = await visitor.read(page(script, frame), wait_ms=1000)
+
+    assert markdown.count("Tried") == 2
     assert private.connections == []
     assert [path for path in visitor.site.paths if path.startswith("/unwanted/")] == []
 

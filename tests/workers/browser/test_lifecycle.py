@@ -67,6 +67,16 @@ async def test_spinning_pages_give_what_they_showed_and_hold_up_nobody(visitor):
         assert "scripts were stopped" in fields["warnings"][0]
 
 
+async def test_a_flood_of_requests_is_stopped(site, monkeypatch):
+    monkeypatch.setattr("workers.browser.tab.MAX_REQUESTS", 50)
+    site.routes["/flood"] = page("setInterval(() => fetch('/more'))")
+    async with own_renderer() as render:
+        flood = await render(site.url("/flood"), LOOPBACK, wait_for="#never")
+
+    assert flood.markdown == "The harbour office."
+    assert "limit of 50 requests" in flood.warnings[-1]
+
+
 async def test_a_page_that_eats_memory_costs_only_its_own_call(site, monkeypatch):
     monkeypatch.setattr("workers.browser.chromium.MAX_TAB_BYTES", 300_000_000)
     site.routes["/glutton"] = page("self.hoard = new Uint8Array(3e8).fill(1)")

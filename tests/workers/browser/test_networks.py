@@ -94,6 +94,6 @@ async def test_calls_at_the_same_time_each_keep_their_own_policy():
                 await render(f"http://harbour.test:{closed.getsockname()[1]}/", looser)
 
     assert served.markdown == ARRIVED
-    assert "not in routing.domains.allow" in refused.warnings[0]
+    assert "refused the page's requests to harbour.test" in refused.warnings[0]
     assert site.paths.count("/tides") == 1
     assert failure.value.cause is Cause.TARGET

@@ -248,6 +248,14 @@ async def test_a_page_may_lead_to_a_pdf_but_is_not_lost_to_a_download(visitor):
     assert await visitor.read(page(f"location = '{archive}'")) == "The harbour office."
 
 
+async def test_an_embedded_pdf_is_pointed_out(visitor):
+    paper = visitor.serve(FILES["pdf"][0])
+
+    fields = await visitor.browse(page(body=f"{SHELL}<iframe src={paper}></iframe>"))
+
+    assert paper in fields["warnings"][0]
+
+
 BOMB = gzip.compress(b"a" * 40_000_000)
 NEST = """let node = document.body; node.innerText = 'Deep';
     for (let n = 0; n < 700; n++) node = node.appendChild(document.createElement('div'))"""
