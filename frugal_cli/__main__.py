@@ -1,0 +1,3 @@
+from frugal_cli.main import main
+
+main(prog_name="frugal")

@@ -1,0 +1,64 @@
+"""The owner-only file of keys, for clients that pass on no shell variables."""
+
+import os
+
+import click
+import tomlkit
+
+from frugal_cli import output
+from frugal_cli.files import OWNER_ONLY, write_atomically
+from kernel.config import Config, ConfigError, files, load_config
+
+
+def stored_keys() -> dict[str, str]:
+    return files.read_keys(files.keys_path(os.environ))
+
+
+def store_key(name: str, value: str) -> None:
+    _rewrite(name.upper(), value)
+
+
+def remove_key(name: str) -> None:
+    _rewrite(name.upper(), None)
+
+
+def _rewrite(name: str, value: str | None) -> None:
+    path = files.keys_path(os.environ)
+    files.read_keys(path)  # A file that we cannot read is not ours to replace.
+    document = tomlkit.parse(files.read_text(path))
+    for spelt in list(document):
+        if spelt.upper() == name and (value is None or spelt != name):
+            del document[spelt]
+    if value is not None:
+        document[name] = value
+    write_atomically(path, tomlkit.dumps(document), backup=False, mode=OWNER_ONLY)
+
+
+def provider_variables(config: Config) -> dict[str, list[str]]:
+    """Each variable that a provider reads, with the providers that read it."""
+    readers: dict[str, list[str]] = {}
+    for provider in config.workers.values():
+        for name in filter(None, (provider.api_key_env, provider.base_url_env)):
+            readers.setdefault(name, []).append(provider.name)
+    return readers
+
+
+def offer_to_store_seen_keys(assume_yes: bool) -> None:
+    """Offer to store the providers' keys that only this shell has. A stored key is kept."""
+    try:
+        config, stored = load_config(), stored_keys()
+    except ConfigError as error:
+        output.warn(str(error))
+        return
+    names = provider_variables(config)
+    seen = [name for name in names if name in config.environment and name.upper() not in stored]
+    if not seen:
+        return
+    place = output.shown_path(files.keys_path(os.environ))
+    output.say(f"This shell has {', '.join(seen)}, which a desktop client will not pass on.")
+    if assume_yes or (output.can_ask() and click.confirm(f"Store in {place}?", default=True)):
+        for name in seen:
+            store_key(name, config.environment[name])
+        output.say(f"Stored in {place}, which only you can read.")
+    else:
+        output.say("Nothing was stored. To do it later: frugal keys set NAME")
