@@ -17,11 +17,16 @@ Outcome = Literal["won", "empty", "error"]
 
 class Call(Struct, frozen=True):
     params: Params
-    caller: str = ""
+    caller: str = ""  # a name, or `name#connection` where one name has several clients
     pin: str = ""
     strategy: str = ""  # overrides the configured strategy and order, and bypasses the cache
     falls_forward: bool = False  # browsers may join the chain of a page that needs JavaScript
     loop_key: Hashable = None  # what the loop guard compares; None is not counted
+
+    @property
+    def payer(self) -> str:
+        """The caller as the bill knows it."""
+        return self.caller.partition("#")[0]
 
 
 class Tab:

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from msgspec.structs import replace
 
 from kernel import chain, explain, screening
-from kernel.call import Call, Problem, Reason, Routed, Tab
+from kernel.call import Attempt, Call, Problem, Reason, Routed, Tab
 from kernel.chain import Offer
 from kernel.config import Config, ConfigError
 from kernel.ledger.records import Entry, Health, new_id
@@ -17,7 +17,7 @@ from kernel.reuse.shelf import Kept, Shelf
 from kernel.routing import Progress, Route
 from kernel.services import Services
 from kernel.supervision.supervisor import Supervisor
-from protocol.params import Capability, SearchParams
+from protocol.params import SearchParams
 from protocol.results import Page
 
 # A page that was cut is kept for a while, cache or no cache, so that its parts line up.
@@ -85,10 +85,12 @@ class Kernel:
         fits = not call.pin or (pinned and pinned.name == kept.routed.answer.provider)
         return _from_shelf(kept) if fits else None
 
-    def note_kept_out(self, caller: str, capability: Capability, provider: str, chars: int) -> None:
+    def note_kept_out(self, call: Call, answer: Attempt, chars: int) -> None:
         """For the bill: characters that the agent was spared, or was handed after all."""
-        entry = Entry(new_id(), time.time(), caller, capability, provider, "trimmed")
-        self.services.books.note(entry._replace(chars_kept_out=chars))
+        who = (call.payer, answer.capability, answer.provider)
+        self.services.books.note(
+            Entry(new_id(), time.time(), *who, "trimmed", chars_kept_out=chars)
+        )
 
     def restart(self, name: str) -> None:
         """Replace a provider's workers and end its rest."""
@@ -159,7 +161,7 @@ class Kernel:
 
     def _note_hit(self, call: Call, original: Routed) -> None:
         assert original.answer
-        who = (call.caller, call.params.capability, original.answer.provider)
+        who = (call.payer, call.params.capability, original.answer.provider)
         self.services.books.note(
             Entry(new_id(), time.time(), *who, "cached", saved=original.answer.cost)
         )

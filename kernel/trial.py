@@ -40,7 +40,7 @@ class Trial:
         self._params = _params_for(call.params, provider.capability)
         self._policy = screening.policy_for(services.config, provider)
         self._pool = services.supervisor.pool(provider.name)
-        self._payment = Payment(services, tab, offer, call.caller)
+        self._payment = Payment(services, tab, offer, call.payer)
         self._started = time.monotonic()
         self._ends = min(self._started + provider.timeout, tab.deadline)
         self._admitted_at = time.time()  # The wall clock, which other kernels share.
@@ -174,7 +174,7 @@ class Trial:
         latency_ms = round((time.monotonic() - self._started) * 1000)
         self._update_health(failure)
         error_kind = failure.kind.value if failure else ""
-        who = (self._call.caller, provider.capability, provider.name)
+        who = (self._call.payer, provider.capability, provider.name)
         self._services.books.note(
             Entry(new_id(), time.time(), *who, verdict, error_kind, latency_ms, cost)
         )

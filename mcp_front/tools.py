@@ -137,8 +137,7 @@ class _Invocation:
             self._kernel.keep_copy(call, routed)
         kept_out = (0 if offset else fields["chars_total"]) - fields["chars_returned"]
         if kept_out:
-            answer = routed.answer
-            self._kernel.note_kept_out(call.caller, answer.capability, answer.provider, kept_out)
+            self._kernel.note_kept_out(call, routed.answer, kept_out)
         return {name: label for name, label in labels.items() if label} | fields
 
     def _execute_fields(self, routed: Routed, next_offset: int | None) -> Fields:
