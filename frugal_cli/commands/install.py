@@ -2,9 +2,7 @@
 
 import json
 import os
-import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -13,6 +11,7 @@ from frugal_cli.clients.catalog import TOKEN_VARIABLE, Client, known_clients
 from frugal_cli.clients.changes import Change, plan, snippet
 from frugal_cli.clients.config_file import ClientError
 from frugal_cli.clients.entry import KERNEL, Local, Remote, Server, kernel_command
+from frugal_cli.output import can_ask, say, shown_path, warn
 
 T = TypeVar("T")
 
@@ -50,8 +49,8 @@ def install(ids: Sequence[str], only_print: bool, yes: bool, attach: bool, url: 
     run = _Run()
     if only_print:
         for client in clients or known_clients():
-            click.secho(f"{client.name}: {_shown(client.config)}", bold=True, err=True)
-            click.echo(run.attempt(client, snippet, server) or "", nl=False)
+            say(f"{client.name}: {shown_path(client.config)}", bold=True, err=True)
+            say(run.attempt(client, snippet, server) or "", nl=False)
         return run.finish()
 
     changed = run.change(clients, server, yes)
@@ -72,7 +71,7 @@ def uninstall(ids: Sequence[str], yes: bool) -> None:
     run = _Run()
     clients = _selected(ids)
     if not clients:
-        click.echo("Found no MCP client, so there is nothing to remove.")
+        say("Found no MCP client, so there is nothing to remove.")
     run.finish(run.change(clients, None, yes), "finish")
 
 
@@ -87,7 +86,7 @@ class _Run:
             return step(client, *args)
         except (ClientError, OSError) as error:
             self.failed.append(client)
-            click.secho(f"{client.name} was skipped: {error}", fg="yellow", err=True)
+            say(f"{client.name} was skipped: {error}", fg="yellow", err=True)
             return None
 
     def change(self, clients: list[Client], server: Server | None, yes: bool) -> list[Client]:
@@ -98,14 +97,14 @@ class _Run:
                 _show(change)
                 pending.append(client)
             elif change:
-                click.echo(f"{client.name}: {'already set up' if server else 'not installed'}")
+                say(f"{client.name}: {'already set up' if server else 'not installed'}")
         if pending and not yes:
             _confirm()
         return [client for client in pending if self.attempt(client, _apply, server, clients)]
 
     def finish(self, changed: Sequence[Client] = (), purpose: str = "") -> None:
         if changed:
-            click.secho(f"Restart {_names(changed)} to {purpose}.", bold=True)
+            say(f"Restart {_names(changed)} to {purpose}.", bold=True)
         if self.failed:
             raise click.exceptions.Exit(1)
 
@@ -113,7 +112,7 @@ class _Run:
 def _apply(client: Client, server: Server | None, along_with: list[Client]) -> bool:
     # Planned afresh: a running client may have rewritten its file while the question was open.
     backup = plan(client, server, along_with).apply()
-    click.echo(f"{client.name}: done" + (f" (backup: {_shown(backup)})" if backup else ""))
+    say(f"{client.name}: done" + (f" (backup: {shown_path(backup)})" if backup else ""))
     return True
 
 
@@ -138,38 +137,37 @@ def _remote(url: str) -> Remote:
     address = as_address(target.host)
     is_this_machine = address.is_loopback if address else target.host == "localhost"
     if url.lower().startswith("http:") and not is_this_machine:
-        click.secho("Over http the token travels unencrypted. Prefer https.", fg="yellow", err=True)
+        warn("over http the token travels unencrypted. Prefer https.")
     # Only a server on this machine may let callers in without a token.
     return Remote(url, needs_token=not is_this_machine or bool(os.environ.get(TOKEN_VARIABLE)))
 
 
 def _show(change: Change) -> None:
-    click.secho(f"{change.client.name}: {_shown(change.client.config)}", bold=True)
+    say(f"{change.client.name}: {shown_path(change.client.config)}", bold=True)
     before, after = _flat(change.before), _flat(change.after)
     for key in before | after:
         if key in before and before[key] != after.get(key):
             # What others wrote may be a key or a token.
             old = before[key] if key in ("type", "command") else "…"
-            click.secho(f"  - {key}: {old}", fg="red")
+            say(f"  - {key}: {old}", fg="red")
         if key in after and after[key] != before.get(key):
-            click.secho(f"  + {key}: {after[key]}", fg="green")
+            say(f"  + {key}: {after[key]}", fg="green")
     if change.skill:
         sign, colour = ("+", "green") if change.after else ("-", "red")
-        click.secho(f"  {sign} skill: {_shown(change.skill)}", fg=colour)
+        say(f"  {sign} skill: {shown_path(change.skill)}", fg=colour)
     is_ours = KERNEL in str(change.before.get("command", KERNEL))
     if change.after.get("env") and change.before.get("env") and not is_ours:
-        click.echo("  Its `env` is kept. `frugal keys set` is a safer place for any keys in it.")
+        say("  Its `env` is kept. `frugal keys set` is a safer place for any keys in it.")
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, str]:
     flat: dict[str, str] = {}
     for key, value in table.items():
-        name = prefix + json.dumps(key)[1:-1]  # Escaped, so that it cannot drive the terminal.
+        name = prefix + key
         if isinstance(value, dict):
             flat |= _flat(value, f"{name}.")
         else:
-            text = json.dumps(value, default=str, ensure_ascii=False)
-            flat[name] = text if text.isprintable() else ascii(text)
+            flat[name] = json.dumps(value, default=str, ensure_ascii=False)
     return flat
 
 
@@ -177,26 +175,21 @@ def _confirm() -> None:
     try:
         agreed = click.confirm("Make these changes?", default=True)
     except click.Abort:
-        if sys.stdin.isatty():
+        if can_ask():
             raise
         raise click.ClickException("there is no terminal to ask on. Pass --yes.") from None
     if not agreed:
-        click.echo("Nothing was changed.")
+        say("Nothing was changed.")
         raise click.exceptions.Exit(1)
 
 
 def _explain_token(clients: list[Client]) -> None:
     if reading := [client for client in clients if not client.prompts_for_token]:
-        click.echo(f"Set {TOKEN_VARIABLE} in the environment that starts {_names(reading)}.")
+        say(f"Set {TOKEN_VARIABLE} in the environment that starts {_names(reading)}.")
     if asking := [client for client in clients if client.prompts_for_token]:
-        click.echo(f"{_names(asking)} will ask for the token once.")
+        say(f"{_names(asking)} will ask for the token once.")
 
 
 def _names(clients: Sequence[Client]) -> str:
     *others, last = (client.name for client in clients)
     return f"{', '.join(others)} and {last}" if others else last
-
-
-def _shown(path: Path) -> str:
-    home = Path.home()
-    return str("~" / path.relative_to(home) if path.is_relative_to(home) else path)
