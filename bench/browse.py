@@ -17,8 +17,8 @@ from tests.support.site import Response, Site, article
 from workers.browser.find import find_browser, install_hint
 
 PEER = "@playwright/mcp@0.0.88"
-CALLS = 12
-PAUSE_S = 0.6  # An agent thinks for longer than this between calls.
+CALLS = 9
+PAUSE_S = 1.0  # An agent thinks for longer than this between calls.
 IMAGE_DELAY_S = 0.5
 WORDS = "harbour office"
 

@@ -6,6 +6,7 @@ import re
 import ssl
 import sys
 from base64 import b64encode
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,7 @@ _UNWANTED_SWITCHES = (
     "--enable-unsafe-swiftshader",
 )
 _NO_SANDBOX = re.compile(r"sandboxing failed|usable sandbox|SUID sandbox|new namespace", re.I)
-_COMPLAINT = re.compile(r"\[err\] (?:\[\S+\] )?(.+)")
+_COMPLAINT = re.compile(r"\[err\] (.+)")
 
 
 async def launch(playwright: Playwright, executable: Path, folder: Path, proxy: Any) -> Browser:
@@ -88,12 +89,12 @@ async def launch(playwright: Playwright, executable: Path, folder: Path, proxy: 
             accept_downloads=False,
         )
     except Error as error:
-        raise why_not_started(executable, error.message) from None
+        raise _why_not_started(executable, error.message) from None
     assert blank.browser
     return blank.browser
 
 
-def why_not_started(executable: Path, log: str) -> Failure:
+def _why_not_started(executable: Path, log: str) -> Failure:
     """Declined, like a missing browser, so that the call after the cure is not kept waiting."""
     if _NO_SANDBOX.search(log):
         return declined(
@@ -102,7 +103,8 @@ def why_not_started(executable: Path, log: str) -> Failure:
             "chromium-sandbox; Ubuntu: Google Chrome), or allow unprivileged user namespaces "
             "(in Docker, with a seccomp profile that permits them)"
         )
-    said = (_COMPLAINT.findall(log) or log.splitlines() or [""])[-1 if "[err]" in log else 0]
+    complaints = _COMPLAINT.findall(log) or log.splitlines()[:1] or ["it gave no reason"]
+    said = next((line for line in complaints if "FATAL" in line), complaints[-1])
     return declined(
         f"the browser at {executable} did not start: {said[:300]}. Mend it, or name another as "
         "`executable` in the options of [workers.playwright]"
@@ -125,7 +127,10 @@ def _preferences() -> dict[str, Any]:
 def _private_authorities() -> list[str]:
     """What the other workers trust beyond the public roots. On Linux, Chromium reads neither the
     system's bundle nor SSL_CERT_FILE."""
-    trusted = set(ssl.create_default_context().get_ca_certs(binary_form=True))
+    system = ssl.create_default_context()
+    with suppress(OSError):  # SSL_CERT_FILE took its place.
+        system.load_verify_locations(ssl.get_default_verify_paths().openssl_cafile)
+    trusted = set(system.get_ca_certs(binary_form=True))
     public = ssl.create_default_context(cafile=certifi.where()).get_ca_certs(binary_form=True)
     return [b64encode(certificate).decode() for certificate in trusted.difference(public)]
 

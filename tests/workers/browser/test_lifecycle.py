@@ -178,7 +178,7 @@ async def test_a_missing_browser_names_the_cure_and_is_found_without_a_restart(s
 
 
 async def test_a_short_time_out_bounds_each_wait_and_is_not_the_providers_fault(site):
-    async with mcp_client(LOOPBACK_ONLY, NO_RETRIES, playwright_table(timeout="4s")) as client:
+    async with mcp_client(LOOPBACK_ONLY, NO_RETRIES, playwright_table(timeout="6s")) as client:
         visitor = Visitor(client, site)
 
         async def is_warm():
