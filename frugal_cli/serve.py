@@ -1,56 +1,100 @@
-"""`frugal-kernel`: serve the tools to one MCP client over stdio."""
+"""The command line of `frugal-kernel`, which is also `frugal mcp serve`."""
 
-import asyncio
-import gc
-import logging
-import os
-import signal
+import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from frugal_cli.logs import set_up_logs
+from mcp_front import VERSION
 
-log = logging.getLogger(__name__)
+_DEFAULT_HOST, _DEFAULT_PORT = "127.0.0.1", 8765
+_ONLY_WITH_HTTP = ("allow_anon", "rate_limit_rpm", "request_timeout", "max_request_bytes")
 
 
-@click.command()
-@click.option("--config", "config_path", type=Path, help="Your supervisor.toml.")
-def main(config_path: Path | None) -> None:
-    """Serve Frugal's tools to an MCP client."""
-    set_up_logs()
-    gc.disable()  # The SDK's import makes many objects and no garbage.
-    from kernel.config import ConfigError, load_config
-    from kernel.core import Kernel
-    from mcp_front.transports.server import build_server
-    from mcp_front.transports.streams import serve_stdio
+def parse_address(text: str) -> tuple[str, int]:
+    """HOST:PORT, where either part may be left out."""
+    text = text.strip()
+    spelt = re.fullmatch(
+        r"(?:\[([0-9a-f:.]+)\]|([\w.-]*))(?::([0-9]{1,5}))?",
+        f":{text}" if text.isdigit() else text,
+        re.ASCII | re.IGNORECASE,
+    )
+    if not spelt or int(spelt[3] or 0) > 65535:
+        raise ValueError("must be an address such as 8765, 0.0.0.0:8765 or [::1]:8765")
+    return spelt[1] or spelt[2] or _DEFAULT_HOST, int(spelt[3] or _DEFAULT_PORT)
 
-    gc.freeze()
-    gc.enable()
-    try:
-        config = load_config(config_path)
-    except ConfigError as error:
-        raise click.ClickException(str(error)) from None
-    for warning in config.warnings:
-        log.warning(warning)
 
-    async def serve() -> None:
-        kernel = Kernel(config)
-        serving = asyncio.create_task(serve_stdio(build_server(kernel)))
-        if sys.platform != "win32":
-            for stop in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(stop, serving.cancel)
-        await asyncio.wait([serving])
-        await kernel.close()
-        if not serving.cancelled():
-            serving.result()
-        logging.shutdown()
-        os._exit(0)  # A thread stuck in DNS or in the ledger must not hold up the exit.
+def _duration(text: str) -> float:
+    from kernel.config.values import positive_duration
 
-    if sys.platform == "win32":
-        asyncio.run(serve())
-    else:
-        import uvloop
+    return positive_duration(text)
 
-        uvloop.run(serve())
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--config", "config_path", type=Path, metavar="FILE", help="Your supervisor.toml.")
+@click.option(
+    "--http",
+    "address",
+    type=parse_address,
+    is_flag=False,
+    flag_value=f"{_DEFAULT_HOST}:{_DEFAULT_PORT}",
+    metavar="[ADDR]",
+    help=f"Serve Streamable HTTP at /mcp, by default on {_DEFAULT_HOST}:{_DEFAULT_PORT}.",
+)
+@click.option("--attach", is_flag=True, help="Join stdio to your running --http kernel.")
+@click.option("--allow-anon", is_flag=True, help="Ask for no token. Loopback only.")
+@click.option(
+    "--rate-limit-rpm",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Requests a minute for each caller; 0 is no limit.",
+)
+@click.option(
+    "--max-request-bytes", type=click.IntRange(1), metavar="N", help="The largest request body."
+)
+@click.option(
+    "--request-timeout",
+    type=_duration,
+    metavar="TIME",
+    help="How long a request may take to arrive (30s). It never cuts a call short.",
+)
+@click.option("--call-timeout", type=_duration, metavar="TIME", help="The deadline of a call.")
+@click.option("--stateless", is_flag=True, expose_value=False, help="HTTP always is.")
+@click.option("--dry-run", is_flag=True, help="Check the config, print each chain and exit.")
+@click.version_option(VERSION, "-v", "--version", message="frugal-kernel %(version)s")
+def main(attach: bool, dry_run: bool, **flags: Any) -> None:
+    """Serve Frugal's tools to an MCP client over stdio, or to many over HTTP.
+
+    Exits with 0 after a clean stop, 1 after a failure and 2 for a mistake in these options.
+    """
+    given = {name: flag for name, flag in flags.items() if flag is not None and flag is not False}
+    if attach:
+        if given or dry_run:
+            raise click.UsageError("--attach takes no other option: the running kernel has its own")
+        from frugal_cli.control import attach as attaching
+
+        sys.exit(attaching.attach())
+
+    from frugal_cli.serving.process import Options, run
+
+    _check_http_flags(given)
+    if "config_path" in given:
+        given["config_path"] = given["config_path"].expanduser().absolute()
+    if not dry_run:
+        run(Options(**given))
+    from frugal_cli.serving.dry_run import print_chains
+
+    print_chains(Options(**given))
+
+
+def _check_http_flags(given: dict[str, Any]) -> None:
+    if "address" not in given:
+        for name in given.keys() & _ONLY_WITH_HTTP:
+            raise click.UsageError(f"--{name.replace('_', '-')} needs --http")
+    elif "allow_anon" in given:
+        from mcp_front.transports.http.access import is_loopback
+
+        if not is_loopback(host := given["address"][0]):
+            raise click.UsageError(f"--allow-anon works on loopback only, and {host} is not")

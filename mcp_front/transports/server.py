@@ -19,7 +19,21 @@ Context = ServerRequestContext[Any]
 _LIST_TTL_MS = 300_000
 
 
-def build_server(kernel: Kernel, caller_of: Callable[[Context], str] = lambda _: "") -> Server[Any]:
+class Intake:
+    """Counts the tool calls of all clients, so that a kernel can finish them before it stops."""
+
+    def __init__(self) -> None:
+        self.is_open = True
+        self.running = 0
+
+
+def build_server(
+    kernel: Kernel,
+    caller_of: Callable[[Context], str] = lambda _: "",
+    shared_intake: Intake | None = None,
+) -> Server[Any]:
+    intake = shared_intake or Intake()
+
     async def on_list_tools(_context: Context, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult.model_validate({"tools": list_tools(kernel.config)})
 
@@ -28,18 +42,22 @@ def build_server(kernel: Kernel, caller_of: Callable[[Context], str] = lambda _:
     ) -> types.CallToolResult:
         if params.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:100]}")
+        if not intake.is_open:
+            raise MCPError(types.INTERNAL_ERROR, "The kernel is stopping; the call was not made")
         steps, notices = count(1), []
 
         def progress(message: str) -> None:
             notice = context.session.report_progress(next(steps), message=message)
             notices.append(asyncio.create_task(notice))
 
+        intake.running += 1
         try:
             arguments = params.arguments or {}
             result = await call_tool(kernel, params.name, arguments, caller_of(context), progress)
             if notices:  # Progress may not follow the result.
                 await asyncio.gather(*notices, return_exceptions=True)
         finally:
+            intake.running -= 1
             for notice in notices:
                 notice.cancel()
         return types.CallToolResult(
@@ -56,6 +74,8 @@ def build_server(kernel: Kernel, caller_of: Callable[[Context], str] = lambda _:
         cache_hints={"tools/list": hint, "server/discover": hint},
         on_list_tools=on_list_tools,
         on_call_tool=on_call_tool,
+        # No argument travels in a header. Untold, the SDK lists the tools on each HTTP call to see.
+        get_tool_input_schema=lambda _: None,
     )
     server.middleware.clear()  # The SDK's tracing, which costs time on every call.
     return server

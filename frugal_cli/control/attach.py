@@ -1,0 +1,62 @@
+"""`frugal-kernel --attach`: copies bytes between stdio and the supervised kernel, and no more."""
+
+import os
+import socket
+import sys
+import threading
+from contextlib import suppress
+
+from frugal_cli.control import sockets
+
+_REQUEST, _WELCOME = b'{"command": "attach"}\n', b"{}\n"
+_PATIENCE_S = 10.0
+_CHUNK_BYTES = 1 << 16
+
+
+def attach() -> int:
+    """Returns the exit code: 0 only if it was the client that left."""
+    try:
+        kernel = _join()
+    except OSError as error:
+        return _fail(f"could not attach: {error}")
+    if not kernel:
+        return _fail(
+            f"no supervised kernel is running for {sockets.run_folder().parent}; "
+            "start one with `frugal-kernel --http`, or leave out --attach"
+        )
+    client_left = threading.Event()
+    threading.Thread(target=_copy_requests, args=(kernel, client_left), daemon=True).start()
+    try:
+        with suppress(ConnectionResetError), open(1, "wb", closefd=False) as stdout:
+            while chunk := kernel.recv(_CHUNK_BYTES):
+                stdout.write(chunk)
+                stdout.flush()
+    except (BrokenPipeError, KeyboardInterrupt):
+        return 0
+    if client_left.is_set():
+        return 0
+    return _fail("the kernel went away; calls in flight are lost and were not sent again")
+
+
+def _join() -> socket.socket | None:
+    for entry in sockets.entries(sockets.SUPERVISED):
+        if kernel := sockets.connect(entry, _PATIENCE_S):
+            kernel.sendall(_REQUEST)
+            if kernel.recv(_CHUNK_BYTES) == _WELCOME:  # One that is stopping says otherwise.
+                kernel.settimeout(None)
+                return kernel
+            kernel.close()
+    return None
+
+
+def _copy_requests(kernel: socket.socket, client_left: threading.Event) -> None:
+    with suppress(OSError):
+        while chunk := os.read(0, _CHUNK_BYTES):
+            kernel.sendall(chunk)
+        client_left.set()
+        kernel.shutdown(socket.SHUT_WR)
+
+
+def _fail(why: str) -> int:
+    print(f"frugal-kernel: {why}", file=sys.stderr)
+    return 1

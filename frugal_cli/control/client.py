@@ -1,0 +1,56 @@
+"""Asks this FRUGAL_HOME's running kernels to report, reload or restart a worker."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from frugal_cli.control import sockets
+
+_PATIENCE_S = 10.0
+
+
+class Answer(NamedTuple):
+    kernel: str  # such as "kernel 4312 (http)"
+    reply: dict[str, Any]
+
+    @property
+    def failed(self) -> bool:
+        return "error" in self.reply
+
+    @property
+    def line(self) -> str:
+        return f"{self.kernel}: {self.reply.get('error') or self.reply['outcome']}"
+
+
+def ask_all(command: str, **arguments: str) -> list[Answer]:
+    """One answer for each running kernel. Raises OSError if they cannot be looked for."""
+    with ThreadPoolExecutor(16) as threads:  # A frozen kernel must not hold up the others.
+        answers = threads.map(lambda entry: ask(entry, command, **arguments), sockets.entries())
+    return [answer for answer in answers if answer]
+
+
+def reload_kernels() -> list[str]:
+    """One line of outcome for each running kernel. Never raises."""
+    try:
+        return [answer.line for answer in ask_all("reload")]
+    except OSError as error:
+        return [f"running kernels were not reloaded: {error}"]
+
+
+def ask(entry: Path, command: str, **arguments: str) -> Answer | None:
+    """None if that kernel is gone."""
+    request = json.dumps({"command": command, **arguments}).encode() + b"\n"
+    try:
+        if not (connection := sockets.connect(entry, _PATIENCE_S)):
+            return None
+        with connection, connection.makefile("rb") as replies:
+            connection.sendall(request)
+            reply = json.loads(replies.readline())
+    except TimeoutError:
+        reply = {"error": f"no answer within {_PATIENCE_S:g} s; is it suspended?"}
+    except (OSError, ValueError) as error:
+        if not entry.exists():  # It stopped as we asked.
+            return None
+        reply = {"error": f"no answer: {error}"}
+    return Answer(sockets.describe(entry), reply)

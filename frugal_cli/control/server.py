@@ -1,0 +1,67 @@
+"""The kernel's end of the control socket."""
+
+import asyncio
+import hmac
+import json
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from frugal_cli.control import sockets
+
+log = logging.getLogger(__name__)
+
+Fields = dict[str, Any]
+Command = Callable[[Fields], Awaitable[Fields]]
+Session = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+
+_REQUEST_WAIT_S = 10.0
+
+
+class ControlServer:
+    """`on_attach` takes over a connection whose `attach` command has succeeded."""
+
+    def __init__(self, commands: Mapping[str, Command], on_attach: Session | None = None) -> None:
+        self._commands, self._on_attach = commands, on_attach
+        self._listener: sockets.Listener | None = None
+
+    async def open(self, kind: str) -> None:
+        """A kernel that cannot have a socket serves all the same."""
+        try:
+            self._listener = sockets.Listener(kind)
+        except OSError as error:
+            log.warning("`frugal status`, `reload` and --attach will not find us: %s", error)
+            return
+        self._server = await asyncio.start_server(self._serve, sock=self._listener.socket)
+        # Later, since a client is waiting for the tool list.
+        loop = asyncio.get_running_loop()
+        loop.call_later(1, loop.run_in_executor, None, sockets.sweep)
+
+    def close(self) -> None:
+        if self._listener:
+            self._listener.withdraw()
+            self._server.close()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            if not (request := await self._read_request(reader)):
+                return
+            name = str(request.get("command"))
+            command = self._commands.get(name)
+            reply = await command(request) if command else {"error": f"it cannot {name}"}
+            writer.write(json.dumps(reply).encode() + b"\n")
+            if name == "attach" and self._on_attach and "error" not in reply:
+                await self._on_attach(reader, writer)
+        finally:
+            writer.close()
+
+    async def _read_request(self, reader: asyncio.StreamReader) -> Fields | None:
+        assert self._listener
+        secret = self._listener.secret
+        with suppress(OSError, ValueError):
+            line = await asyncio.wait_for(reader.readline(), _REQUEST_WAIT_S)
+            if hmac.compare_digest(line[: len(secret)], secret):
+                request = json.loads(line[len(secret) :])
+                return request if isinstance(request, dict) else None
+        return None

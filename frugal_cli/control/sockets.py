@@ -1,0 +1,117 @@
+"""Where control sockets lie, and opening either end. `--attach` imports this, so keep it light.
+
+Each kernel has one entry in `$FRUGAL_HOME/run`, a folder that only its owner may enter. The entry
+is a Unix socket. Python has none on Windows, where it is a file with a loopback port and a secret.
+"""
+
+import os
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+SUPERVISED, STDIO = "http", "stdio"
+
+_HAS_UNIX_SOCKETS = sys.platform != "win32"
+_LONGEST_SOCKET_PATH = 100  # bytes; macOS allows 103
+
+
+class Listener:
+    """Raises OSError. Clients must open with `secret`, which is empty on a Unix socket."""
+
+    def __init__(self, kind: str) -> None:
+        folder = run_folder()
+        folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        folder.mkdir(exist_ok=True, mode=0o700)
+        if _belongs_to_another(folder):
+            raise PermissionError(f"{folder} belongs to another user")
+        folder.chmod(0o700)
+        # Process ids repeat among containers that share a home.
+        self.path = folder / f"{kind}-{os.getpid()}-{os.urandom(3).hex()}.sock"
+        # Named only once it listens, or a client could take it for stale and remove it.
+        draft = self.path.with_suffix(".new")
+        self.secret = b""
+        if _HAS_UNIX_SOCKETS:
+            self.socket = socket.socket(socket.AF_UNIX)
+            with _short_name(draft) as name:
+                self.socket.bind(name)
+            self.socket.listen()
+        else:
+            self.socket = socket.create_server(("127.0.0.1", 0))
+            self.secret = os.urandom(24).hex().encode()
+            draft.write_bytes(b"%d %s" % (self.socket.getsockname()[1], self.secret))
+        draft.chmod(0o600)
+        draft.rename(self.path)
+
+    def withdraw(self) -> None:
+        with suppress(OSError):
+            self.path.unlink()
+
+
+def run_folder() -> Path:
+    # As `kernel.config.files.home_folder`, which takes longer to import than attaching does.
+    return Path(os.environ.get("FRUGAL_HOME") or "~/.frugal").expanduser().absolute() / "run"
+
+
+def entries(kind: str = "") -> list[Path]:
+    """Supervised kernels come first. Raises OSError."""
+    folder = run_folder()
+    if not folder.is_dir():
+        return []
+    if _belongs_to_another(folder) and os.geteuid() != 0:
+        raise PermissionError(f"{folder} belongs to another user")
+    return sorted(p for p in folder.iterdir() if p.suffix == ".sock" and p.name.startswith(kind))
+
+
+def describe(entry: Path) -> str:
+    kind, _, rest = entry.name.partition("-")
+    return f"kernel {rest.partition('-')[0]} ({kind})"
+
+
+def connect(entry: Path, timeout_s: float) -> socket.socket | None:
+    """None if its kernel is gone, and then so is the entry. Raises OSError."""
+    connection = socket.socket(socket.AF_UNIX if _HAS_UNIX_SOCKETS else socket.AF_INET)
+    connection.settimeout(timeout_s)
+    try:
+        if _HAS_UNIX_SOCKETS:
+            with _short_name(entry) as name:
+                connection.connect(name)
+        else:
+            port, secret = entry.read_bytes().split()
+            connection.connect(("127.0.0.1", int(port)))
+            connection.sendall(secret)
+    except OSError as error:
+        connection.close()
+        if not isinstance(error, ConnectionRefusedError | FileNotFoundError):
+            raise
+        with suppress(OSError):
+            entry.unlink()
+        return None
+    return connection
+
+
+def sweep() -> None:
+    """Remove what killed kernels left behind."""
+    with suppress(OSError):
+        for entry in entries():
+            with suppress(OSError):
+                if connection := connect(entry, 5):
+                    connection.close()
+
+
+def _belongs_to_another(folder: Path) -> bool:
+    return sys.platform != "win32" and folder.stat().st_uid != os.geteuid()
+
+
+@contextmanager
+def _short_name(path: Path) -> Iterator[str]:
+    """A name that fits a socket address: if need be, through a passing link to its folder."""
+    if len(os.fsencode(path)) <= _LONGEST_SOCKET_PATH:
+        yield str(path)
+        return
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="frugal-", dir="/tmp") as shortcut:
+        Path(shortcut, "run").symlink_to(path.parent)
+        yield f"{shortcut}/run/{path.name}"

@@ -1,0 +1,1 @@
+"""A kernel as a process: its start, signals and exit, over stdio or under a process manager."""

@@ -1,0 +1,99 @@
+"""What an operator can do to a running kernel, by signal or over the control socket."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+
+from frugal_cli.control.server import Command, Fields
+from frugal_cli.serving.status import describe_workers
+from kernel.config import Config, ConfigError, values
+from kernel.core import Kernel
+from mcp_front import VERSION
+
+log = logging.getLogger(__name__)
+
+
+class Operator:
+    """`apply` puts a new config in force, or raises ConfigError having changed nothing."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        load: Callable[[], Config],
+        apply: Callable[[Config], None],
+        describe_transport: Callable[[], Fields],
+    ) -> None:
+        self._kernel, self._load, self._apply = kernel, load, apply
+        self._describe_transport = describe_transport
+        self._started = time.monotonic()
+        self._refused_reload = ""
+        _log_warnings(kernel.config)
+
+    @property
+    def commands(self) -> dict[str, Command]:
+        return {"status": self._status, "reload": self._reload, "restart": self._restart}
+
+    def handle_signals(self, stop: Callable[[], object]) -> None:
+        loop = asyncio.get_running_loop()
+        if sys.platform == "win32":
+            for number in (signal.SIGINT, signal.SIGBREAK):
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+        else:
+            loop.add_signal_handler(signal.SIGINT, stop)
+            loop.add_signal_handler(signal.SIGTERM, stop)
+            loop.add_signal_handler(signal.SIGHUP, self.reload)
+
+    def reload(self) -> Fields:
+        try:
+            config = self._load()
+            self._apply(config)
+        except ConfigError as error:
+            self._refused_reload = str(error)
+            log.error("kept the old config: %s", error)
+            return {"error": f"kept the old config: {error}"}
+        self._refused_reload = ""
+        _log_warnings(config)
+        log.info("reloaded %s", config.path)
+        return {"outcome": f"reloaded {config.path}", "warnings": config.warnings}
+
+    async def _reload(self, _request: Fields) -> Fields:
+        return self.reload()
+
+    async def _status(self, _request: Fields) -> Fields:
+        workers = await describe_workers(self._kernel)
+        return {
+            "pid": os.getpid(),
+            "version": VERSION,
+            **self._describe_transport(),
+            "config": str(self._kernel.config.path),
+            "refused_reload": self._refused_reload,
+            "ledger_trouble": self._kernel.services.books.trouble,
+            "uptime_s": round(time.monotonic() - self._started),
+            "calls_in_flight": self._kernel.calls_in_flight,
+            "workers": workers,
+        }
+
+    async def _restart(self, request: Fields) -> Fields:
+        config, name = self._kernel.config, str(request.get("worker"))
+        if not (provider := config.provider(name)):
+            return {"error": f'no worker is called "{name}"{values.nearest(name, config.workers)}'}
+        if provider.missing:
+            return {"error": f"{provider.name} is off: {provider.missing}"}
+        pool = self._kernel.services.supervisor.pool(provider.name)
+        was_running = bool(pool.processes)
+        self._kernel.restart(provider.name)
+        if not was_running:
+            return {"outcome": f"{provider.name} has no process here; any rest is ended"}
+        pool.restarts += 1
+        pool.warm()
+        log.info("restarting %s, as asked", provider.name)
+        return {"outcome": f"restarted {provider.name}"}
+
+
+def _log_warnings(config: Config) -> None:
+    for warning in config.warnings:
+        log.warning("%s", warning)

@@ -1,0 +1,78 @@
+"""From the command line's options to a running loop, and from there to an exit code."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
+
+from frugal_cli.logs import set_up_logs
+
+if TYPE_CHECKING:
+    from kernel.config import Config
+
+log = logging.getLogger(__name__)
+
+
+class Options(NamedTuple):
+    config_path: Path | None = None
+    address: tuple[str, int] | None = None  # None serves stdio
+    allow_anon: bool = False
+    request_timeout: float = 30.0
+    # These win over the file, at every reload too.
+    call_timeout: float | None = None
+    rate_limit_rpm: int | None = None
+    max_request_bytes: int | None = None
+
+    def load_config(self) -> "Config":
+        """Raises ConfigError."""
+        from msgspec.structs import replace
+
+        from kernel.config import load_config
+
+        config = load_config(self.config_path)
+        for section, key in (
+            ("limits", "call_timeout"),
+            ("http", "rate_limit_rpm"),
+            ("http", "max_request_bytes"),
+        ):
+            if (given := getattr(self, key)) is not None:
+                changed = replace(getattr(config, section), **{key: given})
+                config = replace(config, **{section: changed})
+        return config
+
+
+def run(options: Options) -> NoReturn:
+    set_up_logs()
+    if sys.platform != "win32":
+        # Until the loop handles it. The config has yet to be read, so no change is missed.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    gc.disable()  # The SDK's import makes many objects and no garbage.
+    if options.address:
+        from frugal_cli.serving.supervised import serve
+    else:
+        from frugal_cli.serving.stdio import serve
+    from kernel.config import ConfigError
+
+    gc.freeze()
+    gc.enable()
+
+    async def serve_and_exit() -> NoReturn:
+        try:
+            await serve(options)
+        except ConfigError as error:
+            logging.shutdown()
+            print(f"Error: {error}", file=sys.stderr, flush=True)
+            os._exit(1)
+        logging.shutdown()
+        os._exit(0)  # A thread stuck in DNS or in the ledger must not hold up the exit.
+
+    if sys.platform == "win32":
+        asyncio.run(serve_and_exit())
+    else:
+        import uvloop
+
+        uvloop.run(serve_and_exit())

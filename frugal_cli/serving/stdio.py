@@ -1,0 +1,25 @@
+"""A kernel that belongs to one client, and ends with it."""
+
+import asyncio
+
+from frugal_cli.control.server import ControlServer
+from frugal_cli.control.sockets import STDIO
+from frugal_cli.serving.operations import Operator
+from frugal_cli.serving.process import Options
+from kernel.core import Kernel
+from mcp_front.transports.server import build_server
+from mcp_front.transports.streams import serve_stdio
+
+
+async def serve(options: Options) -> None:
+    kernel = Kernel(options.load_config())
+    operator = Operator(kernel, options.load_config, kernel.reload, lambda: {"transport": STDIO})
+    control = ControlServer(operator.commands)
+    await control.open(STDIO)
+    serving = asyncio.create_task(serve_stdio(build_server(kernel)))
+    operator.handle_signals(stop=serving.cancel)
+    await asyncio.wait([serving])
+    control.close()
+    await kernel.close()
+    if not serving.cancelled():
+        serving.result()

@@ -1,0 +1,127 @@
+"""A kernel that a process manager runs: HTTP, attached clients, warm workers and a drain."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from itertools import count
+
+from frugal_cli.control.server import ControlServer, Fields
+from frugal_cli.control.sockets import SUPERVISED
+from frugal_cli.serving.operations import Operator
+from frugal_cli.serving.process import Options
+from frugal_cli.serving.status import callable_providers, is_starting
+from kernel.config import Config
+from kernel.core import Kernel
+from mcp_front.transports.http.access import Access
+from mcp_front.transports.http.app import HttpApp
+from mcp_front.transports.http.listener import HttpListener
+from mcp_front.transports.server import Intake, build_server
+from mcp_front.transports.streams import serve_stream
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY_S = 0.05
+_WARM_EVERY_S = 0.25
+_LAST_REPLIES_S = 2.0
+
+
+async def serve(options: Options) -> None:
+    await _Service(options).run()
+
+
+class _Service:
+    def __init__(self, options: Options) -> None:
+        assert options.address
+        config = options.load_config()
+        self._options = options
+        self._access = Access(config, options.address[0], allow_anon=options.allow_anon)
+        self._access.require_a_way_in()
+        self._kernel = Kernel(config, keep_warm=True)
+        self._intake = Intake()
+        self._app = HttpApp(self._kernel, self._access, self._intake, options.request_timeout)
+        self._listener = HttpListener(self._app, options.address, options.request_timeout)
+        self._attached: set[asyncio.StreamWriter] = set()
+        self._attachments = count(1)
+        self._asked_to_stop = asyncio.Event()
+        self._drain_until = 0.0
+
+    async def run(self) -> None:
+        operator = Operator(self._kernel, self._options.load_config, self._apply, self._describe)
+        operator.handle_signals(stop=self._stop)
+        self._kernel.services.supervisor.listen()
+        control = ControlServer(operator.commands | {"attach": self._admit}, self._serve_attached)
+        await control.open(SUPERVISED)
+        warming = asyncio.create_task(self._keep_warm())
+        try:
+            async with self._app.running(), self._listener.serving():
+                log.info("listening on %s", self._listener.url)
+                await self._asked_to_stop.wait()
+                warming.cancel()
+                await self._drain()
+                await self._let_attached_go()
+        finally:
+            control.close()
+            await self._kernel.close()
+
+    def _apply(self, config: Config) -> None:
+        assert self._options.address
+        access = Access(config, self._options.address[0], allow_anon=self._options.allow_anon)
+        self._kernel.reload(config)
+        self._app.access = access
+
+    def _describe(self) -> Fields:
+        return {
+            "transport": SUPERVISED,
+            "url": self._listener.url,
+            "attached": len(self._attached),
+            "draining": not self._intake.is_open,
+        }
+
+    async def _keep_warm(self) -> None:
+        supervisor = self._kernel.services.supervisor
+        while True:
+            for provider in callable_providers(self._kernel.config):
+                supervisor.pool(provider.name).warm()
+            # Once ready, always ready: a provider in trouble is for the chain to get around.
+            self._app.is_warm |= not any(map(is_starting, supervisor.pools.values()))
+            await asyncio.sleep(_WARM_EVERY_S if self._app.is_warm else _LOOK_EVERY_S)
+
+    async def _admit(self, _request: Fields) -> Fields:
+        return {} if self._intake.is_open else {"error": "it is stopping"}
+
+    async def _serve_attached(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        caller = f"attached#{next(self._attachments)}"  # The bill keeps what is before the #.
+        server = build_server(self._kernel, lambda _: caller, self._intake)
+        self._attached.add(writer)
+        try:
+            await serve_stream(server, reader, writer)
+        finally:
+            self._attached.discard(writer)
+
+    def _stop(self) -> None:
+        """The first signal starts the drain, and a second one ends it."""
+        is_first = self._intake.is_open
+        self._intake.is_open = False
+        longest_s = self._kernel.config.limits.call_timeout + _LAST_REPLIES_S
+        self._drain_until = time.monotonic() + longest_s if is_first else 0
+        self._asked_to_stop.set()
+
+    async def _drain(self) -> None:
+        log.info("stopping; calls in flight: %d", self._intake.running)
+        while self._intake.running and time.monotonic() < self._drain_until:
+            await asyncio.sleep(_LOOK_EVERY_S)
+        if self._intake.running:
+            log.warning("gave up on calls in flight: %d", self._intake.running)
+
+    async def _let_attached_go(self) -> None:
+        await asyncio.sleep(_LOOK_EVERY_S)  # The SDK writes a reply some turns after its call.
+        for writer in self._attached:
+            writer.close()
+        closing = (writer.wait_closed() for writer in self._attached)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(
+                asyncio.gather(*closing, return_exceptions=True), _LAST_REPLIES_S
+            )

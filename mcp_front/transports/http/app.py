@@ -1,0 +1,148 @@
+"""The ASGI application: /mcp, /metrics, /healthz and /readyz."""
+
+import asyncio
+import math
+import time
+from contextlib import AbstractAsyncContextManager, suppress
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp_types import DEFAULT_NEGOTIATED_VERSION
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import Message, Receive, Scope, Send
+
+from kernel.core import Kernel
+from mcp_front.transports.http.access import Access, RateLimit
+from mcp_front.transports.http.handshake_era import HandshakeEra, Post
+from mcp_front.transports.http.metrics import Metrics
+from mcp_front.transports.http.refusal import Refusal
+from mcp_front.transports.server import Context, Intake, build_server
+
+_CALLER = "frugal.caller"  # in the ASGI scope
+_HANG_UP = {"Connection": "close"}
+
+
+class HttpApp:
+    def __init__(self, kernel: Kernel, access: Access, intake: Intake, body_wait_s: float) -> None:
+        self.access = access  # replaced by a reload
+        self.is_warm = False
+        self._kernel, self._intake, self._body_wait_s = kernel, intake, body_wait_s
+        self._rate_limit = RateLimit()
+        self._metrics = Metrics(kernel)
+        server = build_server(kernel, _caller_of, intake)
+        self._handshake_era = HandshakeEra(server)
+        # Its own cap on bodies is lifted, since ours comes first and follows reloads.
+        self._modern_era = StreamableHTTPSessionManager(
+            server, stateless=True, max_request_body_size=2**62
+        )
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return self._modern_era.run()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            with suppress(ClientDisconnect):
+                await self._serve(Request(scope, receive), send)
+        except Refusal as refusal:
+            self._metrics.refusals.labels(refusal.response.status_code).inc()
+            await refusal.response(scope, receive, send)
+
+    async def _serve(self, request: Request, send: Send) -> None:
+        path = request.scope["path"].removesuffix("/")
+        headers = _joined_headers(request.scope)
+        if path == "/mcp":
+            await self._serve_mcp(request, headers, send)
+            return
+        response: Response
+        if path == "/healthz":
+            response = PlainTextResponse("ok\n")
+        elif path == "/readyz":
+            state = "draining" if not self._intake.is_open else "ok" if self.is_warm else "starting"
+            response = PlainTextResponse(f"{state}\n", 200 if state == "ok" else 503)
+        elif path == "/metrics":
+            self._admit(request, headers)
+            response = Response(self._metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        else:
+            raise Refusal(404, "MCP is served at /mcp")
+        await response(request.scope, request.receive, send)
+
+    async def _serve_mcp(self, request: Request, headers: dict[str, str], send: Send) -> None:
+        caller, address = self._admit(request, headers)
+        request.scope[_CALLER] = caller
+        if request.method != "POST":
+            raise Refusal(405, "this server is stateless: POST each message", {"Allow": "POST"})
+        if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise Refusal(415, "the Content-Type must be application/json")
+        body = await self._read_body(request, headers)
+        if not self._intake.is_open:
+            raise Refusal(503, "the kernel is stopping", _HANG_UP | {"Retry-After": "1"})
+        version = headers.get("mcp-protocol-version", DEFAULT_NEGOTIATED_VERSION)
+        if version not in HANDSHAKE_PROTOCOL_VERSIONS:
+            await self._modern_era.handle_request(request.scope, _replay(body, request), send)
+            return
+        post = Post(body)
+        if len(post.requests) > 1:
+            self._count_against(caller, len(post.requests) - 1)
+        client = (caller, address, headers.get("user-agent"))
+        await self._handshake_era.serve(post, request, version, client, send)
+
+    def _admit(self, request: Request, headers: dict[str, str]) -> tuple[str, str]:
+        """Returns the caller and its address. Raises Refusal."""
+        if why := self.access.why_foreign(headers):
+            raise Refusal(403, why)
+        address = self.access.address_of(request.client.host if request.client else "", headers)
+        name = self.access.name_for(headers.get("authorization", ""))
+        self._count_against(name or address, 1)
+        if name is None:
+            challenge = {"WWW-Authenticate": 'Bearer realm="frugal"'}
+            raise Refusal(401, "send a valid token, as `Authorization: Bearer TOKEN`", challenge)
+        return name or address, address
+
+    def _count_against(self, caller: str, requests: int) -> None:
+        limit = self._kernel.config.http.rate_limit_rpm
+        if wait_s := self._rate_limit.wait_s(caller, limit, time.monotonic_ns(), requests):
+            why = f"more than {limit} requests a minute ([http] rate_limit_rpm)"
+            raise Refusal(429, why, {"Retry-After": str(math.ceil(wait_s))})
+
+    async def _read_body(self, request: Request, headers: dict[str, str]) -> bytes:
+        limit, body = self._kernel.config.http.max_request_bytes, bytearray()
+        declared = int(headers.get("content-length", 0))
+        try:
+            async with asyncio.timeout(self._body_wait_s):
+                more = True
+                while more and max(declared, len(body)) <= limit:
+                    part = await request.receive()
+                    if part["type"] == "http.disconnect":
+                        raise ClientDisconnect
+                    body += part["body"]
+                    more = part["more_body"]
+        except TimeoutError:
+            raise Refusal(408, f"the body took over {self._body_wait_s:g} s", _HANG_UP) from None
+        if max(declared, len(body)) > limit:
+            raise Refusal(413, f"the body is over {limit:,} bytes ([http] max_request_bytes)")
+        return bytes(body)
+
+
+def _caller_of(context: Context) -> str:
+    assert context.request is not None
+    return str(context.request.scope[_CALLER])
+
+
+def _joined_headers(scope: Scope) -> dict[str, str]:
+    """A header that is sent twice becomes one list, which only X-Forwarded-For may be."""
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in scope["headers"]:
+        name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
+
+
+def _replay(body: bytes, request: Request) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receive() -> Message:
+        return unread.pop() if unread else await request.receive()
+
+    return receive

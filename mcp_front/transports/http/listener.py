@@ -1,0 +1,110 @@
+"""The listening socket, and uvicorn on it. Signals and the drain are not its business."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from kernel.config import ConfigError
+
+_BACKLOG = 2048
+_MAX_HEAD_BYTES = 64 * 1024
+# Longer than load balancers keep an idle connection, or we could close one as it is reused.
+_KEEP_ALIVE_S = 75
+_LAST_REPLIES_S = 2
+
+
+class HttpListener:
+    """Binds at once. Raises ConfigError."""
+
+    def __init__(self, app: ASGIApp, address: tuple[str, int], head_wait_s: float) -> None:
+        host, port = address
+        is_ipv6 = ":" in host
+        shown = f"[{host}]" if is_ipv6 else host
+        try:
+            family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
+            self._socket = socket.create_server(address, family=family, backlog=_BACKLOG)
+        except OSError as error:
+            why = (error.strerror or str(error)).partition(" (while")[0]
+            raise ConfigError(f"cannot listen on {shown}:{port}: {why}") from None
+        self.url = f"http://{shown}:{self._socket.getsockname()[1]}/mcp"
+        config = uvicorn.Config(
+            app,
+            http=type("Protocol", (_BoundedProtocol,), {"head_wait_s": head_wait_s}),
+            ws="none",
+            lifespan="off",
+            interface="asgi3",
+            backlog=_BACKLOG,
+            log_config=None,
+            log_level="error",  # Its warnings are about strangers' bad requests.
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_S,
+            timeout_graceful_shutdown=_LAST_REPLIES_S,
+        )
+        self._server = _Server(config)
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._server.serve([self._socket]))
+        try:
+            yield
+        finally:
+            self._server.should_exit = True
+            await task
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        return nullcontext()
+
+
+class _BoundedProtocol(HttpToolsProtocol):
+    """uvicorn would take a request's head at any size and pace, before any token is seen."""
+
+    head_wait_s: float
+    _in_body = False
+    _head_bytes = 0
+    _overdue: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._start_clock()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_clock()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        cycle = self.cycle
+        self._head_bytes += 0 if self._in_body else len(data)
+        super().data_received(data)
+        if self.cycle is not cycle:  # A head has ended.
+            self._head_bytes = 0
+            self._stop_clock()
+        elif not self._in_body and self._head_bytes > _MAX_HEAD_BYTES:
+            self.send_400_response("The request's head is too large.")
+        elif not cycle or cycle.response_complete:  # The next head, or a body that was refused.
+            self._start_clock()
+
+    def on_headers_complete(self) -> None:
+        self._in_body = True
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._in_body = False
+        super().on_message_complete()
+
+    def _start_clock(self) -> None:
+        if not self._overdue:
+            self._overdue = self.loop.call_later(self.head_wait_s, self.transport.close)
+
+    def _stop_clock(self) -> None:
+        if self._overdue:
+            self._overdue.cancel()
+            self._overdue = None
