@@ -1,6 +1,7 @@
 """The owner-only file of keys, for clients that pass on no shell variables."""
 
 import os
+from collections.abc import Mapping
 
 import click
 import tomlkit
@@ -32,6 +33,21 @@ def _rewrite(name: str, value: str | None) -> None:
     if value is not None:
         document[name] = value
     write_atomically(path, tomlkit.dumps(document), backup=False, mode=OWNER_ONLY)
+
+
+def source_of(name: str, environment: Mapping[str, str]) -> str:
+    """Where a variable that has a value gets it."""
+    return "environment" if environment.get(name, "").strip() else "stored"
+
+
+def known_variables(config: Config) -> dict[str, list[str]]:
+    """Each variable that the config names, with what reads it."""
+    readers = provider_variables(config)
+    for caller, name in config.http.tokens.items():
+        readers.setdefault(name, []).append(f"the HTTP caller {caller}")
+    if config.remote.listen:
+        readers.setdefault(config.remote.secret_key_env, []).append("remote workers")
+    return readers
 
 
 def provider_variables(config: Config) -> dict[str, list[str]]:

@@ -7,7 +7,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ import click
 # Controls but tab and newline, the marks that reorder text, and halves of a character.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNLIMITED_WIDTH = 10_000
+_SPINNER_DELAY_S = 0.3
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 
@@ -79,16 +81,27 @@ def print_table(
 
 
 @contextmanager
-def spinner(text: str) -> Iterator[None]:
-    """Show on a terminal's stderr that something slow is under way, and leave no trace."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.console import Console
-    from rich.text import Text
+def spinner(text: str) -> Iterator[Callable[[str], None]]:
+    """Show on a terminal that something slow is under way. Yields a way to change the text."""
+    texts, done = [text], threading.Event()
 
-    with Console(stderr=True).status(Text(clean(text))):
-        yield
+    def spin() -> None:
+        if not sys.stderr.isatty() or done.wait(_SPINNER_DELAY_S):
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status(Text(clean(text))) as status:
+            while not done.wait(0.1):
+                status.update(Text(clean(texts[-1])))
+
+    thread = threading.Thread(target=spin, daemon=True)
+    thread.start()
+    try:
+        yield texts.append
+    finally:
+        done.set()
+        thread.join()
 
 
 def shown_path(path: Path) -> str:

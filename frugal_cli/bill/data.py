@@ -1,0 +1,84 @@
+"""The bill for programs and spreadsheets."""
+
+import csv
+import io
+from typing import Any
+
+from frugal_cli.bill.figures import Bill, ProviderRow, Tally
+from frugal_cli.output import clean
+from kernel.budgets import Meter
+from kernel.money import to_dollars
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def as_data(bill: Bill) -> dict[str, Any]:
+    total = bill.total
+    return {
+        "since": bill.since or None,
+        "until": bill.today,
+        "recording": bill.keeps_stats,
+        **_tally(total),
+        "chars_kept_out": max(0, total.chars_kept_out),
+        "saved_usd": None if bill.saved is None else to_dollars(bill.saved),
+        "providers": list(map(_provider, bill.providers)),
+        "callers": [{"caller": name, **_tally(tally)} for name, tally in bill.callers.items()],
+        "days": [{"day": day, **_tally(tally)} for day, tally in bill.days.items()],
+        "savings": [
+            {
+                "capability": saving.capability,
+                "baseline": saving.baseline.name,
+                "baseline_price_usd": to_dollars(saving.baseline.cost_per_call),
+                "answers": saving.answers,
+                "baseline_usd": to_dollars(saving.baseline_cost),
+                "spent_usd": to_dollars(saving.spent),
+                "saved_usd": to_dollars(saving.saved),
+            }
+            for saving in bill.savings
+        ],
+        "budgets": list(map(budget_data, bill.meters)),
+    }
+
+
+def budget_data(meter: Meter) -> dict[str, Any]:
+    return {
+        "name": meter.name,
+        "limit_usd": to_dollars(meter.limit),
+        "used_usd": to_dollars(meter.used),
+        "left_usd": to_dollars(max(0, meter.limit - meter.used)),
+    }
+
+
+def as_csv(bill: Bill) -> str:
+    """One row for each provider."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_provider(ProviderRow("", "", Tally(), None, None)))
+    writer.writerows(map(_cell, _provider(row).values()) for row in bill.providers)
+    return text.getvalue()
+
+
+def _provider(row: ProviderRow) -> dict[str, Any]:
+    latency = {"median_ms": row.median_ms, "p95_ms": row.p95_ms}
+    return {"capability": row.capability, "provider": row.provider} | _tally(row.tally) | latency
+
+
+def _tally(tally: Tally) -> dict[str, Any]:
+    return {
+        "calls": tally.calls,
+        "wins": tally.wins,
+        "empty": tally.empty,
+        "errors": tally.errors,
+        "spent_usd": to_dollars(tally.spent),
+        "cache_hits": tally.cache_hits,
+        "cache_saved_usd": to_dollars(tally.cache_saved),
+    }
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.9f}".rstrip("0").rstrip(".")  # Never 1e-05.
+    if isinstance(value, str):
+        text = clean(value).strip()
+        return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+    return value

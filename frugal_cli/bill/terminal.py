@@ -1,0 +1,60 @@
+"""The bill as text."""
+
+import shutil
+import sys
+
+from frugal_cli import output
+from frugal_cli.bill import tables
+from frugal_cli.bill.figures import Bill, Tally
+from frugal_cli.output import Styled
+from plugin.ladder.bill import Bill as ModelBill
+
+_MOST_DAYS = 31
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def print_bill(bill: Bill, models: ModelBill) -> None:
+    output.say(f"Tools: {tables.period(bill)}", bold=True)
+    if bill.providers:
+        rows = [(a, Styled(figure, "bold"), b) for a, figure, b in tables.headlines(bill)]
+        output.print_table(["", "", ""], rows)
+    for note in tables.notes(bill):
+        output.say(note)
+    for table in tables.tables(bill):
+        output.say()
+        output.print_table(table.headers, table.rows, right=table.headers[table.labels :])
+        if table.note:
+            output.say(table.note, dim=True)
+    if timeline := bill.timeline(_MOST_DAYS):
+        output.say()
+        _print_chart(timeline)
+    if not models.is_empty:
+        output.say("\nModels: the Claude Code plugin", bold=True)
+        output.say(models.as_text())
+
+
+def _print_chart(timeline: dict[str, Tally]) -> None:
+    width = max(4, min(20, (shutil.get_terminal_size().columns - 38) // 2))
+    most_calls = max(tally.calls for tally in timeline.values())
+    most_spent = max(tally.spent for tally in timeline.values())
+    rows = [
+        (
+            label,
+            f"{tally.calls:,}",
+            Styled(_bar(tally.calls, most_calls, width), "cyan"),
+            tables.money(tally.spent),
+            Styled(_bar(tally.spent, most_spent, width), "yellow"),
+        )
+        for label, tally in timeline.items()
+    ]
+    unit = "Day" if len(min(timeline)) == len("YYYY-MM-DD") else "Month"
+    output.print_table([unit, "Calls", "", "Spent", ""], rows, right=["Calls", "Spent"])
+
+
+def _bar(value: int, most: int, width: int) -> str:
+    if value <= 0:
+        return ""
+    whole, part = divmod(max(1, round(value / most * width * 8)), 8)
+    if not sys.stdout.encoding.lower().startswith("utf"):
+        return "#" * max(1, whole)
+    return "█" * whole + _EIGHTHS[part].strip()

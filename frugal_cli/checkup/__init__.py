@@ -1,0 +1,15 @@
+"""What `frugal doctor` looks at.
+
+files.py     the config, the keys, the ledger and the clients' entries
+running.py   the chains, the workers and the probes, which need a kernel
+"""
+
+from typing import Literal, NamedTuple
+
+
+class Check(NamedTuple):
+    area: str
+    name: str
+    status: Literal["ok", "skip", "warn", "fail"]
+    detail: str
+    fix: str = ""  # every warning and failure has one

@@ -1,0 +1,88 @@
+"""Checks of the config, the keys, the ledger and the clients' entries."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import closing
+
+from frugal_cli import keys
+from frugal_cli.checkup import Check
+from frugal_cli.clients.status import ClientStatus, client_statuses
+from frugal_cli.output import shown_path
+from kernel.config import Config, files
+from kernel.config.values import nearest
+from kernel.ledger.stores import LedgerError, ledger_path, open_store
+
+
+def check_config(config: Config) -> Iterator[Check]:
+    exists = config.path.exists()
+    yield Check("config", "file", "ok", shown_path(config.path) if exists else "the defaults")
+    for warning in config.warnings:
+        problem = warning.removeprefix(f"{config.path}: ")
+        fix = f"frugal config set {problem.split()[0]} DURATION"
+        yield Check("config", "value", "warn", problem, fix)
+    original = config.home / "config" / "models.yaml"
+    if original.exists() and not exists:
+        fix = f"frugal config import {shlex.quote(str(original))}"
+        yield Check("config", "models.yaml", "warn", "the Go router's config is not read", fix)
+
+
+def check_keys(config: Config) -> Iterator[Check]:
+    path, stored = files.keys_path(os.environ), keys.stored_keys()
+    if os.name == "posix" and path.exists() and path.stat().st_mode & 0o077:
+        fix = f"chmod 600 {shlex.quote(str(path))}"
+        yield Check("keys", "file", "fail", f"others have access to {shown_path(path)}", fix)
+    known = keys.known_variables(config)
+    in_use = [name for name in known if config.environment.get(name)]
+    for name in in_use:
+        if name not in stored:
+            problem = "only in this shell's environment, which a desktop client does not pass on"
+            yield Check("keys", name, "warn", problem, f"frugal keys set {name}")
+        elif stored[name] != config.environment[name]:
+            problem = "this shell's value differs from the stored one, and wins"
+            yield Check("keys", name, "warn", problem, f"unset it, or: frugal keys set {name}")
+        else:
+            yield Check("keys", name, "ok", "stored")
+    for name in stored:
+        if name not in known and not name.startswith("FRUGAL_") and "_PROXY" not in name:
+            problem = f"stored, but nothing in the config reads it{nearest(name, known)}"
+            yield Check("keys", name, "warn", problem, f"frugal keys remove {shlex.quote(name)}")
+    if not in_use:
+        yield Check("keys", "none", "ok", "only free providers are used")
+
+
+def check_ledger(config: Config) -> Check:
+    try:
+        with closing(open_store(config)) as store, store.writing():
+            store.run("UPDATE version SET number = number")
+            for table in ("spend", "health", "usage"):
+                store.run(f"SELECT COUNT(*) FROM {table}")
+    except LedgerError as error:
+        fix = "check ledger.url, and that the server is up"
+        if not config.ledger.url:
+            fix = (
+                f"see that {shown_path(config.home)} is writable and the disk has room. If the "
+                "file is damaged, move it aside: the bill and the budgets then start from zero"
+            )
+        return Check("ledger", "store", "fail", str(error), fix)
+    place = store.place if config.ledger.url else shown_path(ledger_path(config))
+    return Check("ledger", "store", "ok", place)
+
+
+def check_clients() -> Iterator[Check]:
+    found = [client for client in client_statuses() if client.detected or client.installed]
+    in_any = any(client.installed for client in found)
+    yield from (_client(client, in_any) for client in found)
+    if not found:
+        yield Check("clients", "none", "skip", "no MCP client was found")
+
+
+def _client(client: ClientStatus, in_any: bool) -> Check:
+    about, install = ("clients", client.name), f"frugal mcp install --client {client.id}"
+    if client.problem:
+        return Check(*about, "warn", client.problem, f"mend that file, then: {install}")
+    if not client.installed:
+        return Check(*about, "skip" if in_any else "warn", "does not have Frugal", install)
+    if client.command_exists is False:
+        return Check(*about, "fail", f"its command is gone: {client.command}", install)
+    return Check(*about, "ok", client.command or "uses a server over HTTP")

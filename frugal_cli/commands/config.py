@@ -1,0 +1,196 @@
+"""`frugal config`."""
+
+import os
+import re
+from pathlib import Path
+
+import click
+
+from frugal_cli import output
+from frugal_cli.files import write_atomically
+from frugal_cli.main import config_option
+from frugal_cli.output import Styled
+from frugal_cli.settings.catalog import Key, typed_value
+from frugal_cli.settings.editing import UserFile, as_toml, tell_running_kernels
+from frugal_cli.settings.listing import settings_in_force, without_secrets
+from kernel.config import ConfigError, files, load_config
+from kernel.config.values import nearest
+from protocol.errors import Failure
+from protocol.url_policy import parse_url
+
+_ALLOW_PRIVATE = ("routing", "domains", "allow_private")
+_STARTER_TOP = """\
+# Your settings for Frugal, laid over its defaults key by key. Uncomment only what you change,
+# and the rest will follow upgrades. `frugal config show` lists what is in force.
+"""
+_STARTER_END = """\
+# To change a provider:
+# [workers.serper]
+# daily_budget_usd = 0.5
+"""
+
+
+@click.group()
+def config() -> None:
+    """Show, change or import the settings."""
+
+
+@config.command()
+@config_option
+def init() -> None:
+    """Write a starter file, with the defaults as comments."""
+    target = files.config_path(None, os.environ)
+    if target.exists():
+        raise ConfigError(f"{target} already exists, and was left as it is")
+    shipped = files.read_text(files.SHIPPED)
+    sections = shipped[shipped.index("\n[") : shipped.index("\n[workers.")].rpartition("\n\n")[0]
+    commented = re.sub(r"(?m)^(?=\w)", "# ", sections)
+    write_atomically(target, f"{_STARTER_TOP}{commented}\n\n{_STARTER_END}")
+    output.say(f"Wrote {output.shown_path(target)}")
+
+
+@config.command()
+@config_option
+def path() -> None:
+    """Print where your file is, or would be."""
+    output.say(str(files.config_path(None, os.environ)))
+
+
+@config.command()
+@click.argument("prefix", required=False, default="")
+@click.option("--all", "everything", is_flag=True, help="Also every provider's defaults.")
+@output.json_option
+@config_option
+def show(prefix: str, everything: bool, as_json: bool) -> None:
+    """Show the values in force and where each comes from, with secrets hidden.
+
+    PREFIX narrows the list, as in `routing.search` or `workers.serper`.
+    """
+    loaded = load_config()
+    for warning in loaded.warnings:
+        output.warn(warning)
+    every = settings_in_force(loaded)
+    settings = [s for s in every if not prefix or f"{s.key}.".startswith(f"{prefix.lower()}.")]
+    if not settings:
+        raise click.UsageError(f"{prefix!r} is not a key{nearest(prefix, (s.key for s in every))}")
+    if as_json:
+        return output.print_json({s.key: {"value": s.value, "source": s.source} for s in settings})
+    is_brief = not (prefix or everything)
+    rows = [
+        [
+            Styled(cell, "" if source == "default" else "bold")
+            for cell in (key, source, "(not set)" if value is None else as_toml(value))
+        ]
+        for key, value, source in settings
+        if not (is_brief and source == "default" and key.startswith("workers."))
+    ]
+    output.say(
+        f"File: {output.shown_path(loaded.path)}" + " (none yet)" * (not loaded.path.exists())
+    )
+    output.print_table(["Key", "From", "Value"], rows)
+    if is_brief:
+        output.say("For a provider's defaults: frugal config show workers.NAME", dim=True)
+    return None
+
+
+@config.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key")
+@click.argument("value")
+@config_option
+def set_value(key: str, value: str) -> None:
+    """Change one setting, keeping your comments. Running kernels pick it up.
+
+    \b
+      frugal config set budget.monthly_usd 10
+      frugal config set routing.search.order serper,brave
+      frugal config set workers.jina.enabled false
+    """
+    parts, file = _key(key), UserFile()
+    file.set(parts, typed_value(parts, value))
+    _finish(file, _assignment(parts, file.get(parts)))
+
+
+@config.command()
+@click.argument("key")
+@config_option
+def unset(key: str) -> None:
+    """Put a setting back to its default."""
+    parts, file = _key(key), UserFile()
+    if file.get(parts) is None:
+        raise ConfigError(f"{file.path} does not set {key}")
+    file.unset(parts)
+    _finish(file, f"Removed {key}")
+
+
+@config.command()
+@click.argument("place", metavar="HOST:PORT")
+@config_option
+def allow(place: str) -> None:
+    """Let Frugal read a private address. Running kernels pick it up.
+
+    Also takes a host alone (every port), a CIDR range, or a URL (its host and port).
+    """
+    try:
+        place = str(parse_url(place)) if "://" in place else place.strip().lower()
+    except Failure as refusal:
+        raise click.BadParameter(refusal.message, param_hint="HOST:PORT") from None
+    file = UserFile()
+    file.check(file.table)
+    allowed = file.get(_ALLOW_PRIVATE) or []
+    if place not in allowed:
+        file.set(_ALLOW_PRIVATE, [*allowed, place])
+    _finish(file, _assignment(_ALLOW_PRIVATE, file.get(_ALLOW_PRIVATE)))
+
+
+@config.command("import")
+@click.argument("source", metavar="FILE", type=click.Path(True, dir_okay=False, path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@config_option
+def import_original(source: Path, dry_run: bool) -> None:
+    """Bring in the Go router's models.yaml.
+
+    Your own settings and comments stay. Whatever has no counterpart here is named.
+    """
+    from frugal_cli.settings.original import Import
+
+    environment = dict(os.environ)
+    # The original read the same variable, so it may well point at the YAML file.
+    is_stale = environment.get("FRUGAL_CONFIG", "").lower().endswith((".yaml", ".yml"))
+    if is_stale:
+        del environment["FRUGAL_CONFIG"]
+    file = UserFile(environment=environment)
+    done = Import(source, file)
+    if is_stale:
+        done.to_check.append("FRUGAL_CONFIG names a YAML file: unset it, in your MCP clients too.")
+    lists = {
+        "Carried over": [_assignment(key, value) for key, value in done.carried.items()],
+        "Not carried over": done.left_behind,
+        "To check": done.to_check,
+    }
+    for title, lines in lists.items():
+        if lines:
+            output.say(f"{title}:", bold=True)
+            output.say("".join(f"  {line}\n" for line in lines))
+    if dry_run or not done.carried:
+        return output.say("Nothing was changed.")
+    backup = file.save(backup=True)
+    kept = f" (backup: {output.shown_path(backup)})" if backup else ""
+    output.say(f"Wrote {output.shown_path(file.path)}{kept}")
+    return tell_running_kernels()
+
+
+def _key(dotted: str) -> Key:
+    parts = tuple(dotted.strip().split("."))
+    if not all(parts):
+        raise click.BadParameter("it must be like limits.max_chars", param_hint="KEY")
+    return parts
+
+
+def _assignment(key: Key, value: object) -> str:
+    return f"{'.'.join(key)} = {as_toml(without_secrets(key, value))}"
+
+
+def _finish(file: UserFile, change: str) -> None:
+    file.save()
+    output.say(f"{change} in {output.shown_path(file.path)}")
+    tell_running_kernels()

@@ -1,0 +1,192 @@
+"""`frugal keys`. No command here prints a key, or an argument that might be one."""
+
+import os
+import re
+import sys
+
+import click
+
+from frugal_cli import chains, output
+from frugal_cli import keys as store
+from frugal_cli.main import config_option
+from frugal_cli.session import run_with_kernel
+from frugal_cli.settings.editing import UserFile, tell_running_kernels
+from kernel.config import Config, ConfigError, Provider, files, load_config, values
+from kernel.money import show
+
+_MAX_KEY_BYTES = 8192
+
+
+@click.group()
+def keys() -> None:
+    """Store keys in a file that only you can read.
+
+    Desktop clients pass on no shell variables, so Frugal keeps its own. A variable that is set
+    in the environment wins over a stored key.
+    """
+
+
+@keys.command("set")
+@click.argument("name")
+@click.argument("misplaced", nargs=-1, metavar="")
+@config_option
+def set_key(name: str, misplaced: tuple[str, ...]) -> None:
+    """Store a key, from a hidden prompt or from stdin.
+
+    NAME is a provider or a variable.
+
+    \b
+      frugal keys set serper
+      pass show brave | frugal keys set BRAVE_API_KEY
+    """
+    if misplaced or "=" in name:
+        raise click.UsageError(
+            "a key on the command line stays in your shell's history. Give only its name, and "
+            "Frugal asks for the key or reads it from stdin."
+        )
+    config = load_config()
+    variable = _variable(name, config)
+    value = _read_value(variable)
+    if any(provider.base_url_env == variable for provider in config.workers.values()):
+        try:
+            values.url(value)
+        except ValueError as problem:
+            raise click.ClickException(f"{variable} {problem}") from None
+    store.store_key(variable, value)
+    output.say(f"Stored {variable} in {output.shown_path(files.keys_path(os.environ))}")
+    if os.environ.get(variable, "").strip() not in ("", value):
+        output.warn(f"this shell has another {variable}, and the environment wins")
+    known = store.known_variables(config)
+    if variable not in known and not variable.startswith("FRUGAL_"):
+        output.warn(f"nothing in your config reads {variable}{values.nearest(variable, known)}")
+    try:
+        for provider in config.workers.values():
+            if provider.api_key_env == variable and provider.is_paid:
+                _introduce(provider)
+    finally:
+        tell_running_kernels()
+
+
+@keys.command("list")
+@output.json_option
+@config_option
+def list_keys(as_json: bool) -> None:
+    """Show which keys are set, and where. Never their values."""
+    config, stored = load_config(), store.stored_keys()
+    known = store.known_variables(config)
+    rows = [
+        {
+            "name": name,
+            "used_by": known.get(name, []),
+            "source": store.source_of(name, os.environ) if config.environment.get(name) else None,
+            "stored": name in stored,
+        }
+        for name in dict.fromkeys((*known, *stored))
+    ]
+    if as_json:
+        return output.print_json(rows)
+    table = []
+    for row in rows:
+        state = str(row["source"] or "not set")
+        state += ", over a stored one" * (state == "environment" and bool(row["stored"]))
+        cells = (str(row["name"]), ", ".join(known.get(str(row["name"]), "-")), state)
+        table.append([output.Styled(cell, "" if row["source"] else "dim") for cell in cells])
+    return output.print_table(["Key", "For", "From"], table)
+
+
+@keys.command()
+@click.argument("name")
+@config_option
+def remove(name: str) -> None:
+    """Forget a stored key."""
+    stored = store.stored_keys()
+    # A stored value may be why the config does not load, so removing it must not need that.
+    variable = name.upper() if name.upper() in stored else _variable(name, load_config())
+    if variable not in stored:
+        raise ConfigError(f"{variable} is not stored{values.nearest(variable, stored)}")
+    store.remove_key(variable)
+    output.say(f"Removed {variable}")
+    if os.environ.get(variable, "").strip():
+        output.warn(f"this shell still has {variable} in its environment")
+    tell_running_kernels()
+
+
+def _variable(name: str, config: Config) -> str:
+    if provider := config.provider(name):
+        if variable := provider.api_key_env or provider.base_url_env:
+            return variable
+        raise click.UsageError(f"{provider.name} needs no key.")
+    known = {variable.upper(): variable for variable in store.known_variables(config)}
+    if name.upper() in known:
+        return known[name.upper()]
+    if re.fullmatch(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+", name):
+        return name
+    keyed = [p.name for p in config.workers.values() if p.api_key_env or p.base_url_env]
+    raise click.UsageError(
+        f"NAME must be a provider, or a variable like SERPER_API_KEY{values.nearest(name, keyed)}"
+    )
+
+
+def _read_value(variable: str) -> str:
+    if output.can_ask():
+        value: str = click.prompt(variable, hide_input=True, err=True)
+    else:
+        value = sys.stdin.buffer.read(_MAX_KEY_BYTES + 1).decode("utf-8-sig", errors="replace")
+    if len(value.encode(errors="replace")) > _MAX_KEY_BYTES:
+        raise click.ClickException(
+            f"a key has at most {_MAX_KEY_BYTES:,} bytes; nothing was stored"
+        )
+    if not (value := value.strip()):
+        raise click.ClickException("the key is empty; nothing was stored")
+    if not value.isprintable() or "\N{REPLACEMENT CHARACTER}" in value:
+        raise click.ClickException("a key must be one line of UTF-8 text; nothing was stored")
+    return value
+
+
+def _introduce(provider: Provider) -> None:
+    """Say when a paid provider will be called, and offer the two settings that people then want."""
+    config, name, capability = load_config(), provider.name, provider.capability
+    steps = run_with_kernel(lambda kernel: chains.usual_chain(kernel, capability), config)
+    own = next(step for step in steps if step.provider.name == name)
+    ahead = [step.provider.name for step in steps[: steps.index(own)] if not step.skip]
+    price = f"{name} costs {show(provider.cost_per_call)} a call"
+    if own.skip:
+        return output.say(f"{price}. It is out of the {capability} chain: {own.skip.why}")
+    after = f", after {', '.join(ahead)}" if ahead else ""
+    output.say(f"{price}. It is number {own.position} in the {capability} chain{after}.")
+
+    order = list(dict.fromkeys((name, *config.routing.policy(capability).order)))
+    if ahead and not output.can_ask():
+        output.say(
+            f"To try it first: frugal config set routing.{capability}.order {','.join(order)}"
+        )
+    elif ahead and click.confirm(f"Try {name} first, and so pay for every {capability}?"):
+        _save(("routing", capability, "order"), order)
+        output.say(f"{name} now goes first.")
+    if config.budget.monthly_usd is not None:
+        return output.say(f"Your monthly cap is {show(config.budget.monthly_usd)}.")
+    if not output.can_ask():
+        return output.say("To cap the spend: frugal config set budget.monthly_usd 10")
+    question = "A monthly cap in dollars, over all providers (Enter for none)"
+    cap = click.prompt(question, default="", show_default=False, value_proc=_cap)
+    if cap is not None:
+        _save(("budget", "monthly_usd"), cap)
+        output.say(f"Spend is now capped at {show(values.dollars(cap))} a month.")
+    return None
+
+
+def _cap(typed: str) -> float | None:
+    if not typed.strip():
+        return None
+    try:
+        amount = float(typed.strip().removeprefix("$"))
+        values.dollars(amount)
+    except ValueError:
+        raise click.UsageError("give a number of dollars, such as 10 or 2.50.") from None
+    return amount
+
+
+def _save(key: tuple[str, ...], value: object) -> None:
+    file = UserFile()
+    file.set(key, value)
+    file.save()

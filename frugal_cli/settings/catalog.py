@@ -1,0 +1,47 @@
+"""Which keys there are, from the schema, and reading a value that was typed for one."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, get_args, get_origin
+
+from msgspec import Struct
+from msgspec.structs import fields
+
+from kernel.config.schema import Sections, WorkerTable
+
+Key = tuple[str, ...]
+ANY_WORKER = "NAME"
+
+
+def _leaves(section: type[Struct], above: Key) -> Iterator[tuple[Key, Any]]:
+    for field in fields(section):
+        if hasattr(field.type, "__metadata__"):
+            yield (*above, field.name), field.type.__origin__
+        else:
+            yield from _leaves(field.type, (*above, field.name))
+
+
+TYPES = dict((*_leaves(Sections, ()), *_leaves(WorkerTable, ("workers", ANY_WORKER))))
+
+
+def type_of(key: Key) -> Any:
+    """The type that the key has once read, or None if it is no single setting."""
+    if key[0] == "workers":
+        key = ("workers", ANY_WORKER, *key[2:])
+    if get_origin(parent := TYPES.get(key[:-1])) is dict:
+        return get_args(parent)[1]
+    return TYPES.get(key)
+
+
+def typed_value(key: Key, text: str) -> Any:
+    """As in TOML, but text needs no quotes and a list needs only commas."""
+    kind, value = type_of(key), text
+    with suppress(ValueError, RecursionError):
+        [value] = tomllib.loads(f"value = {text.lower() if kind is bool else text}").values()
+    if kind is str and not isinstance(value, str):
+        return text
+    if get_origin(kind) is tuple and not isinstance(value, list):
+        items = (value if isinstance(value, str) else text).split(",")
+        return [item.strip() for item in items if item.strip()]
+    return value

@@ -1,0 +1,121 @@
+"""Changes the user's config file. Comments stay, and nothing is written that would not load."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from frugal_cli import output
+from frugal_cli.clients import toml
+from frugal_cli.files import write_atomically
+from frugal_cli.settings.catalog import Key
+from kernel.config import Config, ConfigError, files
+from kernel.config.files import Table
+from kernel.config.loading import build_config
+
+
+class UserFile:
+    def __init__(self, path: Path | None = None, environment: Mapping[str, str] = os.environ):
+        self.path = path or files.config_path(None, environment)
+        self._environment = environment
+        self.text = self._saved = files.read_text(self.path)
+        self.table = files.parse_table(self.text, self.path)
+
+    def get(self, key: Key) -> Any:
+        return lookup(self.table, self._as_spelt(key))
+
+    def set(self, key: Key, value: Any) -> None:
+        """Raises ConfigError, and then nothing has changed."""
+        key = self._as_spelt(key)
+        wanted = files.overlay(self.table, _nested(key, value))
+        for warning in self.check(wanted).warnings:
+            if warning.startswith(f"{self.path}: {'.'.join(key)}"):
+                raise ConfigError(warning.partition("; using")[0])
+        for edit in (_under_a_new_header, _in_place):
+            with suppress(ValueError, TOMLKitError):
+                text = edit(self.text, key, value)
+                if _parsed(text, self.path) == wanted:
+                    self.text, self.table = text, wanted
+                    return
+        raise ConfigError(f"{self.path}: {'.'.join(key)} cannot be set here; edit the file")
+
+    def unset(self, key: Key) -> None:
+        text = toml.remove(self.text, self._as_spelt(key))
+        table = files.parse_table(text, self.path)
+        self.check(table)
+        self.text, self.table = text, table
+
+    def check(self, table: Table) -> Config:
+        return build_config(table, self.path, self._environment)
+
+    def save(self, *, backup: bool = False) -> Path | None:
+        if self.text == self._saved:
+            return None
+        uses_crlf = self.path.exists() and b"\r\n" in self.path.read_bytes()
+        text = self.text.replace("\n", "\r\n") if uses_crlf else self.text
+        self._saved = self.text
+        return write_atomically(self.path, text, backup=backup)
+
+    def _as_spelt(self, key: Key) -> Key:
+        """A provider's table may be under an alias, or in capitals."""
+        if key[0] != "workers" or len(key) < 2 or not isinstance(self.table.get(key[0], {}), dict):
+            return key
+        wanted = provider_name(key[1])
+        spellings = (n for n in self.table.get("workers", {}) if provider_name(n) == wanted)
+        return ("workers", next(spellings, wanted), *key[2:])
+
+
+def provider_name(spelt: str) -> str:
+    shipped, spelt = files.read_table(files.SHIPPED)["workers"], spelt.lower()
+    return next((name for name in shipped if spelt in shipped[name].get("aliases", ())), spelt)
+
+
+def lookup(table: Any, key: Key) -> Any:
+    for part in key:
+        table = table.get(part) if isinstance(table, dict) else None
+    return table
+
+
+def tell_running_kernels() -> None:
+    from frugal_cli.control.client import reload_kernels
+
+    for line in reload_kernels():
+        output.say(line)
+
+
+def _nested(key: Key, value: Any) -> Table:
+    return {key[0]: _nested(key[1:], value) if key[1:] else value}
+
+
+def _parsed(text: str, path: Path) -> Table | None:
+    with suppress(ConfigError):
+        return files.parse_table(text, path)
+    return None
+
+
+def _under_a_new_header(text: str, key: Key, value: Any) -> str:
+    """Tried first: tomlkit would put a new table between another's header and its comments."""
+    gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+    return text + gap + tomlkit.dumps(_nested(key, value))
+
+
+def _in_place(text: str, key: Key, value: Any) -> str:
+    document = tomlkit.parse(text)
+    table: Any = document
+    while key[1:] and key[0] in table:
+        table, key = table[key[0]], key[1:]
+    rest = _nested(key, value)[key[0]]
+    table[key[0]] = tomlkit.value(as_toml(rest)) if isinstance(rest, dict) else rest
+    return tomlkit.dumps(document)
+
+
+def as_toml(value: Any) -> str:
+    """On one line."""
+    if not isinstance(value, dict):
+        return str(tomlkit.item(value).as_string())
+    pairs = (f"{tomlkit.key(name).as_string()} = {as_toml(inner)}" for name, inner in value.items())
+    return f"{{ {', '.join(pairs)} }}"

@@ -1,0 +1,185 @@
+"""Carries the Go router's `models.yaml` into the user's file, and names what it cannot."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from frugal_cli.settings.catalog import Key, typed_value
+from frugal_cli.settings.editing import UserFile, lookup, provider_name
+from kernel.config import ConfigError, files
+from kernel.config.values import duration
+from protocol.params import CAPABILITIES
+
+_MAX_BYTES = 2**18
+_MAX_SETTINGS = 1000
+_MAX_DEPTH = 3
+_PROVIDER_TABLES = {f"{capability}_providers": capability for capability in CAPABILITIES}
+_PROVIDER_KEYS = (
+    *("enabled", "api_key_env", "base_url", "base_url_env"),
+    *("cost_per_call", "daily_budget_usd"),
+)
+_SAME_HERE = {
+    *(f"routing.{each}.{key}" for each in CAPABILITIES for key in ("strategy", "order", "deny")),
+    *(f"routing.{key}" for key in ("cooldown", "loop_limit", "loop_window", "failure_threshold")),
+    *(f"routing.domains.{key}" for key in ("allow", "deny")),
+    *(f"limits.{key}" for key in ("max_chars", "call_timeout", "retries")),
+    *(f"cache.{key}" for key in ("enabled", "search_ttl", "extract_ttl", "max_entries")),
+}
+_GONE = {
+    "routing.failure_cooldown": "routing.cooldown also sets the rest after repeated failures",
+    "routing.injection_scan": "Frugal does not scan pages for prompt injection",
+    "routing.domains.deny_private": "private addresses are refused, but for those that you name"
+    " with: frugal config allow HOST:PORT",
+}
+_WHEN_ZERO = {
+    "limits.max_chars": "0 meant no cap. Here a result is cut at {} characters, and `offset`"
+    " reads on",
+    "limits.call_timeout": "0 meant no deadline. Here every call has one: {}",
+    "cache.max_entries": "0 would turn the cache off, so it holds {}",
+}
+
+
+class Import:
+    """Makes its changes in `target`, which the caller then saves or drops."""
+
+    def __init__(self, source: Path, target: UserFile) -> None:
+        self.carried: dict[Key, Any] = {}
+        self.left_behind: list[str] = []
+        self.to_check: list[str] = []
+        self._target = target
+        self._shipped = files.read_table(files.SHIPPED)
+        self._listed: set[str] = set()
+        target.check(target.table)
+        for count, (key, value) in enumerate(_entries(_read(source), ())):
+            if count >= _MAX_SETTINGS:
+                raise ConfigError(f"{source}: more than {_MAX_SETTINGS} settings")
+            if key[0] in _PROVIDER_TABLES and key[1:]:
+                self._provider_setting(key, value)
+            elif value is not None:
+                self._setting(key, value)
+        self._note_new_spenders()
+
+    def _setting(self, key: Key, value: Any) -> None:
+        name = ".".join(key)
+        if name == "routing.domains.deny_private" and value is True:
+            return
+        if name not in _SAME_HERE:
+            self._leave(key, _GONE.get(name, "there is no such setting here"))
+        elif name in _WHEN_ZERO and _is_zero(value):
+            in_force = self._target.get(key) or lookup(self._shipped, key)
+            self._leave(key, _WHEN_ZERO[name].format(in_force))
+        elif isinstance(value, list):
+            self._merge_list(key, value)
+        else:
+            self._carry(key, key, value)
+
+    def _merge_list(self, key: Key, items: list[Any]) -> None:
+        """Item by item if need be: one provider that is gone must not undo a whole deny list."""
+        names = [item.strip() for item in items if isinstance(item, str)]
+        if len(names) < len(items):
+            self._leave(key, "an item that is not a name")
+        own = self._target.get(key) or []
+        new = [name for name in dict.fromkeys(names) if name not in own]
+        if new and self._try(key, [*own, *new]):
+            for name in new:
+                self._carry(key, key, [*(self._target.get(key) or []), name])
+
+    def _provider_setting(self, old: Key, value: Any) -> None:
+        capability, name = _PROVIDER_TABLES[old[0]], provider_name(old[1])
+        shipped = self._shipped["workers"].get(name, {})
+        if shipped.get("capability") != capability:
+            return self._leave(old[:2], f"there is no {capability} provider of that name here")
+        if name not in self._listed and not shipped.get("enabled", True):
+            self._carry(old, ("workers", name, "enabled"), True)  # There, listing it turned it on.
+        self._listed.add(name)
+        if value in (None, ""):
+            return None
+        if len(old) < 3 or old[2] not in _PROVIDER_KEYS:
+            return self._leave(old, "there is no such setting here")
+        setting, key = old[2], ("workers", name, old[2])
+        if setting == "daily_budget_usd" and _is_zero(value):
+            return self._leave(old, "0 would forbid all spending here, so no budget was set")
+        value = value.rstrip("/") if isinstance(value, str) else value
+        usual = ({"enabled": True, "cost_per_call": 0} | shipped).get(setting)
+        if value == usual and self._target.get(key) is None:
+            return None  # Left to the defaults, so that it follows upgrades.
+        if not self._carry(old, key, value):
+            return None
+        if setting == "base_url" and usual:
+            self.to_check.append(
+                f"{name} would use {usual}. If yours is only an older address of that service: "
+                f"frugal config unset workers.{name}.base_url"
+            )
+        if setting == "api_key_env" and not usual:  # It works without a key, and must go on to.
+            self._carry(old, ("workers", name, "api_key_required"), False)
+        return None
+
+    def _note_new_spenders(self) -> None:
+        for name, provider in self._target.check(self._target.table).workers.items():
+            if provider.is_paid and not provider.missing and name not in self._listed:
+                self.to_check.append(
+                    f"{name} is paid and is not in the YAML file, but its key is set, so it joins "
+                    f"its chain. To keep it out: frugal config set workers.{name}.enabled false"
+                )
+
+    def _carry(self, old: Key, key: Key, value: Any) -> bool:
+        if isinstance(value, dict) or (isinstance(value, list) and old != key):
+            problem = "it must be a single value"
+        else:
+            problem = self._try(key, typed_value(key, value) if isinstance(value, str) else value)
+        if problem:
+            self._leave(old, problem)
+        return not problem
+
+    def _try(self, key: Key, value: Any) -> str:
+        """Returns why it could not be set, or empty."""
+        try:
+            self._target.set(key, value)
+        except ConfigError as error:
+            return str(error).removeprefix(f"{self._target.path}: ").replace(".".join(key), "it", 1)
+        self.carried[key] = value
+        return ""
+
+    def _leave(self, old: Key, why: str) -> None:
+        if (line := f"{'.'.join(old)}: {why}") not in self.left_behind:
+            self.left_behind.append(line)
+
+
+def _read(path: Path) -> dict[Any, Any]:
+    with path.open("rb") as file:
+        content = file.read(_MAX_BYTES + 1)
+    if len(content) > _MAX_BYTES:
+        raise ConfigError(f"{path}: larger than {_MAX_BYTES // 1024} KiB, so not a models.yaml")
+    try:
+        document = yaml.safe_load(content)
+    except yaml.MarkedYAMLError as error:  # Its own text would quote the line, secrets and all.
+        line = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
+        raise ConfigError(f"{path}: not valid YAML: {error.problem}{line}") from None
+    except yaml.YAMLError:
+        raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{path}: not valid YAML: {error}") from None
+    sections = {*_PROVIDER_TABLES, "routing", "limits", "cache"}
+    if not isinstance(document, dict) or not sections & {str(key).lower() for key in document}:
+        raise ConfigError(
+            f"{path}: not a models.yaml: it has none of {', '.join(sorted(sections))}"
+        )
+    return document
+
+
+def _entries(table: dict[Any, Any], above: Key) -> Iterator[tuple[Key, Any]]:
+    for name, value in table.items():
+        key = (*above, str(name).lower())
+        if isinstance(value, dict) and value and len(key) < _MAX_DEPTH:
+            yield from _entries(value, key)
+        else:
+            yield key, None if value == {} else value
+
+
+def _is_zero(value: Any) -> bool:
+    with suppress(ValueError):
+        return not duration(value) if isinstance(value, str) else value == 0
+    return False
