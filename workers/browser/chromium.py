@@ -63,8 +63,9 @@ class Chromium:
         task = asyncio.create_task(work)
         try:
             await asyncio.wait([task, self._life], return_when=asyncio.FIRST_COMPLETED)
-            if task.done():
+            if task.done() and not task.cancelled():
                 return task.result()
+            await self.end()  # Only the browser's end cancels the tab that work was waiting for.
             raise (not self._life.cancelled() and self._life.exception()) or BrowserLost()
         finally:
             task.cancel()

@@ -162,7 +162,7 @@ class Reading:
             if self._tab.scripts_stopped and sight.state != "loading":
                 return sight
             if settled or now >= until:
-                if not frame.parent_frame and (sight.fetching or not settled):
+                if not frame.parent_frame and (sight.is_loading or not settled):
                     self._warn("the page was still loading; for more, set wait_for or wait_ms")
                 return sight
             # Look often at first, and never so often that a large page has no time for itself.

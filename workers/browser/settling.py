@@ -34,6 +34,10 @@ class Sight(Struct, frozen=True):
     fetching: bool = False
     listening: bool = False
 
+    @property
+    def is_loading(self) -> bool:
+        return self.fetching or self.state == "loading"
+
 
 def patience(sight: Sight) -> float:
     """For how many seconds the text must have stayed the same."""
@@ -42,15 +46,14 @@ def patience(sight: Sight) -> float:
     is_bare = (says_wait and is_short) or not (sight.size or sight.has_frames)
     is_thin = says_wait or is_short
 
-    fetching = sight.fetching or sight.state == "loading"
     timer_s = MAX_WAIT_S + 1 if sight.next_timer_s is None else sight.next_timer_s
     stirs = sight.polls or sight.listening or (sight.scripted and sight.state != "complete")
 
     if (refresh := _REFRESH.match(sight.refresh)) and int(refresh[1]) <= _LONGEST_REFRESH_S:
         return int(refresh[1]) + 2.0
-    if is_bare and (fetching or stirs or sight.busy or timer_s < MAX_WAIT_S):
+    if is_bare and (sight.is_loading or stirs or sight.busy or timer_s < MAX_WAIT_S):
         return MAX_WAIT_S
-    if fetching or sight.busy:
+    if sight.is_loading or sight.busy:
         return 6.0 if is_thin else 2.5
     if timer_s < (3.0 if is_thin else 1.5):
         return 4.0 if is_thin else 2.0
