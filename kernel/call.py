@@ -66,6 +66,7 @@ class Reason(Enum):
     DENIED = auto()
     CEILING = auto()
     BUDGET = auto()
+    LEDGER = auto()  # a budget cannot be checked
     RESTING = auto()
     PRIVATE = auto()  # a hosted reader may not see this URL
     UNFIXABLE = auto()  # the target is gone, invalid or refused
@@ -74,6 +75,7 @@ class Reason(Enum):
     DEADLINE = auto()
     LOOP = auto()
     BUSY = auto()
+    PAST_THE_END = auto()
 
 
 class Skip(Struct, frozen=True):

@@ -129,8 +129,7 @@ class Kernel:
                     return refusal
                 flight = self._flights[key] = Flight(self._fly(key, call, tab, progress), tab)
                 flight.task.add_done_callback(lambda _: self._forget_landed(key))
-            routed = await flight.wait(tab)
-            if routed and (flight.tab is tab or routed.attempts or _suits(call, routed)):
+            if routed := await flight.wait(call, tab):
                 if routed.cache_age_s is not None:
                     self._note_hit(call, flight.task.result())
                 return routed
@@ -170,10 +169,3 @@ class Kernel:
 def _from_shelf(kept: Kept) -> Routed:
     age_s = time.monotonic() - kept.at
     return Routed(kept.routed.answer, warnings=kept.routed.warnings, cache_age_s=age_s)
-
-
-def _suits(call: Call, routed: Routed) -> bool:
-    """Whether another caller's route did what this call would have: only execute falls forward."""
-    if routed.answer:
-        return routed.answer.capability == call.params.capability or call.falls_forward
-    return not (call.falls_forward and routed.problem and routed.problem.reason is Reason.NEEDS_JS)

@@ -12,6 +12,7 @@ from protocol.url_policy import matches
 
 _NOBODY = {
     Reason.CEILING: "no {} provider fits under max_cost_usd",
+    Reason.LEDGER: "no paid {} provider can be called until the ledger works",
     Reason.BUDGET: "every configured {} provider is over its budget",
     Reason.RESTING: "no {} provider is available just now",
     Reason.PRIVATE: "no {} provider may be given this URL",
@@ -90,7 +91,8 @@ def answer_warnings(
 def budget_warnings(
     config: Config, provider: Provider, skips: Sequence[Skip], standing: Standing
 ) -> tuple[str, ...]:
-    skipped = [f"skipped {s.provider}: {s.why}" for s in skips if s.reason is Reason.BUDGET]
+    about_money = [skip for skip in skips if skip.reason in (Reason.BUDGET, Reason.LEDGER)]
+    skipped = [f"skipped {skip.provider}: {skip.why}" for skip in about_money]
     return (
         *skipped,
         *budgets.nearly_spent(config, standing.spend or budgets.NOTHING_SPENT, provider),

@@ -3,7 +3,7 @@
 import time
 
 from kernel import budgets
-from kernel.call import Tab
+from kernel.call import Reason, Skip, Tab
 from kernel.chain import Offer
 from kernel.ledger.books import BRIEF_WAIT_S, FULL_WAIT_S
 from kernel.ledger.records import Charge, Spend, new_id, utc_day
@@ -19,8 +19,8 @@ class Payment:
         self._in_doubt = False  # the ledger may or may not hold the reservation
         tab.spent += offer.price
 
-    async def reserve(self) -> str:
-        """Before a paid request is sent. Returns why it may not be, or empty."""
+    async def reserve(self) -> Skip | None:
+        """Before a paid request is sent. Returns why it may not be."""
         config, books, provider = self._services.config, self._services.books, self._offer.provider
         wanted = self._reserved = self._charge(self._offer.price)
         refusal = ""
@@ -42,11 +42,11 @@ class Payment:
             self._reserved = await books.reserve(wanted, decide, wait_s)
         except LedgerError as error:
             if must_know:
-                return f"its budget cannot be checked: {error}"
+                return Skip(provider.name, Reason.LEDGER, f"its budget cannot be checked: {error}")
             books.settle(wanted)  # No limit is at stake, so the record can follow the request.
-            return ""
+            return None
         self._in_doubt = False
-        return "" if self._reserved else refusal
+        return None if self._reserved else Skip(provider.name, Reason.BUDGET, refusal)
 
     def settle(self, *, billed: bool, reported_usd: float | None = None) -> Nanos:
         """Return the cost: what the worker reported, else the price if `billed`, else nothing."""

@@ -129,18 +129,30 @@ class Trial:
         return wait_s is not None
 
     async def _send(self) -> Result:
-        link, reply = await self._pool.borrow(), None
-        try:
-            if self._provider.is_paid and (refusal := await self._payment.reserve()):
-                _pass_over(Reason.BUDGET, refusal)
-            self._sent = time.monotonic()
-            timeout_ms = max(1, int((self._ends - self._sent) * 1000))
-            reserved_usd = to_dollars(self._provider.cost_per_call)
-            request = Request(new_id(), self._params, timeout_ms, reserved_usd, self._policy)
-            reply = await link.exchange(request)
-        finally:
-            self._pool.give_back(link, answered=reply is not None)
-        return self._read(reply)
+        must_reserve = self._provider.is_paid
+        while True:
+            link, reply = await self._pool.borrow(), None
+            try:
+                if must_reserve and (refusal := await self._payment.reserve()):
+                    _pass_over(refusal.reason, refusal.why)
+                must_reserve = False
+                reply = await link.exchange(self._request())
+                return self._read(reply)
+            except WorkerLost as lost:
+                if lost.sent:
+                    raise
+                self._sent = None  # It was already dead, so its successor may have the request.
+            finally:
+                self._pool.give_back(link, answered=reply is not None)
+
+    def _request(self) -> Request:
+        left_s, allowed_s = self._ends - time.monotonic(), self._ends - self._started
+        if self._provider.is_paid and left_s < min(_NEARLY_OVER_S, allowed_s / 5):
+            raise TimeoutError  # Waiting took the time: this would be billed and never answered.
+        self._sent = time.monotonic()
+        reserved_usd = to_dollars(self._provider.cost_per_call)
+        timeout_ms = max(1, int(left_s * 1000))
+        return Request(new_id(), self._params, timeout_ms, reserved_usd, self._policy)
 
     def _read(self, reply: Reply) -> Result:
         self._answered = reply.error is None

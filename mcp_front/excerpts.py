@@ -3,7 +3,6 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from mcp_front.arguments import BadArgument
 from mcp_front.catalog import FORMATS
 from mcp_front.receipt import Fields
 from mcp_front.shaping.focus import focus
@@ -15,11 +14,15 @@ _LARGE_PAGE_CHARS = 100_000
 _off_the_loop = ThreadPoolExecutor(2, "shaping")
 
 
+def page_length(page: Page) -> int:
+    return sum(len(getattr(page, name) or "") for name in FORMATS)
+
+
 async def excerpt(page: Page, max_chars: int, offset: int = 0, question: str = "") -> Fields:
     """The content fields, the size fields and `warnings`."""
     contents = {name: text for name in FORMATS if (text := getattr(page, name)) is not None}
     arguments = (contents, max_chars, offset, question)
-    if sum(map(len, contents.values())) < _LARGE_PAGE_CHARS:
+    if page_length(page) < _LARGE_PAGE_CHARS:
         fields = _excerpt(*arguments)
     else:
         fields = await asyncio.wrap_future(_off_the_loop.submit(_excerpt, *arguments))
@@ -34,8 +37,6 @@ async def excerpt(page: Page, max_chars: int, offset: int = 0, question: str = "
 
 def _excerpt(contents: dict[str, str], max_chars: int, offset: int, question: str) -> Fields:
     total = sum(map(len, contents.values()))
-    if offset and offset >= total:
-        raise BadArgument(f"offset must be below {total}, the length of the page")
     warnings: list[str] = []
     # An offset continues the plain reading, which is what a focus with no match began.
     parts = _focused(contents, max_chars, question, warnings) if question and not offset else None

@@ -12,6 +12,8 @@ _ADVICE = {
     Reason.DENIED: "Leave `provider` out, or ask the user to change the deny list.",
     Reason.CEILING: "Raise max_cost_usd, if the answer is worth it.",
     Reason.BUDGET: "Use a free provider, or ask the user to run `frugal routes`.",
+    Reason.LEDGER: "Use a free provider, or ask the user to run `frugal doctor`.",
+    Reason.PAST_THE_END: "Start again from offset 0, or use the last result's next_offset.",
     Reason.RESTING: "Try again when the rest is over.",
     Reason.PRIVATE: "Only a provider on this machine may read it; ask the user to enable one.",
     Reason.UNFIXABLE: "No provider can get this. Check the URL, or search for the page.",

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from kernel.call import Call, Routed
+from kernel.call import Call, Problem, Reason, Routed
 from kernel.core import Kernel
 from kernel.routing import Progress
 from mcp_front import calls, rendering
 from mcp_front.arguments import BadArgument, read_arguments
 from mcp_front.catalog import TOOLS
-from mcp_front.excerpts import excerpt
+from mcp_front.excerpts import excerpt, page_length
 from mcp_front.receipt import Fields, receipt, source_fields, warnings_of
 from protocol.params import ExtractParams, SearchParams
 from protocol.results import Hit, Hits, Page
@@ -56,10 +56,13 @@ class _Invocation:
         offset = self._arguments.get("offset", 0)
         copy = self._kernel.copy_for(self._call) if offset else None
         routed = copy or await self._kernel.route(self._call, self._tab, self._progress)
-        if not routed.answer:
+        if not routed.result:
             return self._failure(routed)
-        if isinstance(routed.answer.result, Hits):
-            fields, chars = await self._search_fields(routed.answer.result)
+        if isinstance(routed.result, Hits):
+            fields, chars = await self._search_fields(routed.result)
+        elif offset and offset >= (length := page_length(routed.result)):
+            problem = Problem(Reason.PAST_THE_END, f"offset must be below {length}, the page's end")
+            return self._failure(Routed(None, problem, routed.attempts))
         else:
             fields = await self._page_fields(routed, offset, is_copy=bool(copy))
             chars = fields["chars_returned"] + sum(map(len, fields.get("links", ())))

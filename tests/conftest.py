@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.scripted import Providers
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
@@ -24,3 +26,9 @@ def private_environment(monkeypatch, tmp_path_factory):
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("FRUGAL_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture
+def providers():
+    with Providers() as scripted:
+        yield scripted

@@ -57,6 +57,8 @@ class Books:
         self.health: dict[str, Health] = {}
         self.latency: dict[str, Latency] = {}
         self.trouble = ""  # why the ledger last failed, until it works again
+        self.on_entry: Callable[[Entry], None] = lambda _: None
+        self._writes_done = 0
         self._keeps_stats = config.keeps_stats
         # Two lanes, since a reader need not wait for a writer that is locked out.
         self._reader, self._writer = _Lane(config), _Lane(config)
@@ -120,6 +122,7 @@ class Books:
             self._write_behind()
 
     def note(self, entry: Entry) -> None:
+        self.on_entry(entry)
         if self._keeps_stats and len(self._unwritten.entries) < _MAX_UNWRITTEN_ENTRIES:
             self._unwritten.entries.append(entry)
             self._write_behind()
@@ -153,16 +156,22 @@ class Books:
                 self.health[account] = theirs
 
     async def _write(self, work: Callable[[Ledger], T], wait_s: float | None = None) -> T:
+        """Gives up after `wait_s` without progress: a queue that moves is no fault."""
+        writing, done_before = self._writer.run(work), -1
         try:
-            async with asyncio.timeout(wait_s):
-                result = await self._writer.run(work)
-        except TimeoutError:
-            raise LedgerError(self.trouble or "the ledger is locked or too slow") from None
-        except LedgerError as error:
+            while not writing.done() and done_before != self._writes_done:
+                done_before = self._writes_done
+                await asyncio.wait([writing], timeout=wait_s)
+        finally:
+            gave_up = writing.cancel()
+        if gave_up:
+            raise LedgerError(self.trouble or "the ledger is locked or too slow")
+        if isinstance(error := writing.exception(), LedgerError):
             self._complain(error)
-            raise
+            raise error
+        self._writes_done += 1
         self.trouble = ""
-        return result
+        return writing.result()
 
     def _write_behind(self, *, urgent: bool = False) -> None:
         if urgent:

@@ -128,7 +128,11 @@ class PostgresStore(Store):
         wait_ms = LOCK_WAIT_S * 1000
         try:
             connection = psycopg.connect(
-                self._url, autocommit=True, connect_timeout=LOCK_WAIT_S, tcp_user_timeout=wait_ms
+                self._url,
+                autocommit=True,
+                client_encoding="utf8",  # From a SQL_ASCII database, names would come as bytes.
+                connect_timeout=LOCK_WAIT_S,
+                tcp_user_timeout=wait_ms,
             )
         except psycopg.ProgrammingError:  # Its message quotes the URL.
             raise OSError("ledger.url is not a valid PostgreSQL URL") from None

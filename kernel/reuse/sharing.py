@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from kernel.call import Reason, Routed, Tab
+from kernel.call import Call, Reason, Routed, Tab
 
 
 class Flight:
@@ -23,8 +23,8 @@ class Flight:
     def is_open(self) -> bool:
         return not self.task.done() and not self.task.cancelling()
 
-    async def wait(self, tab: Tab) -> Routed | None:
-        """None if this caller's own time ran out, or if its limits may get it further."""
+    async def wait(self, call: Call, tab: Tab) -> Routed | None:
+        """None if this caller's own time ran out, or if a route of its own may get it further."""
         self._waiting.append(tab)
         try:
             await asyncio.wait(
@@ -37,11 +37,11 @@ class Flight:
         if not self.task.done():
             return None
         routed = self.task.result()
+        if tab is not self.tab and (self._was_held_back(routed, tab) or not _suits(call, routed)):
+            return None
         if tab is self.tab or self._inherits(tab, routed):
             self._billed = True
             return routed
-        if self._was_held_back(routed, tab):
-            return None
         return replace(routed, attempts=(), cache_age_s=0.0 if routed.answer else None)
 
     def _leave(self) -> None:
@@ -52,6 +52,7 @@ class Flight:
             most = max(tab.money_left for tab in self._waiting)
             if most < self.tab.money_left + self.tab.spent:
                 self.tab.ceiling = int(most)
+                self._ceiling = min(self._ceiling, most)
 
     def _inherits(self, tab: Tab, routed: Routed) -> bool:
         """The first caller has left, so the bill goes to the next one who can afford it."""
@@ -66,3 +67,10 @@ class Flight:
         out_of_time = routed.problem is not None and routed.problem.reason is Reason.DEADLINE
         out_of_money = any(skip.reason is Reason.CEILING for skip in routed.skips)
         return out_of_time or (out_of_money and tab.money_left > self._ceiling)
+
+
+def _suits(call: Call, routed: Routed) -> bool:
+    """Whether another caller's route did what this call would have: only execute falls forward."""
+    if routed.answer:
+        return routed.answer.capability == call.params.capability or call.falls_forward
+    return not (call.falls_forward and routed.problem and routed.problem.reason is Reason.NEEDS_JS)

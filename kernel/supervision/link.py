@@ -31,7 +31,7 @@ class Link:
 
     async def exchange(self, request: Request) -> Reply:
         """Send the request once. Raises WorkerLost."""
-        if not self._send(request):
+        if not self.send(request):
             self.close("its connection is gone")
             raise WorkerLost(self.closed.result())
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
@@ -41,7 +41,7 @@ class Link:
         finally:
             if self._awaited.pop(request.id, None):
                 self._cancelled_for_s[request.id] = 0
-                self._send(Cancel(request.id))
+                self.send(Cancel(request.id))
 
     def receive(self, frames: list[bytes]) -> None:
         self._silent_s = 0
@@ -76,7 +76,7 @@ class Link:
 
     def stop(self) -> None:
         """Ask the worker to leave. `closed` then holds no reason."""
-        self._send(Stop())
+        self.send(Stop())
         self.close("")
 
     def close(self, reason: str) -> None:
@@ -88,5 +88,5 @@ class Link:
             if not reply.done():
                 reply.set_exception(WorkerLost(reason or "it was stopped", sent=True))
 
-    def _send(self, message: Message) -> bool:
+    def send(self, message: Message) -> bool:
         return not self.closed.done() and self._send_frame(encode(message))

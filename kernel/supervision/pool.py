@@ -85,8 +85,8 @@ class Pool:
         self._lend()
 
     def warm(self) -> None:
-        """Start a worker ahead of need, unless there is one or it is too soon after a crash."""
-        if not self._serving():
+        """Start a worker ahead of need, unless there are enough or one has just crashed."""
+        if len(self._serving()) < self.provider.processes:
             self._start()
 
     def tick(self, passed_s: float, *, keep_warm: bool) -> None:

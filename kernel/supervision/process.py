@@ -93,6 +93,8 @@ class WorkerProcess:
         )
 
     def _admit(self, hello: Hello, _frame: zmq.Frame, link: Link) -> None:
+        if self.ended.done():  # It is about to be killed, and nobody would close its link.
+            raise Refused("it was stopped while it was starting")
         if self.link or not hmac.compare_digest(hello.token.encode(), self._token.encode()):
             raise Refused("its hello does not hold FRUGAL_WORKER_TOKEN")
         self.link = link

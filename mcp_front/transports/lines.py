@@ -59,6 +59,7 @@ class _Connection:
                     self.late_handshake = line
                     return
                 probed |= message.get("method") == "server/discover"
+                await self._note_cancel(message)
                 yield line
             elif isinstance(message, list) and message and all(type(m) is dict for m in message):
                 ids = [
@@ -67,6 +68,7 @@ class _Connection:
                 if ids:
                     self._batches.append(dict.fromkeys(ids))
                 for part in message:
+                    await self._note_cancel(part)
                     yield json.dumps(part)
             else:
                 await self._refuse(INVALID_REQUEST, "Invalid request")
@@ -75,11 +77,25 @@ class _Connection:
         reply_id = json.loads(line).get("id") if self._batches else None
         if batch := next((batch for batch in self._batches if reply_id in batch), None):
             batch[reply_id] = line.rstrip()
-            if not all(batch.values()):
-                return
+            await self._send_if_whole(batch)
+        else:
+            await self._send(line.encode())
+
+    async def _note_cancel(self, message: dict[str, Any]) -> None:
+        """A cancelled request gets no reply, so the rest of its batch must not wait for one."""
+        params = message.get("params")
+        if message.get("method") == "notifications/cancelled" and isinstance(params, dict):
+            cancelled = params.get("requestId")
+            for batch in list(self._batches):
+                if isinstance(cancelled, int | str) and batch.get(cancelled, "") is None:
+                    del batch[cancelled]
+                    await self._send_if_whole(batch)
+
+    async def _send_if_whole(self, batch: dict[Any, str | None]) -> None:
+        if all(batch.values()):
             self._batches.remove(batch)
-            line = f"[{','.join(filter(None, batch.values()))}]\n"
-        await self._send(line.encode())
+            if batch:
+                await self._send(f"[{','.join(filter(None, batch.values()))}]\n".encode())
 
     async def flush(self) -> None:
         """`write` has already sent it."""

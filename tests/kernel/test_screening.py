@@ -1,0 +1,84 @@
+"""Who may be given a URL, and what may come back."""
+
+import asyncio
+import socket
+
+import pytest
+
+from tests.support.frugal import in_process
+from tests.support.scripted import outcomes, page
+
+POLICY = """
+[routing.domains]
+deny = ["bad.org"]
+allow_private = ["inside.example.org", "127.0.0.1"]
+"""
+ADDRESSES = {"inside.example.org": "10.0.0.7", "sly.example.org": "10.0.0.8"}
+
+
+@pytest.fixture
+async def extract(providers, monkeypatch):
+    """Scripted readers dial nothing, and the kernel's DNS is answered from the table above."""
+
+    async def resolve(host, port, **_):
+        if host.startswith("gone."):
+            raise socket.gaierror(socket.EAI_NONAME, "no such name")
+        address = host if host[0].isdigit() else ADDRESSES.get(host, "93.184.215.14")
+        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (address, port))]
+
+    monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", resolve)
+
+    async def call(url, **arguments):
+        async with in_process(providers.config, POLICY) as frugal:
+            return await frugal.call("extract", url=url, **arguments)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("url", "why"),
+    [
+        ("http://127.0.0.1/", "the URL is private"),
+        ("https://inside.example.org/", "the URL is private"),
+        ("https://sly.example.org/", "allow_private"),
+        ("https://me:secret@example.org/", "holds a password"),
+        ("https://gone.example.org/", "is not in DNS"),
+        ("https://www.bad.org/", "refused by domain policy"),
+        ("/etc/passwd", "local path"),
+    ],
+)
+async def test_a_hosted_reader_never_sees(providers, extract, url, why):
+    hosted = providers.add("hosted", page(), capability="extract", hosted=True)
+    result = await extract(url)
+    assert why in result.text and "secret" not in result.text and not hosted.requests
+
+
+async def test_a_hosted_reader_gets_a_public_url(providers, extract):
+    providers.add("hosted", page(), capability="extract", hosted=True)
+    assert outcomes(await extract("example.org/a")) == [("hosted", "won")]
+
+
+async def test_a_reader_at_a_private_address_is_not_hosted(providers, extract):
+    providers.add("own", page(), capability="extract", guards_addresses=False)
+    assert outcomes(await extract("https://inside.example.org/")) == [("own", "won")]
+
+
+async def test_the_kernel_checks_addresses_for_a_worker_that_does_not(providers, extract):
+    own = providers.add("own", page(), capability="extract", guards_addresses=False)
+    assert "allow_private" in (await extract("https://sly.example.org/")).text
+    assert not own.requests
+
+
+async def test_a_redirect_to_a_denied_host_is_withheld_but_still_billed(providers, extract):
+    providers.add("paid", page("Hidden", "https://bad.org/"), capability="extract", cost_per_call=1)
+    result = await extract("https://example.org/")
+    assert "refused by domain policy" in result.text and "Hidden" not in result.text
+    assert result.fields["total_cost_usd"] == 1
+
+
+async def test_a_blank_page_moves_on_and_only_the_formats_asked_for_return(providers, extract):
+    providers.add("blank", page(" \n"), capability="extract")
+    providers.add("full", page("Words", html="<p>Words</p>"), capability="extract")
+    result = await extract("https://example.org/", formats=["text"])
+    assert outcomes(result) == [("blank", "error"), ("full", "won")]
+    assert result.fields.keys() & {"markdown", "text", "html"} == {"text"}
