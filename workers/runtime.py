@@ -96,7 +96,7 @@ class Session:
         heartbeat = asyncio.create_task(self._beat())
         try:
             while True:
-                match decode(await self._socket.recv()):
+                match await self.receive():
                     case Request() as request:
                         task = asyncio.create_task(self._answer(request))
                         task.add_done_callback(partial(self._reply, request.id))
@@ -107,9 +107,13 @@ class Session:
                         return reason
         finally:
             unfinished = [heartbeat, *self._running.values()]
+            self._running.clear()  # The kernel did not cancel these, so they get no reply.
             for pending in unfinished:
                 pending.cancel()
             await asyncio.wait(unfinished)
+
+    async def receive(self) -> Message | None:
+        return decode(await self._socket.recv())
 
     async def _beat(self) -> None:
         while True:
@@ -135,7 +139,8 @@ class Session:
             return Reply.of(request.id, Failure(kind, message, cause, cost_uncertain=True))
 
     def _reply(self, request_id: str, task: asyncio.Task[Reply]) -> None:
-        del self._running[request_id]
+        if not self._running.pop(request_id, None):
+            return
         try:
             self._send(Reply(request_id, cancelled=True) if task.cancelled() else task.result())
         except (BadFrame, TypeError) as error:

@@ -1,7 +1,9 @@
 """The port for workers on other machines: TCP with CURVE, and only the keys in the config."""
 
+import asyncio
 import logging
 from collections.abc import Callable
+from typing import NamedTuple
 
 import zmq
 import zmq.asyncio
@@ -11,9 +13,32 @@ from kernel.config import Config, ConfigError
 from kernel.supervision.link import Link
 from kernel.supervision.pool import Pool
 from kernel.supervision.port import Port, Refused
-from protocol.messages import Hello
+from protocol.messages import Heartbeat, Hello
 
 log = logging.getLogger(__name__)
+
+# A gap in these tells a remote worker that what follows it may have been given up long ago.
+_HEARTBEAT_INTERVAL_S = 0.25
+_KEEPALIVE_IDLE_S = 60
+
+
+class KeyPair(NamedTuple):
+    public: bytes
+    secret: bytes
+
+    def __repr__(self) -> str:
+        return f"KeyPair({self.public!r})"
+
+
+def own_keys(config: Config) -> KeyPair:
+    """This machine's, whether it runs the kernel or a worker. Raises ConfigError."""
+    variable = config.remote.secret_key_env
+    if not (secret := config.environment.get(variable, "").encode(errors="replace")):
+        raise ConfigError(f"remote workers need a key in {variable}; run: frugal worker keygen")
+    try:
+        return KeyPair(zmq.curve_public(secret), secret)
+    except (ValueError, zmq.ZMQError):
+        raise ConfigError(f"{variable} is not a key; run: frugal worker keygen --replace") from None
 
 
 class RemotePort:
@@ -22,26 +47,27 @@ class RemotePort:
         self._pool = pool
         self._joined: dict[Link, tuple[str, str]] = {}  # provider and public key
 
-        variable = config.remote.secret_key_env
-        secret = config.environment.get(variable, "").encode()
-        if len(secret) != 40:
-            raise ConfigError(f"remote.listen needs {variable}, from `frugal worker keygen`")
+        keys = own_keys(config)
         context = zmq.asyncio.Context()
         self._authenticator = AsyncioAuthenticator(context)
         self._authenticator.start()
         self._authenticator.configure_curve_callback(credentials_provider=self)
         self._port = Port(self._admit, lambda why: log.info("refused a remote: %s", why), context)
+        self._beating = asyncio.create_task(self._beat())
         socket = self._port.socket
+        socket.curve_secretkey = keys.secret
+        socket.curve_server = True
+        socket.ipv6 = "[" in config.remote.listen
+        # Only to close connections that a partition left half open.
+        socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, _KEEPALIVE_IDLE_S
         try:
-            socket.curve_secretkey = secret
-            socket.curve_server = True
-            socket.ipv6 = "[" in config.remote.listen
-            # Only to close connections that a partition left half open.
-            socket.heartbeat_ivl = int(config.supervision.heartbeat_timeout * 1000)
             socket.bind(config.remote.listen)
         except zmq.ZMQError as error:
             self.close()
-            raise ConfigError(f"remote.listen {config.remote.listen}: {error.strerror}") from None
+            cause = zmq.strerror(error.errno or 0)
+            raise ConfigError(f"remote.listen {config.remote.listen}: {cause}") from None
+        self.address = socket.getsockopt_string(zmq.LAST_ENDPOINT)
+        log.info("remote workers may join at %s, key %s", self.address, keys.public.decode())
 
     def callback(self, _domain: str, public_key: bytes) -> bool:
         """Asked by the authenticator whether a key may connect at all."""
@@ -57,8 +83,16 @@ class RemotePort:
                 link.close("its key was revoked")
 
     def close(self) -> None:
+        self._beating.cancel()
         self._port.close()
         self._authenticator.stop()
+
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(_HEARTBEAT_INTERVAL_S)
+            for link in self._joined:
+                if not link.send(Heartbeat()):
+                    link.close("its connection is gone")
 
     def _may_serve(self, name: str, public_key: str) -> bool:
         provider = self._config.workers.get(name)
@@ -68,9 +102,10 @@ class RemotePort:
         public_key = str(frame.get("User-Id"))
         if not self._may_serve(hello.provider, public_key):
             raise Refused(f"this key is not in the remote_keys of {hello.provider[:40]!r}")
-        log.info("a remote %s worker joined", hello.provider)
+        log.info("a remote %s worker joined, key %s", hello.provider, public_key)
         self._joined[link] = (hello.provider, public_key)
         link.closed.add_done_callback(lambda _: self._left(link))
+        link.send(Heartbeat())  # The welcome.
         self._pool(hello.provider).add(link)
 
     def _left(self, link: Link) -> None:

@@ -1,0 +1,160 @@
+"""`frugal worker`: check a worker against the protocol, or serve a kernel on another machine."""
+
+import json
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from frugal_cli.main import config_option
+from protocol.params import CAPABILITIES, Capability
+
+_COLOURS = {"passed": "green", "broken": "red", "not exercised": "yellow"}
+_NOT_SEALED = "this system cannot cut it off from the network; --online sends requests anyway"
+
+
+@click.group()
+def worker() -> None:
+    """Check a worker of your own, or serve a kernel on another machine."""
+
+
+def _as_options(_context: click.Context, _option: click.Parameter, text: str) -> dict[str, Any]:
+    try:
+        if isinstance(options := json.loads(text), dict):
+            return options
+    except ValueError:
+        pass
+    raise click.BadParameter('must be a JSON object, such as {"folder": "notes"}')
+
+
+def _as_variables(
+    _context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, str]:
+    if any(pair.find("=") < 1 for pair in pairs):
+        raise click.BadParameter("must be NAME=VALUE")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+@worker.command(context_settings={"allow_interspersed_args": False})
+@click.option("--capability", type=click.Choice(CAPABILITIES), default="search", show_default=True)
+@click.option("--query", "--url", "ask_for", default="", help="One that the worker can answer.")
+@click.option(
+    "--answer",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A saved reply of its provider, for the stand-in to serve.",
+)
+@click.option("--options", default="{}", callback=_as_options, help="Its options table, as JSON.")
+@click.option("--env", multiple=True, callback=_as_variables, help="NAME=VALUE for the worker.")
+@click.option("--serial", is_flag=True, help="Its table has max_concurrency = 1.")
+@click.option("--online", is_flag=True, help="Leave it the network: it may then spend money.")
+@click.option(
+    "--patience",
+    type=click.FloatRange(1, 100),
+    default=1.0,
+    help="Multiply every time limit, on a busy machine.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
+@click.argument("command", nargs=-1, required=True)
+def check(
+    capability: Capability,
+    ask_for: str,
+    answer: Path | None,
+    options: dict[str, Any],
+    env: dict[str, str],
+    serial: bool,
+    online: bool,
+    patience: float,
+    as_json: bool,
+    command: tuple[str, ...],
+) -> None:
+    """Play the kernel against COMMAND, and report each rule of the protocol.
+
+    The worker gets a false key, a stand-in for its provider and no network. Exits with 1 if it
+    breaks a rule.
+    """
+    from frugal_cli.conformance.seal import seal
+
+    may_ask = online or seal()  # First, while this process has one thread.
+
+    import mimetypes
+
+    from frugal_cli.conformance import kit
+    from frugal_cli.conformance.rules import Experiments
+    from frugal_cli.conformance.stand_in import ARTICLE, Body, StandIn
+    from kernel.config import Provider
+    from kernel.supervision.launch import Launch
+
+    left_out = {"concurrency": "--serial was given"} if serial else {}
+    if not may_ask:
+        left_out |= dict.fromkeys(kit.RULES_WITH_REQUESTS, _NOT_SEALED)
+    body = ARTICLE
+    if answer:
+        body = Body(answer.read_bytes(), mimetypes.guess_type(answer)[0] or "application/json")
+    environment = {
+        name: text for name, text in os.environ.items() if online or "PROXY" not in name.upper()
+    }
+    with StandIn(body) as stand_in:
+        provider = Provider(
+            name="check",
+            capability=capability,
+            command=command,
+            folder=Path.cwd(),
+            base_url=stand_in.base_url,
+            api_key_env="FRUGAL_API_KEY",
+            api_key="not-a-real-key",
+            env=env,
+            options=options,
+        )
+        launch = Launch.of(provider, environment)
+        verdicts = kit.check(Experiments(launch, stand_in, capability, ask_for, patience), left_out)
+
+    counts = Counter(verdict.outcome for verdict in verdicts.values())
+    if as_json:
+        click.echo(json.dumps({name: each._asdict() for name, each in verdicts.items()}, indent=2))
+    else:
+        for name, (outcome, why) in verdicts.items():
+            label = click.style(f"{outcome:13}", fg=_COLOURS[outcome])
+            text = "".join(filter(str.isprintable, why)) or kit.RULES[name].says
+            click.echo(f"{label}  {name:14}  {text}")
+        click.echo("\n" + ", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
+    sys.exit(1 if counts["broken"] else 0)
+
+
+@worker.command()
+@click.option("--replace", is_flag=True, help="Make a new key even if there is one.")
+@config_option
+def keygen(replace: bool) -> None:
+    """Give this machine a key for remote workers, and print its public half."""
+    import zmq
+
+    from frugal_cli.keys import store_key
+    from kernel.config import load_config
+    from kernel.supervision.remote import own_keys
+
+    config = load_config()
+    name = config.remote.secret_key_env
+    if replace and os.environ.get(name, "").strip():
+        raise click.ClickException(f"{name} is set, and would hide a new key; unset it first")
+    if replace or name not in config.environment:
+        store_key(name, zmq.curve_keypair()[1].decode())
+        click.echo(f"Stored a new secret key as {name}. Its public key:", err=True)
+    click.echo(own_keys(load_config()).public.decode())
+
+
+@worker.command()
+@click.argument("provider")
+@click.option("--kernel", "address", required=True, help="Its remote.listen: tcp://HOST:PORT.")
+@click.option("--kernel-key", required=True, help="What `frugal worker keygen` printed there.")
+@config_option
+def join(provider: str, address: str, kernel_key: str) -> None:
+    """Serve PROVIDER, from this machine's config, to a kernel on another machine."""
+    from frugal_cli.bridge.joining import Bridge
+    from frugal_cli.logs import set_up_logs
+    from kernel.config import load_config
+    from workers.runtime import run
+
+    set_up_logs()
+    run(Bridge(load_config(), provider, address, kernel_key).run())

@@ -1,0 +1,68 @@
+"""Runs the rules in order, and gives each its verdict."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+from frugal_cli.conformance.rules import Experiments, NotExercised
+from frugal_cli.conformance.subject import Broken
+
+
+class Rule(NamedTuple):
+    says: str
+    experiment: Callable[[Experiments], None]
+    needs: tuple[str, ...] = ()  # It would fail for no reason of its own if these were broken.
+
+
+class Verdict(NamedTuple):
+    outcome: Literal["passed", "broken", "not exercised"]
+    why: str = ""
+
+
+_ASKS = ("replies",)
+RULES = {
+    "handshake": Rule("Says hello first, with the version and its token", Experiments.handshake),
+    "replies": Rule("Replies exactly once to each request", Experiments.replies),
+    "results": Rule("Sends hits or pages that the kernel can use", Experiments.results, _ASKS),
+    "errors": Rule("Reports a failure as an error", Experiments.errors, _ASKS),
+    "once": Rule("Does not repeat a request to its provider", Experiments.once, _ASKS),
+    "deadline": Rule("Replies in time when its provider hangs", Experiments.deadline, _ASKS),
+    "concurrency": Rule("Starts a request while another waits", Experiments.concurrency, _ASKS),
+    "cancel": Rule("Replies within a second of a cancel", Experiments.cancel, _ASKS),
+    "heartbeat": Rule("Sends a heartbeat every second", Experiments.heartbeat),
+    "busy-heartbeat": Rule(
+        "Keeps it up during a request", Experiments.busy_heartbeat, (*_ASKS, "heartbeat")
+    ),
+    "unknown-fields": Rule(
+        "Ignores fields and types that it does not know", Experiments.unknown_fields, _ASKS
+    ),
+    "stop": Rule("Exits when told to stop", Experiments.stop),
+    "parent": Rule("Exits when its stdin ends", Experiments.parent),
+    # Every message is judged as it arrives, so this one has no experiment of its own.
+    "frames": Rule("Sends only valid messages, and no flood", lambda _: None),
+}
+RULES_WITH_REQUESTS = [name for name, rule in RULES.items() if "replies" in (name, *rule.needs)]
+
+
+def check(experiments: Experiments, left_out: Mapping[str, str]) -> dict[str, Verdict]:
+    """`left_out` holds the rules that must not be tried, each with the reason."""
+    verdicts: dict[str, Verdict] = {}
+    broken: dict[str, Verdict] = {}
+    try:
+        for name, rule in RULES.items():
+            try:
+                if name in left_out:
+                    raise NotExercised(left_out[name])
+                for needed in ("handshake", *rule.needs):
+                    if needed in broken:
+                        raise NotExercised(f"it broke `{needed}` first")
+                rule.experiment(experiments)
+                verdicts[name] = Verdict("passed")
+            except NotExercised as why:
+                verdicts[name] = Verdict("not exercised", str(why))
+            except Broken as breach:
+                broken.setdefault(breach.rule or name, Verdict("broken", str(breach)))
+                verdicts[name] = Verdict("not exercised", f"it broke `{breach.rule}` first")
+                experiments.dismiss()
+    finally:
+        experiments.dismiss()
+    return verdicts | broken

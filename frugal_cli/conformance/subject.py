@@ -1,0 +1,159 @@
+"""The worker under test, started as the kernel starts one, and all that it has sent."""
+
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import zmq
+from msgspec.structs import replace
+
+from kernel.supervision import keeper
+from kernel.supervision.launch import Launch
+from protocol.codec import BadFrame, decode, encode
+from protocol.messages import VERSION, Heartbeat, Hello, Message, Reply, Request
+
+_PARENT = str(Path(__file__).with_name("parent.py"))
+_TICK_S = 0.02
+_MAX_NOISE_PER_S = 1000
+
+
+class Broken(Exception):
+    """The worker broke the rule under test, or the one that `rule` names."""
+
+    def __init__(self, why: str, rule: str = "") -> None:
+        super().__init__(why)
+        self.rule = rule
+
+
+class Subject:
+    """With `orphanable`, its stdin can be ended on its own by `end_stdin`."""
+
+    def __init__(self, launch: Launch, patience: float, *, orphanable: bool = False) -> None:
+        self.heartbeats = 0
+        self.replies: dict[str, Reply] = {}  # in the order of arrival
+        self._patience = patience
+        self._asked: set[str] = set()
+        self._peer = b""
+        self._noise_at: deque[float] = deque(maxlen=_MAX_NOISE_PER_S)
+        self._output: deque[str] = deque(maxlen=5)
+        self._token = secrets.token_urlsafe(24)
+
+        on_windows = sys.platform == "win32"
+        folder = tempfile.mkdtemp(prefix="frugal-", dir=None if on_windows else "/tmp")
+        self._sign = Path(folder, "orphaned")
+        # No limit on size, unlike the kernel's socket: an oversized frame is named, not dropped.
+        self._socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.ROUTER)
+        self._socket.linger = 0
+        self._socket.bind("tcp://127.0.0.1:*" if on_windows else f"ipc://{folder}/socket")
+        endpoint = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
+        settings = replace(launch.settings, endpoint=endpoint, token=self._token)
+        scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder)
+        parent = [sys.executable, "-I", _PARENT, str(self._sign)] if orphanable else []
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-E", "-P", keeper.__file__, folder, *parent, *launch.command],
+            cwd=launch.folder,
+            env=scratch | launch.variables | settings.to_environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        self._reader = threading.Thread(target=self._keep_last_output, daemon=True)
+        self._reader.start()
+
+    @property
+    def has_greeted(self) -> bool:
+        return bool(self._peer)
+
+    @property
+    def has_exited(self) -> bool:
+        return self._keeper.poll() is not None
+
+    def send(self, message: Message) -> None:
+        if isinstance(message, Request):
+            self._asked.add(message.id)
+        self._socket.send_multipart([self._peer, encode(message)])
+
+    def send_fields(self, fields: dict[str, Any]) -> None:
+        """A message that this version of the protocol has no type for."""
+        if fields["type"] == "request":
+            self._asked.add(fields["id"])
+        self._socket.send_multipart([self._peer, msgpack.packb(fields)])
+
+    def end_stdin(self) -> None:
+        self._sign.touch()
+
+    def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Listen until it holds or the time is up. Raises Broken."""
+        left_s = seconds * self._patience
+        while not condition():
+            if left_s <= 0:
+                return False
+            before, was_gone = time.monotonic(), self.has_exited
+            if self._socket.poll(int(_TICK_S * 1000)):
+                peer, *frames = self._socket.recv_multipart()
+                self._receive(peer, frames)
+            elif was_gone and not condition():
+                raise Broken(self._last_words())
+            # As in the kernel, time in which we ourselves were held up is not the worker's.
+            left_s -= min(time.monotonic() - before, _TICK_S)
+        return True
+
+    def close(self) -> None:
+        """Return when the worker and all its descendants are gone."""
+        assert self._keeper.stdin
+        self._keeper.stdin.close()
+        self._keeper.wait()
+        self._socket.close()
+
+    def _receive(self, peer: bytes, frames: list[bytes]) -> None:
+        try:
+            if len(frames) != 1:
+                raise BadFrame(f"a message of {len(frames)} frames; send one, from a DEALER socket")
+            message = decode(frames[0])
+        except BadFrame as error:
+            raise Broken(str(error), "frames" if self._peer else "handshake") from None
+        if not self._peer:
+            self._greet(peer, message)
+        elif peer != self._peer:
+            raise Broken("it spoke over a second connection", "frames")
+        elif isinstance(message, Reply):
+            if message.id not in self._asked:
+                raise Broken(f"it replied to {message.id[:40]!r}, which is no request", "replies")
+            if message.id in self.replies:
+                raise Broken("it replied twice to one request", "replies")
+            self.replies[message.id] = message
+        else:
+            self.heartbeats += isinstance(message, Heartbeat)
+            self._noise_at.append(now := time.monotonic())
+            if len(self._noise_at) == _MAX_NOISE_PER_S and now - self._noise_at[0] < 1:
+                raise Broken(f"it sent {_MAX_NOISE_PER_S:,} messages in a second", "frames")
+
+    def _greet(self, peer: bytes, hello: Message | None) -> None:
+        if not isinstance(hello, Hello):
+            raise Broken("its first message is not a hello", "handshake")
+        if hello.version != VERSION:
+            raise Broken(f"its hello has version {hello.version}, not {VERSION}", "handshake")
+        if hello.token != self._token:
+            raise Broken("its hello does not hold FRUGAL_WORKER_TOKEN", "handshake")
+        self._peer = peer
+
+    def _keep_last_output(self) -> None:
+        assert self._keeper.stdout
+        with self._keeper.stdout as output:
+            while line := output.readline(300):
+                if text := line.decode(errors="replace").strip():
+                    self._output.append(text)
+
+    def _last_words(self) -> str:
+        self._reader.join(1)
+        printed = f" after printing: {' | '.join(self._output)}" if self._output else ""
+        return f"it exited with {self._keeper.returncode}{printed}"
