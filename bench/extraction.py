@@ -26,6 +26,7 @@ from protocol.errors import Failure
 from tests.workers.page.helpers import PROSE, pdf, pdf_of_streams
 from training.corpus import FILES, example, pages, site_of
 from training.fit import fit, fold_of
+from workers.page.blocks import visible
 from workers.page.model import Model
 from workers.page.pipeline import read_document
 from workers.page.webpage import read_html
@@ -143,7 +144,9 @@ def _code_samples(page: dict) -> list[list[str]]:
 
 
 def _lines(code: str) -> list[str]:
-    return [line.rstrip() for line in code.replace("\xa0", " ").split("\n") if line.strip()]
+    """Controls are dropped by design, and some pages were saved as mojibake full of them."""
+    lines = visible(code).replace("\xa0", " ").split("\n")
+    return [line.rstrip() for line in lines if line.strip()]
 
 
 def _size_rows() -> list[Row]:

@@ -36,6 +36,7 @@ class Kind(Enum):
     CODE = "code"
     MATH = "math"
     TABLE = "table"
+    MENU = "menu"  # informs the model, and is never written
 
 
 @dataclass(slots=True, eq=False)

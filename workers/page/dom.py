@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from workers.page.blocks import one_line
-from workers.page.limits import too_deep
+from workers.page.limits import MAX_TAGS, too_deep, unreadable
 
 # HTML5 tree building is quadratic in depth, which is harmless below this many tags.
 _TAGS_WORTH_CHECKING = 8_000
@@ -23,6 +23,7 @@ class About:
     base: str
     description: str
     kinds: str  # the Open Graph and schema.org types that it claims, in lower case
+    data: str  # the start of its JSON-LD
 
     @property
     def is_article(self) -> bool:
@@ -30,7 +31,10 @@ class About:
 
 
 def parse(html: str, *, rendered: bool) -> LexborHTMLParser:
-    if html.count("<") > _TAGS_WORTH_CHECKING:
+    tags = html.count("<")
+    if tags > MAX_TAGS:
+        raise unreadable(f"the page has more tags than the limit of {MAX_TAGS:,}")
+    if tags > _TAGS_WORTH_CHECKING:
         _refuse_deep_nesting(html)
     tree = LexborHTMLParser(html, scripting=rendered)
     if rendered:
@@ -67,6 +71,7 @@ def about(tree: LexborHTMLParser) -> About:
         byline=_byline(tree, meta),
         base=(base.attributes["href"] or "") if base else "",
         description=one_line(meta.get("description") or meta.get("og:description", "")),
+        data=data[:20_000],
         kinds=" ".join([f"og:{meta.get('og:type')}", *_SCHEMA_TYPE.findall(data)]).lower(),
     )
 
@@ -103,7 +108,7 @@ def _place_streamed_segments(tree: LexborHTMLParser) -> None:
             continue
         del segment.attrs["hidden"]
         slot = slots.pop(f"{match[1]}B:{match[2]}", None)
-        if slot:
+        if slot and slot.prev and slot.prev.comment_content == "$?":
             _remove_fallback(slot)
         slot = slot or slots.pop(f"{match[1]}P:{match[2]}", None)
         if slot and slot.parent and not _holds(segment, slot):

@@ -40,7 +40,8 @@ class Layout:
     def totals(self, by_block: Floats) -> Floats:
         """For each region, the sum over its blocks."""
         running = running_sum(by_block)
-        return running[self.ends] - running[self.starts]
+        totals: Floats = running[self.ends] - running[self.starts]
+        return totals
 
     def inherited(self, by_region: Floats) -> Floats:
         """For each block, the sum over the regions around it."""
@@ -51,11 +52,9 @@ class Layout:
     def down(self, combine: np.ufunc, by_region: NDArray[Any]) -> NDArray[Any]:
         """Combine each region's value with all its ancestors', doubling the reach each round."""
         reach = self.parent
-        while True:
-            by_region = combine(by_region, by_region[reach])
-            if not reach.any():
-                return by_region
-            reach = reach[reach]
+        while reach.any():
+            by_region, reach = combine(by_region, by_region[reach]), reach[reach]
+        return np.asarray(combine(by_region, by_region[0]))
 
 
 def running_sum(values: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from protocol.errors import Cause, ErrorKind, Failure
 
 MAX_DEPTH = 512  # where Chromium, too, stops nesting elements
+MAX_TAGS = 1_000_000
 MAX_PDF_PAGES = 1_000
 MAX_PDF_CHARS = 10_000_000
 MAX_PDF_STREAM_BYTES = 25_000_000

@@ -16,6 +16,7 @@ from workers.page.blocks import (
     Kind,
     Nest,
     Span,
+    one_line,
 )
 from workers.page.inline import tidy
 from workers.page.links import Links
@@ -25,7 +26,8 @@ _EMPHASES = ((STRUCK, "~~"), (BOLD, "**"), (ITALIC, "*"))
 # does the TeX that a page leaves for MathJax.
 _MAY_BE_SYNTAX = re.compile(r"[\\`*_<\]&~]")
 _SYNTAX = re.compile(
-    r"(?P<tex>\\\([^<`]{1,500}?\\\)|\\\[[^<`]{1,2000}?\\\]|\$\$[^<`$]{1,2000}\$\$"
+    r"(?P<tex>\\\((?:[^<`\\]|\\[^<`()])++\\\)|\\\[(?:[^<`\\]|\\[^<`\[\]])++\\\]"
+    r"|\$\$[^<`$]++\$\$"
     r"|\$(?=[^\s\d])[^<`$]{1,200}(?<=\S)\$(?!\d))"
     r"|\\(?![\w ])|\\(?=_)|`|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
     r"|<(?=[A-Za-z/!?])|(?<=\])[(:]|&(?=#?\w{1,32};)|~(?=~)|(?<=~)~"
@@ -116,6 +118,8 @@ def _backslash(match: re.Match[str]) -> str:
 
 
 def _inline(spans: list[Span], links: Links) -> str:
+    if len(spans) == 1 and not (spans[0][1] or spans[0][2]):
+        return _escaped([(one_line(spans[0][0]), 0, "")])
     parts: list[str] = []
     for (target, is_image), group in groupby(tidy(spans), lambda s: (s[2], s[1] == IMAGE)):
         run = list(group)

@@ -3,8 +3,10 @@
 Changing any of them means training the model again.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -12,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from workers.page.blocks import BOLD, CODE, ITALIC, Block, Box, Kind, Outline
 from workers.page.dom import About
-from workers.page.layout import Indexes, Layout, around, running_sum, shifted, since
+from workers.page.layout import Floats, Indexes, Layout, around, running_sum, shifted, since
 from workers.page.terms import names_of, words_of
 
 _LANDMARKS = (
@@ -21,6 +23,7 @@ _LANDMARKS = (
 )
 _LANDMARK_BITS = {tag: 1 << bit for bit, tag in enumerate(_LANDMARKS)}
 _CLAIMS = ("og:article", "newsarticle", "posting", "product", "discussion", "itemlist", "faqpage")
+_FOLDER = re.compile(r"/([a-z]{1,12})/")
 _OTHER, _DIGIT, _UPPER, _COMMA, _STOP, _COLON, _MONEY, _QUOTE, _WIDE, _CLASSES = range(10)
 
 
@@ -46,7 +49,7 @@ class Measures:
         blocks, boxes = outline.blocks, outline.boxes
         texts = [block.text for block in blocks]
         self.layout = layout = Layout(outline)
-        self.names, self.words = names_of(boxes), words_of(texts)
+        self.names = names_of(boxes)
         self.place = np.arange(len(blocks))
         self._length, self._counts, self._last = _characters(texts)
         self.size = self._length + 2.0 * self._counts[_WIDE]
@@ -68,16 +71,22 @@ class Measures:
         self._landmarks = np.array([_LANDMARK_BITS.get(box.tag, 0) for box in boxes])
         by_region = np.bitwise_or.reduceat(self._landmarks, layout.outer_box)
         self._within = layout.down(np.bitwise_or, by_region)[layout.own]
+        self.words = words_of([_opening(block) for block in blocks])
+        self._outline, self._about = outline, about
 
+    @cached_property
+    def features(self) -> Floats:
+        """A row for each feature and a column for each block."""
+        blocks = self._outline.blocks
         rows = [
             *self._text(blocks),
-            *self._position(texts, about),
+            *self._position([block.text for block in blocks], self._about),
             *self._neighbours(),
-            *self._regions(boxes),
+            *self._regions(self._outline.boxes),
         ]
-        page = list(self._page(about))
+        page = list(self._page(self._about))
         everywhere = np.repeat(np.array(page, np.float32)[:, None], len(blocks), axis=1)
-        self.features = np.concatenate([np.array(rows, np.float32), everywhere])
+        return np.concatenate([np.array(rows, np.float32), everywhere])
 
     def inside(self, *tags: str) -> NDArray[np.bool_]:
         bits: Indexes = self._within & sum(_LANDMARK_BITS[tag] for tag in tags)
@@ -108,6 +117,9 @@ class Measures:
         title, summary = about.title, about.description[:60]
         yield (is_title := np.array([len(text) > 9 and text in title for text in texts]))
         yield [len(summary) > 20 and summary in text for text in texts]
+        in_data = np.array([len(text) > 24 and text[:32] in about.data for text in texts[:2_000]])
+        in_data = np.pad(in_data, (0, len(texts) - len(in_data)))
+        yield from (in_data, np.log1p(self.layout.totals(in_data))[self.layout.levels[0]])
         for anchor in (level == 1, is_title & (level > 0)):
             yield np.arcsinh(place - np.argmax(anchor) if anchor.any() else 0 * place - 2000)
         yield from (np.log1p(place - self.heading), level[self.heading])
@@ -159,6 +171,13 @@ class Measures:
         yield from (prose / size, np.bincount(self.style, self.prose).max() / prose)
         yield bool(self.inside("main").any())
         yield from (kind in about.kinds for kind in _CLAIMS)
+
+
+def _opening(block: Block) -> str:
+    """A block's first words, after the kind of page that it links to: `tag`, `products`."""
+    if block.link_chars and block.spans and (folder := _FOLDER.search(block.spans[0][2])):
+        return f"@{folder[1]} {block.text[:70]}"
+    return block.text
 
 
 def _characters(texts: list[str]) -> tuple[Indexes, Indexes, NDArray[np.uint8]]:

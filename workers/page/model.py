@@ -20,7 +20,7 @@ Arrays = Mapping[str, np.ndarray]
 
 
 def quantised(features: Floats, low: Floats, scale: Floats) -> NDArray[np.uint8]:
-    return np.clip((features - low) * scale, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip((features - low) * scale, 0, 255), np.uint8)
 
 
 class Scorer:

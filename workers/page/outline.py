@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
+from workers.page import tags
 from workers.page.blocks import (
-    BOLD,
     BREAK,
     CODE,
     IMAGE,
-    ITALIC,
     MATH,
-    STRUCK,
     Block,
     Box,
     Kind,
@@ -20,7 +18,6 @@ from workers.page.blocks import (
     Outline,
     Span,
     one_line,
-    word_set,
 )
 from workers.page.code import GUTTERS, code_language, code_text, is_unwrapped_block
 from workers.page.dom import is_hidden
@@ -31,36 +28,11 @@ from workers.page.tex import formula
 Attributes = dict[str, str | None]
 
 _MAX_NESTS = 16  # each adds a prefix to every line inside it
-_HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_BOXES = word_set(
-    "address article aside blockquote body button caption center dd details dialog dir div dl dt "
-    "fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main "
-    "menu nav noscript ol p pre section summary table td th tr ul"
-)
-_SKIPPED = word_set(
-    "-comment audio canvas datalist embed iframe link meta noembed noframes object rp rt source "
-    "style svg template title video"
-)
-_LEAVES = word_set("br img input math mjx-container script select textarea")
-_MARKS = {
-    **dict.fromkeys(("b", "strong"), BOLD),
-    **dict.fromkeys(("i", "em"), ITALIC),
-    **dict.fromkeys(("s", "del", "strike"), STRUCK),
-    **dict.fromkeys(("code", "kbd", "samp", "tt"), CODE),
-}
-_FORMULAS = frozenset(["katex", "mwe-math-element"])
-_NOT_TEXT = GUTTERS | word_set(
-    "sr-only visually-hidden visuallyhidden screen-reader-text headerlink hash-link header-anchor "
-    "mw-editsection material-icons material-symbols-outlined MathJax MathJax_Preview "
-    "MathJax_Display MathJax_SVG MathJax_CHTML"
-)
-_SPECIAL_CLASSES = _FORMULAS | _NOT_TEXT
-_NAMING = ("id", "role", "itemprop", "data-testid", "aria-label")
 _PERMALINK = re.compile(r"[\s#¶§🔗\u200b]*")
 
 
 def outline(root: LexborNode, *, reveal: bool = False) -> Outline:
-    """Outline what is in sight, or with `reveal` what is hidden as well."""
+    """Outline what is in sight, or with `reveal` hidden parts and menus as well."""
     walk = _Walk(reveal)
     walk.children(root, 0, "", 0)
     walk.flush()
@@ -100,20 +72,22 @@ class _Walk:
                 if text and (spans or not text.isspace()):
                     spans.append((text, marks, href))
                 continue
-            if tag in _SKIPPED or tag is None:
+            if tag in tags.SKIPPED or tag is None:
                 continue
-            attributes = node.attributes
+            attributes, classes = node.attributes, None
             if attributes:
                 may_hide = "style" in attributes or "hidden" in attributes
                 if may_hide and not self.reveal and is_hidden(attributes):
                     continue
                 classes = attributes.get("class")
-                is_special = classes and not _SPECIAL_CLASSES.isdisjoint(names := classes.split())
+                is_special = classes and not tags.SPECIAL_CLASSES.isdisjoint(
+                    names := classes.split()
+                )
                 if is_special and self.skips(node, names):
                     continue
             if tag == "code" and not spans and is_unwrapped_block(node):
                 tag = "pre"
-            if tag in _BOXES:
+            if tag in tags.BOXES:
                 if spans:
                     self.flush()
                 outer = self.box, self.level, self.nests, self.list, self.rows
@@ -122,7 +96,7 @@ class _Walk:
                 self.boxes.append(box)
                 if tag == "pre":
                     self.code(node)
-                else:
+                elif not (tag == "nav" and self.menu(node)):
                     if tag != "div":
                         self.open(tag, attributes)
                     self.children(node, marks, href, depth + 1)
@@ -130,27 +104,46 @@ class _Walk:
                         self.flush()
                 self.close(box, attributes)
                 self.box, self.level, self.nests, self.list, self.rows = outer
-            elif tag == "a":
+                continue
+            if classes and not spans and len((box := self.boxes[self.box]).names) < 100:
+                box.names += f" {classes}"  # What opens a block often names it best.
+            if tag == "a":
                 target = attributes.get("href") or ""
                 if spans and spans[-1][2] and not marks & CODE:
                     self.separate(node, is_link=target != spans[-1][2])
                 if not (target[:1] == "#" and _PERMALINK.fullmatch(node.text())):
                     self.children(node, marks, target or href, depth + 1)
-            elif tag in _LEAVES:
+            elif tag in tags.LEAVES:
                 self.leaf(node, tag, attributes, marks, href)
             elif tag == "sup":
                 self.raised(node, marks, href)
                 self.children(node, marks, href, depth + 1)
             else:
-                if spans and spans[-1][0][-1:].isalnum() and tag not in _MARKS and not marks & CODE:
+                if (
+                    spans
+                    and spans[-1][0][-1:].isalnum()
+                    and tag not in tags.MARKS
+                    and not marks & CODE
+                ):
                     self.separate(node, is_link=False)
-                self.children(node, marks | _MARKS.get(tag, 0), href, depth + 1)
+                self.children(node, marks | tags.MARKS.get(tag, 0), href, depth + 1)
 
     def skips(self, node: LexborNode, classes: list[str]) -> bool:
-        if not _FORMULAS.isdisjoint(classes):
+        if not tags.FORMULAS.isdisjoint(classes):
             return self.math(formula(node))
+        if not tags.MENUS.isdisjoint(classes):
+            self.flush()
+            return self.menu(node)
         # A page wrapper may share a name with a code gutter, but holds more than numbers.
         return GUTTERS.isdisjoint(classes) or not node.text().strip("0123456789 \n")
+
+    def menu(self, node: LexborNode) -> bool:
+        """Menus are a third of a page's elements, so each becomes one block without a walk."""
+        if self.reveal or node.css_first("h1, main, article, pre"):  # It was left unclosed.
+            return False
+        if text := one_line(node.text(separator=" ")[:20_000])[:2_000]:
+            self.add(Block(Kind.MENU, text, self.box, self.nests, [], link_chars=len(text)))
+        return True
 
     def open(self, tag: str, attributes: Attributes) -> None:
         if tag == "li":
@@ -162,8 +155,8 @@ class _Walk:
                 self.nest(self.list.item)  # Editors often put a sublist after its item, not in it.
             start = attributes.get("start") or ""
             self.list = _List(tag, int(start[:8]) if start.isdecimal() else 1)
-        elif tag in _HEADINGS:
-            self.level = _HEADINGS[tag]
+        elif tag in tags.HEADINGS:
+            self.level = tags.HEADINGS[tag]
         elif tag == "blockquote":
             self.nest(Nest(tag))
         elif tag == "table":
@@ -189,8 +182,8 @@ class _Walk:
         if box.start == box.end:
             del self.boxes[self.box :]
         elif attributes:
-            box.names = attributes.get("class") or ""
-            for key in _NAMING:
+            box.names = f"{attributes.get('class') or ''}{box.names}"
+            for key in tags.NAMING:
                 if key in attributes:
                     box.names += f" {attributes[key]}"
             if attributes.get("aria-hidden") == "true":

@@ -19,30 +19,38 @@ from workers.page.verdict import is_placeholder
 
 Mask = NDArray[np.bool_]
 
-_CAUTION = 1.15  # over the cut-off that would maximise the expected F1
+_CAUTION, _ARTICLE_CAUTION = 1.1, 1.3  # over the cut-off that would maximise the expected F1
+_SURE = 0.75  # enough to keep a block inside something named like a sidebar
 _UNSURE = 0.8  # an expected F1 below which Readability improves on an article
 _READABILITY_MAX_BOXES = 1_500  # it is slow, and more than linear
-_PLAIN_PAGE_NAMES = 30
+# The model has seen no page this long, and few with so little template.
+_MODEL_MAX_BLOCKS, _PLAIN_PAGE_NAMES = 10_000, 30
 _CHROME_NAMES = {"ads", "consent", "cookie", "footer", "menu", "nav", "navbar", "share", "sidebar"}
-_FILE_NAME = re.compile(r"[\w./-]+\.\w{1,10}")
+_FILE_NAME = re.compile(r"(?:\w+: )?[\w./-]+\.\w{1,10}")
 
 
 def main_content(
     outline: Outline, about: About, tree: LexborHTMLParser, model: Model
 ) -> list[Block]:
     page = Measures(outline, about)
-    chance = model.chance(page)
-    expected = _expected_f1(page, chance)
-    kept = chance >= min(chance.max(), _CAUTION * expected / 2)
-    if about.is_article and expected < _UNSURE and len(outline.boxes) < _READABILITY_MAX_BOXES:
-        kept |= (chance > 0.1) & _readability_picks(tree, outline.blocks)
-    if _is_plain(page):
-        kept = _all_but_chrome(page, kept)
+    if len(outline.blocks) > _MODEL_MAX_BLOCKS or len(set(page.names.terms)) < _PLAIN_PAGE_NAMES:
+        kept = _all_but_chrome(page)
     else:
-        kept &= (chance > 0.6) | ~_named_as_chrome(page)
+        chance = model.chance(page)
+        expected = _expected_f1(page, chance)
+        caution = _ARTICLE_CAUTION if about.is_article else _CAUTION
+        kept = chance >= min(chance.max(), caution * expected / 2)
+        if about.is_article and expected < _UNSURE and len(outline.boxes) < _READABILITY_MAX_BOXES:
+            kept |= (chance > 0.1) & _readability_picks(tree, outline.blocks)
+        kept &= (chance > _SURE) | ~_named_as_chrome(page)
         kept = _completed(outline, page, kept, about) & ~_echoes(page, kept)
-    blocks = [block for block, keep in zip(outline.blocks, kept.tolist(), strict=True) if keep]
-    return [block for block in blocks if not _is_stand_in(block, outline)] or outline.blocks
+    readable = [
+        (block, keep)
+        for block, keep in zip(outline.blocks, kept.tolist(), strict=True)
+        if block.kind is not Kind.MENU
+    ]
+    chosen = [block for block, keep in readable if keep and not _is_stand_in(block, outline)]
+    return chosen or [block for block, _ in readable]
 
 
 def _expected_f1(page: Measures, chance: Floats) -> float:
@@ -65,11 +73,6 @@ def _readability_picks(tree: LexborHTMLParser, blocks: list[Block]) -> Mask:
     return np.array([len(b.text) > 25 and "".join(b.text.split()) in letters for b in blocks])
 
 
-def _is_plain(page: Measures) -> bool:
-    """A hand-written or generated page with next to no template. The model has seen few."""
-    return len(set(page.names.terms)) < _PLAIN_PAGE_NAMES
-
-
 def _named_as_chrome(page: Measures) -> Mask:
     layout = page.layout
     named = np.array([term in _CHROME_NAMES for term in page.names.terms])
@@ -78,13 +81,13 @@ def _named_as_chrome(page: Measures) -> Mask:
     return layout.inherited(by_region * is_part) > 0
 
 
-def _all_but_chrome(page: Measures, kept: Mask) -> Mask:
+def _all_but_chrome(page: Measures) -> Mask:
     layout, size, parent = page.layout, page.size, page.layout.levels[0]
     is_marked = page.inside("main", "article")
     is_chrome = page.inside("nav", "footer", "button") | _named_as_chrome(page)
     is_chrome |= ~is_marked & (page.inside("aside") | (page.inside("header") & (page.level == 0)))
-    if (is_marked & ~is_chrome).any():
-        return (is_marked | kept) & ~is_chrome
+    if size[is_marked & ~is_chrome].sum() > page.prose[~is_marked & ~is_chrome].sum():
+        return is_marked & ~is_chrome
     # A run of links is a menu, unless it goes on from text beside it or is all that there is.
     is_links = (layout.totals(size * page.linked) > 0.8 * layout.totals(size))[parent]
     is_text = ~is_chrome & ~(is_links & (page.linked > 0.5))
@@ -100,7 +103,8 @@ def _completed(outline: Outline, page: Measures, kept: Mask, about: About) -> Ma
     is_text = may_add & (page.linked < 0.5)
     # A one-line reply is set like the long ones around it.
     in_style = np.bincount(page.style, size * kept) / np.bincount(page.style, size)
-    kept = kept | (is_text & (in_style > 0.9)[page.style])
+    kept = kept.copy()
+    kept |= is_text & (in_style > 0.9)[page.style]
     share = (layout.totals(size * kept) / layout.totals(size))[layout.levels]
     kept |= may_add & page.inside("li", "dl", "blockquote") & (share[0] > 0.7)
     before, after = around(kept, 2)
@@ -109,10 +113,17 @@ def _completed(outline: Outline, page: Measures, kept: Mask, about: About) -> Ma
     kept |= is_text & is_unnamed & is_gap & page.inside("p", "li", "dl", "blockquote", "table")
     is_sample = page.is_code | np.array([block.kind is Kind.MATH for block in outline.blocks])
     kept |= is_sample & ~page.inside("nav", "footer") & (share.max(axis=0) > 0.05)
+    kept |= page.inside("figcaption") & (sum(around(kept & page.is_code, 1)) > 0)
     for index in np.flatnonzero(shifted(kept & page.is_code, 1)).tolist():
         kept[index] |= _FILE_NAME.fullmatch(outline.blocks[index].text) is not None
     # An article's headline is reported as its title, so the model may leave it out.
     is_heading = may_add & (page.level > (1 if about.is_article else 0))
+    section = page.heading + 1
+    opens_content = np.bincount(section, size * kept) > 0.5 * np.bincount(section, size)
+    kept |= is_heading & opens_content[section] & (not about.is_article)
+    if page.is_code[kept].any():  # In a manual, a heading may be a signature with no text below.
+        is_amid = (np.cumsum(kept) > 0) & (np.cumsum(kept) < kept.sum())
+        kept |= is_heading & is_amid & page.inside("main", "article")
     for _ in range(2):
         kept |= is_heading & (shifted(kept, 1) > 0)
     return kept

@@ -9,7 +9,6 @@ from protocol.errors import Failure
 from protocol.results import Page
 from workers.page import dom
 from workers.page.blocks import Block, Kind, Outline
-from workers.page.embedded import discourse_topic
 from workers.page.formats import to_html, to_text
 from workers.page.limits import unreadable
 from workers.page.links import Links
@@ -38,13 +37,12 @@ def read_html(
         judge_status(status)
         raise
     about = dom.about(tree)
-    is_topic = False
-    if _size(whole.blocks) < SHORT_PAGE and (topic := discourse_topic(tree)):
-        whole, is_topic = outline_of(dom.parse(topic, rendered=True), rendered=True), True
     judge(_sight(tree, whole, about.title), status, can_render=not rendered)
+    if tree.body and whole.blocks and all(block.kind is Kind.MENU for block in whole.blocks):
+        whole = outline(tree.body, reveal=True)  # A site map has nothing else.
     if not whole.blocks:
         raise unreadable("the page has no text")
-    blocks = whole.blocks if is_topic else main_content(whole, about, tree, model or shipped())
+    blocks = main_content(whole, about, tree, model or shipped())
     page = written(blocks, tree, Links(url, about.base), formats)
     return replace(page, url=url, title=about.title, byline=about.byline)
 
@@ -67,12 +65,16 @@ def outline_of(tree: LexborHTMLParser, *, rendered: bool) -> Outline:
     if tree.body is None:
         return Outline()
     shown = outline(tree.body)
-    if not rendered and (size := _size(shown.blocks)) < SHORT_PAGE:
+    if not rendered and (size := _size(shown.blocks)) < SHORT_PAGE and not _has_headline(shown):
         # Some pages hide all their content until a script has run.
         revealed = outline(tree.body, reveal=True)
-        if _size(revealed.blocks) > SHORT_PAGE + 4 * size:
+        if _size(revealed.blocks) > SHORT_PAGE + 4 * size and (not size or _has_headline(revealed)):
             return revealed
     return shown
+
+
+def _has_headline(page: Outline) -> bool:
+    return any(block.level == 1 for block in page.blocks)
 
 
 def _size(blocks: list[Block]) -> int:

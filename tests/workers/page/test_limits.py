@@ -9,7 +9,7 @@ from protocol.errors import Cause, Failure
 from tests.workers.page.helpers import PROSE, failure, pdf, pdf_of_streams, read
 from tests.workers.page.test_shapes import SHAPES, shape
 from workers.page.blocks import visible
-from workers.page.limits import MAX_DEPTH, MAX_PDF_PAGES, MAX_PDF_STREAM_BYTES
+from workers.page.limits import MAX_DEPTH, MAX_PDF_PAGES, MAX_PDF_STREAM_BYTES, MAX_TAGS
 
 SPLICES = [
     *(f"<{end}{tag}>".encode() for end in ("", "/") for tag in ("table", "td", "tr", "pre", "li")),
@@ -21,7 +21,7 @@ SPLICES = [
 
 
 @pytest.mark.parametrize("tag", ["<div>", "<b>", "<table><tr><td>", "<ul><li>"])
-@pytest.mark.parametrize("depth", [MAX_DEPTH + 1, 10_000, 500_000])
+@pytest.mark.parametrize("depth", [MAX_DEPTH + 1, 10_000, 300_000])
 def test_deep_nesting_is_refused(tag, depth):
     error = failure(tag * depth + PROSE)
 
@@ -34,10 +34,18 @@ def test_nesting_up_to_the_limit_is_read(tag):
     assert PROSE in read(tag * MAX_DEPTH + PROSE).markdown
 
 
-def test_a_long_page_is_read_to_its_end():
-    page = read("".join(f"<h2>Part {n}</h2><p>{n}: {PROSE}</p>" for n in range(5_000)))
+def test_too_many_tags_are_refused():
+    assert "limit of 1,000,000" in failure("<p>" * (MAX_TAGS + 1)).message
 
-    assert page.markdown.count(PROSE) == page.markdown.count("## Part") == 5_000
+
+@pytest.mark.parametrize("parts", [1_000, 6_000])
+def test_a_long_page_is_read_to_its_end(parts):
+    content = "".join(f"<h2>Part {n}</h2><p>{n}: {PROSE}</p>" for n in range(parts))
+
+    page = read(shape("mkdocs").replace(b"</article>", content.encode() + b"</article>"))
+
+    assert page.markdown.count(PROSE) == page.markdown.count("## Part") == parts
+    assert "Release notes" not in page.markdown
 
 
 def test_spans_cannot_blow_a_table_up():

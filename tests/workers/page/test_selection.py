@@ -1,9 +1,11 @@
 """Main content, in any language and with no help from class names."""
 
+import numpy as np
 import pytest
 
-from tests.workers.page.helpers import PROSE, markdown, read
+from tests.workers.page.helpers import PROSE, URL, markdown, read
 from workers.page.model import MODEL_FILE
+from workers.page.webpage import read_html
 
 LANGUAGES = {
     "German": (
@@ -65,3 +67,36 @@ def test_a_page_that_is_a_list_of_links_keeps_them():
 
 def test_the_model_is_small():
     assert MODEL_FILE.stat().st_size < 1_000_000
+
+
+def test_a_page_that_is_only_a_menu_is_that_menu():
+    assert markdown("<nav><a href=/a>Site map</a></nav>") == "[Site map](https://example.org/a)"
+
+
+def test_an_unclosed_menu_does_not_swallow_the_page():
+    assert PROSE in markdown(f"<nav><a href=/>Home</a><main><p>{PROSE}</p></main>")
+
+
+class Unsure:
+    """A model that cannot tell the second half of an article from what surrounds it."""
+
+    def chance(self, page):
+        return np.where(page.place < 3, 0.7, 0.2)
+
+
+@pytest.mark.parametrize(("kind", "paragraphs"), [("article", 6), ("website", 3)])
+def test_readability_settles_an_article_that_the_model_is_unsure_of(kind, paragraphs):
+    article = "".join(
+        f"<p class={name}>{name}: {PROSE}</p>" for name in ("aa", "bb", "cc", "dd", "ee", "ff")
+    )
+    extras = "".join(
+        f"<p class=x{a}{b}><a href=/>Read another story</a>" for a in "abcdef" for b in "abcde"
+    )
+    html = (
+        f"<meta property=og:type content={kind}><div>{article}</div><div id=related>{extras}</div>"
+    )
+
+    page = read_html(html, URL, ["text"], 200, False, Unsure())
+
+    assert page.text.count(PROSE) == paragraphs
+    assert "another story" not in page.text

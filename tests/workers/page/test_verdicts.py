@@ -1,8 +1,5 @@
 """Walls, shells and gone pages are failures. Pages that only mention them are pages."""
 
-import json
-from html import escape
-
 import pytest
 
 from protocol.errors import Cause, ErrorKind, Failure
@@ -114,13 +111,10 @@ def test_a_page_hidden_until_scripts_run_is_read():
     assert read(f"<div style='display:none'>{paragraphs}</div>{SCRIPT}").text.count(PROSE) == 12
 
 
-def test_a_discourse_topic_is_read_from_its_preloaded_posts():
-    topic = {"title": "Ferries", "post_stream": {"posts": [{"username": "a", "cooked": PROSE}]}}
-    data = escape(json.dumps({"topic_7": json.dumps(topic)}))
+def test_a_short_page_does_not_give_way_to_long_hidden_text():
+    page = read(f"<h1>Ferries</h1><p>None today.</p><div hidden>{PROSE * 20}</div>")
 
-    page = read(f'<div id="data-preloaded" data-preloaded="{data}"></div>{SCRIPT}')
-
-    assert page.markdown == f"# Ferries\n\n## a\n\n{PROSE}"
+    assert page.text == "Ferries\n\nNone today."
 
 
 @pytest.mark.parametrize(
