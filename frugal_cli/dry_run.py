@@ -19,7 +19,8 @@ async def explain(kernel: Kernel, name: str, given: dict[str, Any], as_json: boo
     config, tool = kernel.config, f"frugal__{name}"
     arguments = read_arguments(TOOLS[tool].arguments, given)
     call, classification = calls.build(config, tool, arguments)
-    facts = _facts(call) | {"reason": classification, "policy": calls.describe_policy(config, call)}
+    reason = "; ".join(filter(None, (classification, calls.describe_policy(config, call))))
+    facts = _facts(call) | {"reason": reason}
     facts = {key: value for key, value in facts.items() if value}
     steps, error = [], ""
     try:

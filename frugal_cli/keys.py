@@ -1,7 +1,8 @@
 """The owner-only file of keys, for clients that pass on no shell variables."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 
 import click
 import tomlkit
@@ -38,6 +39,12 @@ def _rewrite(name: str, value: str | None) -> None:
 def source_of(name: str, environment: Mapping[str, str]) -> str:
     """Where a variable that has a value gets it."""
     return "environment" if environment.get(name, "").strip() else "stored"
+
+
+def likely_meant(name: str, valid: Iterable[str]) -> str:
+    """A hint to append, if a variable's name looks like a slip."""
+    close = get_close_matches(name, list(valid), n=1, cutoff=0.8)
+    return f"; did you mean {close[0]}?" if close else ""
 
 
 def known_variables(config: Config) -> dict[str, list[str]]:

@@ -91,8 +91,11 @@ def _round_up(most: int) -> int:
 
 def _table(table: tables.Table) -> Html:
     def row(cells: list[str], kind: str) -> Html:
-        aligned = ("words" if n < table.labels else "figure" for n in range(len(cells)))
-        return tag("tr", *(tag(kind, c, class_=a) for c, a in zip(cells, aligned, strict=True)))
+        made = []
+        for column, (text, header) in enumerate(zip(cells, table.headers, strict=True)):
+            style = "words" if column < table.labels else "figure"
+            made.append(tag(kind, text, class_=style, data_label=header))
+        return tag("tr", *made)
 
     body = tag("tbody", *(row(cells, "td") for cells in table.rows))
     grid = tag("table", tag("thead", row(table.headers, "th")), body)

@@ -1,5 +1,7 @@
 """The bill in words, the same for the terminal and the page."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from frugal_cli.bill.figures import Bill
@@ -58,7 +60,18 @@ def notes(bill: Bill) -> list[str]:
 
 def tables(bill: Bill) -> list[Table]:
     every = (_providers(bill), _callers(bill), _savings(bill), _budgets(bill))
-    return [table for table in every if table.rows]
+    return [table._replace(rows=with_aligned_money(table.rows)) for table in every if table.rows]
+
+
+def with_aligned_money(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Give a column's amounts the same number of decimals."""
+    columns = [list(column) for column in zip(*rows, strict=True)]
+    for column in columns:
+        if all(re.fullmatch(r"-?\$[\d.]+", cell) for cell in column):
+            parts = [cell.partition(".") for cell in column]
+            if places := max(len(fraction) for _, _, fraction in parts):
+                column[:] = [f"{whole}.{fraction:0<{places}}" for whole, _, fraction in parts]
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def _providers(bill: Bill) -> Table:

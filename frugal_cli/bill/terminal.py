@@ -37,15 +37,16 @@ def _print_chart(timeline: dict[str, Tally]) -> None:
     width = max(4, min(20, (shutil.get_terminal_size().columns - 38) // 2))
     most_calls = max(tally.calls for tally in timeline.values())
     most_spent = max(tally.spent for tally in timeline.values())
+    amounts = tables.with_aligned_money([[tables.money(t.spent)] for t in timeline.values()])
     rows = [
         (
             label,
             f"{tally.calls:,}",
             Styled(_bar(tally.calls, most_calls, width), "cyan"),
-            tables.money(tally.spent),
+            amount,
             Styled(_bar(tally.spent, most_spent, width), "yellow"),
         )
-        for label, tally in timeline.items()
+        for (label, tally), [amount] in zip(timeline.items(), amounts, strict=True)
     ]
     unit = "Day" if len(min(timeline)) == len("YYYY-MM-DD") else "Month"
     output.print_table([unit, "Calls", "", "Spent", ""], rows, right=["Calls", "Spent"])

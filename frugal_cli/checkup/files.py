@@ -10,7 +10,6 @@ from frugal_cli.checkup import Check
 from frugal_cli.clients.status import ClientStatus, client_statuses
 from frugal_cli.output import shown_path
 from kernel.config import Config, files
-from kernel.config.values import nearest
 from kernel.ledger.stores import LedgerError, ledger_path, open_store
 
 
@@ -45,7 +44,7 @@ def check_keys(config: Config) -> Iterator[Check]:
             yield Check("keys", name, "ok", "stored")
     for name in stored:
         if name not in known and not name.startswith("FRUGAL_") and "_PROXY" not in name:
-            problem = f"stored, but nothing in the config reads it{nearest(name, known)}"
+            problem = f"stored, but nothing in the config reads it{keys.likely_meant(name, known)}"
             yield Check("keys", name, "warn", problem, f"frugal keys remove {shlex.quote(name)}")
     if not in_use:
         yield Check("keys", "none", "ok", "only free providers are used")

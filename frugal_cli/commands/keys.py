@@ -58,7 +58,7 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
         output.warn(f"this shell has another {variable}, and the environment wins")
     known = store.known_variables(config)
     if variable not in known and not variable.startswith("FRUGAL_"):
-        output.warn(f"nothing in your config reads {variable}{values.nearest(variable, known)}")
+        output.warn(f"nothing in your config reads {variable}{store.likely_meant(variable, known)}")
     try:
         for provider in config.workers.values():
             if provider.api_key_env == variable and provider.is_paid:
@@ -103,7 +103,7 @@ def remove(name: str) -> None:
     # A stored value may be why the config does not load, so removing it must not need that.
     variable = name.upper() if name.upper() in stored else _variable(name, load_config())
     if variable not in stored:
-        raise ConfigError(f"{variable} is not stored{values.nearest(variable, stored)}")
+        raise ConfigError(f"{variable} is not stored{store.likely_meant(variable, stored)}")
     store.remove_key(variable)
     output.say(f"Removed {variable}")
     if os.environ.get(variable, "").strip():

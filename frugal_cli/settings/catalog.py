@@ -39,7 +39,7 @@ def typed_value(key: Key, text: str) -> Any:
     kind, value = type_of(key), text
     with suppress(ValueError, RecursionError):
         [value] = tomllib.loads(f"value = {text.lower() if kind is bool else text}").values()
-    if kind is str and not isinstance(value, str):
+    if kind in (str, float) and not isinstance(value, str):  # The floats are durations.
         return text
     if get_origin(kind) is tuple and not isinstance(value, list):
         items = (value if isinstance(value, str) else text).split(",")

@@ -115,6 +115,10 @@ class Import:
             )
         if setting == "api_key_env" and not usual:  # It works without a key, and must go on to.
             self._carry(old, ("workers", name, "api_key_required"), False)
+            self.to_check.append(
+                f"if {name} bills for use of that key, give it a price so that budgets count it: "
+                f"frugal config set workers.{name}.cost_per_call USD"
+            )
         return None
 
     def _note_new_spenders(self) -> None:
@@ -148,13 +152,27 @@ class Import:
             self.left_behind.append(line)
 
 
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would keep only the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    problem = f"{key.value} appears twice"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
 def _read(path: Path) -> dict[Any, Any]:
     with path.open("rb") as file:
         content = file.read(_MAX_BYTES + 1)
     if len(content) > _MAX_BYTES:
         raise ConfigError(f"{path}: larger than {_MAX_BYTES // 1024} KiB, so not a models.yaml")
     try:
-        document = yaml.safe_load(content)
+        document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:  # Its own text would quote the line, secrets and all.
         line = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
         raise ConfigError(f"{path}: not valid YAML: {error.problem}{line}") from None
