@@ -3,7 +3,7 @@
 All of it blocks, and every write is safe to repeat: a lost connection hides whether it committed.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -90,18 +90,32 @@ class Ledger:
         if not entries or self.store.run("SELECT 1 FROM entries WHERE id = ?", [entries[0].id]):
             return
         groups: defaultdict[tuple[Any, ...], list[tuple[int, ...]]] = defaultdict(list)
+        timings: Counter[tuple[Any, ...]] = Counter()
         for e in entries:
-            latency_ms = int(float(f"{e.latency_ms:.2g}"))  # two digits keep the histogram small
-            key = (utc_day(e.at), e.caller, e.capability, e.provider, e.outcome, latency_ms)
+            day = utc_day(e.at)
+            key = (day, e.caller, e.capability, e.provider, e.outcome)
             groups[key].append((1, e.cost, e.saved, e.chars_kept_out))
+            if e.outcome in ("won", "empty"):
+                latency_ms = int(float(f"{e.latency_ms:.2g}"))  # two digits keep histograms small
+                timings["day", day, e.capability, e.provider, latency_ms] += 1
+                timings["month", day[:7], e.capability, e.provider, latency_ms] += 1
         self._insert("entries", entries)
         self._insert(
             "usage",
             [(*key, *map(sum, zip(*rows, strict=True))) for key, rows in groups.items()],
             _on_conflict(
-                "day, caller, capability, provider, outcome, latency_ms",
+                "day, caller, capability, provider, outcome",
                 ("entries", "cost", "saved", "chars_kept_out"),
                 "usage.{0} + excluded.{0}",
+            ),
+        )
+        self._insert(
+            "timings",
+            [(*key, answers) for key, answers in timings.items()],
+            _on_conflict(
+                "unit, period, capability, provider, latency_ms",
+                ("answers",),
+                "timings.{0} + excluded.{0}",
             ),
         )
 

@@ -29,12 +29,18 @@ MIGRATIONS = (
             capability TEXT NOT NULL, provider TEXT NOT NULL, outcome TEXT NOT NULL,
             error_kind TEXT NOT NULL, latency_ms BIGINT NOT NULL, cost BIGINT NOT NULL,
             saved BIGINT NOT NULL, chars_kept_out BIGINT NOT NULL)""",
-        # The sums of `entries`, with latency as a histogram, for the bill.
+        # The sums of `entries`, for the bill.
         """CREATE TABLE usage (
             day TEXT, caller TEXT, capability TEXT, provider TEXT, outcome TEXT,
-            latency_ms BIGINT, entries BIGINT NOT NULL, cost BIGINT NOT NULL,
+            entries BIGINT NOT NULL, cost BIGINT NOT NULL,
             saved BIGINT NOT NULL, chars_kept_out BIGINT NOT NULL,
-            PRIMARY KEY (day, caller, capability, provider, outcome, latency_ms))""",
+            PRIMARY KEY (day, caller, capability, provider, outcome))""",
+        # Histograms of how long answers took. Each answer is counted under its `day` and again
+        # under its `month` (YYYY-MM), so that a long period is few rows.
+        """CREATE TABLE timings (
+            unit TEXT, period TEXT, capability TEXT, provider TEXT, latency_ms BIGINT,
+            answers BIGINT NOT NULL,
+            PRIMARY KEY (unit, period, capability, provider, latency_ms))""",
     ),
 )
 VERSION = len(MIGRATIONS)

@@ -36,26 +36,20 @@ class Summary(NamedTuple):
 
 def summarise(store: Store, since: str = "") -> Summary:
     """From the UTC day `since` on. Raises LedgerError."""
-    usage = [
-        Usage._make((*row[:5], *map(int, row[5:])))  # PostgreSQL sums to decimals.
-        for row in store.run(
-            "SELECT day, caller, capability, provider, outcome,"
-            " SUM(entries), SUM(saved), SUM(chars_kept_out) FROM usage WHERE day >= ?"
-            " GROUP BY day, caller, capability, provider, outcome",
-            [since],
-        )
-    ]
+    usage = store.run(f"SELECT {', '.join(Usage._fields)} FROM usage WHERE day >= ?", [since])
     spent = store.run(
         "SELECT day, caller, provider, amount FROM spend WHERE day >= ? AND amount <> 0", [since]
     )
     latency: dict[tuple[str, str], Histogram] = defaultdict(dict)
-    for latency_ms, provider, capability, entries in store.run(
-        "SELECT latency_ms, provider, capability, SUM(entries) FROM usage"
-        " WHERE day >= ? AND outcome IN ('won', 'empty') GROUP BY latency_ms, provider, capability",
-        [since],
+    # The first month by its days, and the later ones whole.
+    for latency_ms, provider, capability, answers in store.run(
+        "SELECT latency_ms, provider, capability, SUM(answers) FROM timings"
+        " WHERE unit = 'day' AND period BETWEEN ? AND ? OR unit = 'month' AND period > ?"
+        " GROUP BY latency_ms, provider, capability",
+        [since, since and f"{since[:7]}-31", since[:7]],
     ):
-        latency[capability, provider][latency_ms] = int(entries)
-    return Summary(usage, list(map(Spent._make, spent)), dict(latency))
+        latency[capability, provider][latency_ms] = int(answers)  # PostgreSQL sums to a decimal.
+    return Summary(list(map(Usage._make, usage)), list(map(Spent._make, spent)), dict(latency))
 
 
 def percentile(histogram: Histogram, percent: int) -> int | None:

@@ -55,7 +55,8 @@ def test_every_write_is_safe_to_repeat(open_ledger):
     for _ in range(2):
         spend = write(ledger, charges=[wanted._replace(amount=3)], entries=[entry])
     assert spend.today == {"paid": 3}
-    assert ledger.store.run("SELECT latency_ms, entries, cost FROM usage") == [(1200, 1, 3)]
+    assert ledger.store.run("SELECT entries, cost FROM usage") == [(1, 3)]
+    assert ledger.store.run("SELECT latency_ms, answers FROM timings") == [(1200, 1)] * 2
 
 
 def test_reservations_from_many_connections_exclude_each_other(open_ledger):
