@@ -31,9 +31,9 @@ def introduction() -> str:
     model = re.search(r"model name\s*: (.+)", cpu_info.read_text()) if cpu_info.exists() else None
     return (
         "# Performance\n\n"
-        "`scripts/bench` prints this page, and `scripts/bench --write [NAME…]` updates it. Each peer\n"
-        "is measured in the same run as Frugal, with every provider and site on loopback. For times\n"
-        "and sizes, a ratio below 1 is in Frugal's favour.\n\n"
+        "`scripts/bench` prints this page, and `scripts/bench --write [NAME…]` updates it.\n"
+        "Each peer is measured in the same run as Frugal, with every provider and site on\n"
+        "loopback. For times and sizes, a ratio below 1 is in Frugal's favour.\n\n"
         f"Hardware: {os.cpu_count()} cores ({model[1] if model else platform.processor()}), "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, {platform.system()} "
         f"{platform.machine()}, CPython {platform.python_version()}.\n"

@@ -115,10 +115,11 @@ async def _search(url, peer) -> list[Row]:
 
 async def _throughput() -> Row:
     async def keep_calling(client, until: float) -> int:
-        for calls in count():
-            if time.perf_counter() >= until:
-                return calls
+        calls = 0
+        while time.perf_counter() < until:
             await client.timed("frugal__search", query=next(queries))
+            calls += 1
+        return calls
 
     async with provider(SEARXNG_REPLY, PROVIDER_DELAY_S) as url, frugal(SEARXNG_URL=url) as client:
         for seconds in (1, LOAD_S):  # The first round is the warm-up.

@@ -110,6 +110,7 @@ def _choose_end(text: str, start: int, limit: int, max_chars: int, fences: list[
             fits_next = fence.end <= reach
         else:
             fits_next = len(text) <= reach or bool(_BLANK_LINE.search(text, limit - 1, reach))
+            fits_next &= not _HEADINGS.fullmatch(text, start, edge)  # A heading alone says nothing.
         if fits_next or edge > (start + limit) // 2:
             return edge
     if not fence:

@@ -146,3 +146,8 @@ def test_any_offset_at_all_leaves_no_fence_open():
         excerpt = cut(page, offset, 60, markdown=True)
         assert not leaves_a_fence_open(excerpt.text)
         assert excerpt.next_offset is None or excerpt.next_offset > offset
+
+
+def test_a_heading_is_not_returned_alone_when_its_paragraph_could_be_begun():
+    page = "# Tides\n\n" + "The water rises. " * 11 + "\n\nMore."
+    assert cut(page, 0, 190, markdown=True).text == "# Tides\n\n" + "The water rises. " * 10
