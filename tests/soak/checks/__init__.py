@@ -1,0 +1,14 @@
+"""The four promises. Each check is a function of the evidence."""
+
+from tests.soak.checks import answers, leaks, money, success
+
+CHECKS = {
+    "answers": answers.check,
+    "success": success.check,
+    "money": money.check,
+    "leaks": leaks.check,
+}
+
+
+def judge(evidence):
+    return {name: check(evidence) for name, check in CHECKS.items()}

@@ -1,0 +1,130 @@
+"""No paid request is repeated, no budget is passed, and receipts, ledger and providers agree."""
+
+from collections import Counter
+
+from tests.soak.evidence import Verdict, grouped, nanos
+from tests.soak.terms import DOLLAR, PAID, PROVIDERS
+from tests.soak.world import REFUSALS
+
+
+def check(evidence):
+    verdict = Verdict()
+    for call in evidence.calls:
+        verdict.breaches += _check_receipt(call)
+    accounts = {name: Counter() for name in PAID}
+    for tag, alike in evidence.calls_by_tag.items():
+        for name in PAID:
+            requests = [r for r in evidence.requests_by_tag[tag] if r.provider == name]
+            verdict.breaches += _match_requests(name, alike, requests, accounts[name])
+    verdict.breaches += _check_ledger(evidence)
+    for name, account in accounts.items():
+        verdict.breaches += _reconcile(evidence, name, account)
+        price, booked = PROVIDERS[name].price, evidence.ledger.totals["charges"].get(name, 0)
+        verdict.figures[name] = (
+            f"billed {account['billed']} of {account['requests']} requests; ledger "
+            f"{booked // price} and {_free_calls(evidence, name)} free; receipts "
+            f"{account['on receipts'] // price}, of which {account['never billed']} uncertain "
+            f"and not billed; {account['billed, cancelled']} billed to cancelled calls"
+        )
+    for cap, used in _budgets(evidence, accounts).items():
+        verdict.figures[f"{cap[0]} budget"] = f"${used / DOLLAR:g} of ${cap[1] / DOLLAR:g}"
+        if used > cap[1]:
+            verdict.breaches.append(f"budget passed: {cap[0]}, {used} of {cap[1]} nanos")
+    return verdict
+
+
+def _check_receipt(call):
+    if call.answer and "total_cost_usd" in call.answer.fields:
+        total = nanos(call.answer.fields["total_cost_usd"])
+        if total != sum(nanos(attempt["cost_usd"]) for attempt in call.attempts):
+            yield f"the total is not the sum of the attempts: {call}: {call.answer.text}"
+        if total > call.ceiling:
+            yield f"max_cost_usd passed: {call}: {call.answer.text}"
+    for attempt in call.attempts:
+        if nanos(attempt["cost_usd"]) not in (0, PROVIDERS[attempt["provider"]].price):
+            yield f"not the provider's price: {call}: {attempt}"
+
+
+def _match_requests(name, alike, requests, account):
+    """Set one provider's requests for a tag against the receipts, and add both to `account`."""
+    call, price = alike[0], PROVIDERS[name].price
+    attempts = [a for each in alike for a in each.attempts if a["provider"] == name]
+    # A cancelled call has no receipt: it may have paid once, and once for each page that it read.
+    could_pay = PROVIDERS[name].capability in (
+        *call.capabilities,
+        call.kind == "read_top" and "extract",
+    )
+    unanswered = sum(not each.answer for each in alike) * could_pay
+    unseen = unanswered * max(1, call.arguments.get("read_top", 0))
+    billed = sum(request.fault not in REFUSALS for request in requests)
+    sure = [a for a in attempts if not a.get("cost_uncertain")]
+    charged = sum(nanos(attempt["cost_usd"]) > 0 for attempt in attempts)
+    # A call within a free allowance shows as $0, but still as an answer or as uncertain.
+    counted = sum(a["cost_usd"] > 0 or "error" not in a or "cost_uncertain" in a for a in attempts)
+    account.update(
+        {
+            "requests": len(requests),
+            "billed": billed,
+            "counted": counted,
+            "unseen": unseen,
+            "on receipts": charged * price,
+            "never billed": max(0, charged - billed),
+            "billed, cancelled": max(0, billed - counted),
+        }
+    )
+    per_page = Counter(request.page for request in requests)
+    if max(per_page.values(), default=0) > len(alike) or len(requests) > len(attempts) + unseen:
+        yield f"paid request repeated: {name} got {len(requests)} for {call}: {attempts}"
+    if billed > counted + unseen:
+        yield f"billed but on no receipt: {name} {requests} for {call}: {attempts}"
+    if sum(attempt["cost_usd"] > 0 for attempt in sure) > billed:
+        yield f"on a receipt but never billed: {name} {requests} for {call}: {attempts}"
+
+
+def _check_ledger(evidence):
+    ledger = evidence.ledger
+    if ledger.integrity != "ok":
+        yield f"the ledger is damaged: {ledger.integrity}"
+    made = Counter(attempt["provider"] for call in evidence.calls for attempt in call.attempts)
+    unseen = sum(3 for call in evidence.calls if not call.answer)  # itself and two pages
+    for name in PROVIDERS:
+        sums = {table: totals.get(name, 0) for table, totals in ledger.totals.items()}
+        if len(set(sums.values())) > 1:
+            yield f"the ledger's tables disagree on {name}: {sums}"
+        if not made[name] <= (kept := ledger.attempts.get(name, 0)) <= made[name] + unseen:
+            yield f"the ledger has {kept} attempts by {name}, and the receipts {made[name]}"
+
+
+def _reconcile(evidence, name, account):
+    """The ledger holds what the receipts do, and beyond that only what cancelled calls spent."""
+    booked = evidence.ledger.totals["charges"].get(name, 0)
+    free_calls = _free_calls(evidence, name)
+    calls = booked // PROVIDERS[name].price + free_calls
+    least, most = account["billed, cancelled"], account["unseen"]
+    if booked < account["on receipts"] or not least <= calls - account["counted"] <= most:
+        yield f"ledger and receipts disagree on {name}: {calls} calls against {dict(account)}"
+    if free_calls > evidence.budgets.free_calls.get(name, 0) * _days(evidence):
+        yield f"free allowance passed: {name}, {free_calls} calls"
+
+
+def _budgets(evidence, accounts):
+    """What was used of each, by the ledger or the provider's own count, whichever is more."""
+    charges = grouped(evidence.ledger.charges, lambda charge: charge.provider)
+    used = {}
+    for name, account in accounts.items():
+        billed = (account["billed"] - _free_calls(evidence, name)) * PROVIDERS[name].price
+        used[name] = max(billed, sum(charge.amount for charge in charges[name]))
+    days = _days(evidence)
+    caps = {(name, cap * days): used[name] for name, cap in evidence.budgets.daily.items()}
+    if (overall := evidence.variants[-1][2].overall_budget) is not None:
+        caps["overall", overall * days] = sum(used.values())
+    return caps
+
+
+def _free_calls(evidence, name):
+    return sum(charge.free_calls for charge in evidence.ledger.charges if charge.provider == name)
+
+
+def _days(evidence):
+    """A run that crosses midnight, UTC, may get its budgets twice."""
+    return len({charge.day for charge in evidence.ledger.charges}) or 1

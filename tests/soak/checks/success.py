@@ -1,0 +1,147 @@
+"""A call succeeds whenever a healthy provider that it could afford and reach was in its chain.
+
+So when a call fails, every provider in its chain needs an excuse. The kernel's word is never
+enough: each excuse rests on what the driver did or the providers logged.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+
+from tests.soak.checks.answers import GRACE_S
+from tests.soak.checks.rests import Rests
+from tests.soak.evidence import Verdict, grouped, nanos
+from tests.soak.terms import DEADLINE_S, LOCAL, PROVIDERS, SITE
+from tests.soak.world import REFUSALS
+
+_NOTICED_WITHIN_S = 1.5  # a dead worker, or a ledger that is free again
+_ENOUGH_S = {"search": 1, "extract": 1.5, "browse": 3}  # for a warm provider to answer in
+_WARM_AFTER_S = 3
+_STARVED_SHARE = 0.25
+
+
+def check(evidence):
+    judge, verdict, used, owed = _Judge(evidence), Verdict(), Counter(), 0
+    for call in evidence.calls:
+        if not call.answer or call.kind in ("bad_input", "gone"):
+            continue
+        excuses = ((name, judge.excuse(call, name)) for name in _chain(call))
+        if not call.answer.is_error:
+            owed += not all(excuse for _, excuse in excuses)
+            continue
+        excuses = dict(excuses)
+        if healthy := [name for name, excuse in excuses.items() if not excuse]:
+            owed += 1
+            verdict.breaches.append(f"{healthy} could have served {call}: {call.answer.text}")
+        else:
+            used.update(set(excuses.values()))
+    failed = sum(call.answer.is_error for call in evidence.calls if call.answer)
+    verdict.breaches += evidence.unrecovered
+    verdict.figures = {"had to succeed": owed, "failed, with bad input and 404s": failed}
+    verdict.figures |= {f"excused, {excuse}": count for excuse, count in used.most_common()}
+    return verdict
+
+
+def _chain(call):
+    if pin := call.arguments.get("provider"):
+        return [pin]
+    needs_js = any("requires JS" in attempt.get("error", "") for attempt in call.attempts)
+    capabilities = call.capabilities if needs_js else call.capabilities[:1]
+    names = [name for name, terms in PROVIDERS.items() if terms.capability in capabilities]
+    return [name for name in names if (call.kind, name) != ("execute_shell", "readability")]
+
+
+class _Judge:
+    def __init__(self, evidence):
+        self._evidence, self._rests = evidence, Rests(evidence)
+        self._disturbances = grouped(evidence.disturbances, lambda d: (d.kernel, d.provider))
+        self._locks = [each for each in evidence.disturbances if each.kind == "lock ledger"]
+        self._in_force_at = [in_force_at for _, in_force_at, _ in evidence.variants]
+        started = (birth for birth in evidence.births if birth[3] not in ("renderer", "helper"))
+        self._births = grouped(started, lambda birth: birth[1:3])
+
+    def excuse(self, call, name):
+        """Why this provider need not have served the call, or empty."""
+        # Calls that are alike may have shared one route, and so its attempts and their cost.
+        alike = self._evidence.calls_by_tag[call.tag]
+        requests = self._evidence.requests_by_tag[call.tag]
+        source = SITE if name in LOCAL else name
+        if any(request.fault for request in requests if request.provider == source):
+            return "it misbehaved"
+        if PROVIDERS[name].price > max(0, call.ceiling - _spent(alike, requests)):
+            return "above the ceiling"
+        if any(name in variant.deny for variant in self._variants(call)):
+            return "denied"
+        if _overlaps(call, self._disturbances[call.kernel, name]):
+            return "its worker was killed or frozen"
+        if self._budget_of(call, name) is not None and _overlaps(call, self._locks):
+            return "its budget was locked away"
+        if not call.answer.is_error:
+            return "resting" if self._rests.may_rest(name, call) else self._is_spent(call, name)
+        attempts = [attempt for each in alike for attempt in each.attempts]
+        if own := [attempt for attempt in attempts if attempt["provider"] == name]:
+            if excuse := self._excuse_for_time(call, name, own[-1], attempts):
+                return excuse
+        elif self._had_used_its_time(call, attempts):
+            return "no time was left"
+        if any(attempt["provider"] == name for attempt in call.attempts):
+            return ""
+        return "resting" if self._rests.may_rest(name, call) else self._is_spent(call, name)
+
+    def _excuse_for_time(self, call, name, attempt, attempts):
+        if not any(words in attempt.get("error", "") for words in ("timed out", "in time")):
+            return ""
+        had_s, start, end = attempt["latency_ms"] / 1000, call.sent_at, call.ended_at
+        is_short = had_s < _ENOUGH_S[PROVIDERS[name].capability]
+        if is_short and self._had_used_its_time(call, attempts):
+            return "no time was left"
+        if any(start - _WARM_AFTER_S < b[0] < end for b in self._births[call.kernel, name]):
+            return "timed out while its worker started"
+        if self._evidence.lateness.during(call.kernel, start, end) > _STARVED_SHARE * (end - start):
+            return "timed out on a starved machine"
+        return ""
+
+    def _had_used_its_time(self, call, attempts):
+        """The deadline came, and not because an attempt was let run past its own time-out."""
+        slack_s = GRACE_S + self._evidence.lateness.during(call.kernel, call.sent_at, call.ended_at)
+        return call.ended_at - call.sent_at > DEADLINE_S - GRACE_S and all(
+            attempt["latency_ms"] / 1000 < PROVIDERS[attempt["provider"]].timeout_s + slack_s
+            for attempt in attempts
+        )
+
+    def _variants(self, call):
+        first = bisect_left(self._in_force_at, call.sent_at) - 1
+        later = self._evidence.variants[first:]
+        return [variant for written_at, _, variant in later if written_at < call.ended_at]
+
+    def _budget_of(self, call, name):
+        """The caps on this provider during the call, each with whose spending counts."""
+        caps = [(v.overall_budget, PROVIDERS) for v in self._variants(call)[-1:]]
+        caps.append((self._evidence.budgets.daily.get(name), [name]))
+        caps = [(cap, names) for cap, names in caps if cap is not None]
+        return caps if caps and PROVIDERS[name].price else None
+
+    def _is_spent(self, call, name):
+        for cap, names in self._budget_of(call, name) or ():
+            # A recent charge may have been held in full, whatever it was settled at.
+            held_since = call.sent_at - DEADLINE_S - 2 * _NOTICED_WITHIN_S
+            used = sum(
+                PROVIDERS[charge.provider].price if charge.at > held_since else charge.amount
+                for charge in self._evidence.ledger.charges
+                if charge.provider in names and charge.at < call.ended_at
+            )
+            if used + PROVIDERS[name].price > cap:
+                return "its budget was spent"
+        return ""
+
+
+def _spent(alike, requests):
+    on_receipts = sum(nanos(attempt["cost_usd"]) for call in alike for attempt in call.attempts)
+    billed = (r for r in requests if r.provider != SITE and r.fault not in REFUSALS)
+    return max(on_receipts, sum(PROVIDERS[request.provider].price for request in billed))
+
+
+def _overlaps(call, disturbances):
+    return any(
+        each.start < call.ended_at and call.sent_at < each.end + _NOTICED_WITHIN_S
+        for each in disturbances
+    )

@@ -1,0 +1,86 @@
+"""A kernel's descendants: who they are, what they use, and who is still there. Blocking."""
+
+import threading
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+from tests.soak.evidence import Usage
+from tests.soak.terms import PROVIDERS
+from tests.support.frugal import is_alive
+
+
+class Member(NamedTuple):
+    process: psutil.Process  # It knows its start time, so a reused id is never signalled.
+    provider: str
+    role: str  # keeper, worker, parser, driver, browser, renderer or helper
+    born_at: float
+
+
+class Family:
+    """Remembers every descendant that it has seen, since an orphan leaves the tree."""
+
+    def __init__(self, pid):
+        self.kernel = psutil.Process(pid)
+        self.members = {}
+        self._lock = threading.Lock()
+
+    def living(self):
+        with self._lock:
+            with suppress(psutil.NoSuchProcess):
+                for process in self.kernel.children(recursive=True):  # Parents come first.
+                    if process not in self.members:
+                        self._meet(process)
+            return [member for member in self.members.values() if is_alive(member.process)]
+
+    def usage(self):
+        """Of the kernel, and of each provider's processes together."""
+        parts = {"kernel": [self.kernel]} | {name: [] for name in PROVIDERS}
+        for member in self.living():
+            parts[member.provider].append(member.process)
+        return {
+            part: Usage(*map(sum, zip(Usage(0, 0, 0, 0), *map(_usage, processes), strict=True)))
+            for part, processes in parts.items()
+        }
+
+    def _meet(self, process):
+        with suppress(psutil.Error):
+            words, parent = " ".join(process.cmdline()).split(), self.members.get(process.parent())
+            named = (name for name, terms in PROVIDERS.items() if terms.module in words)
+            provider = parent.provider if parent else next(named, None)
+            # Between fork and exec, a process still has its parent's command.
+            is_forking = parent and parent.role != "helper" and words == _words(parent.process)
+            if provider and words and not is_forking:
+                age_s = time.clock_gettime(time.CLOCK_BOOTTIME) - _since_boot_s(process)
+                role = _role(words, parent)
+                self.members[process] = Member(process, provider, role, time.monotonic() - age_s)
+
+
+def _words(process):
+    return " ".join(process.cmdline()).split()
+
+
+def _since_boot_s(process):
+    return process.create_time() - psutil.boot_time()
+
+
+def _role(words, parent):
+    if not parent:
+        return "keeper"
+    if PROVIDERS[parent.provider].module in words:
+        return "worker"
+    signs = {"workers.parser_child": "parser", "run-driver": "driver"}
+    signs["--type=renderer"] = "renderer"
+    role = next((role for sign, role in signs.items() if sign in words), "helper")
+    return "browser" if parent.role == "driver" else role
+
+
+def _usage(process):
+    """Private memory, since a share of the libraries changes as others come and go."""
+    with suppress(psutil.Error):
+        memory = process.memory_info()
+        memory_mb = (memory.rss - memory.shared) / 2**20
+        return Usage(memory_mb, process.num_fds(), process.num_threads(), 1)
+    return Usage(0, 0, 0, 0)
