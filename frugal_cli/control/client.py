@@ -52,5 +52,5 @@ def ask(entry: Path, command: str, **arguments: str) -> Answer | None:
     except (OSError, ValueError) as error:
         if not entry.exists():  # It stopped as we asked.
             return None
-        reply = {"error": f"no answer: {error}"}
+        reply = {"error": str(error) if isinstance(error, OSError) else "it hung up"}
     return Answer(sockets.describe(entry), reply)

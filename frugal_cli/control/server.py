@@ -59,7 +59,7 @@ class ControlServer:
     async def _read_request(self, reader: asyncio.StreamReader) -> Fields | None:
         assert self._listener
         secret = self._listener.secret
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError, RecursionError):
             line = await asyncio.wait_for(reader.readline(), _REQUEST_WAIT_S)
             if hmac.compare_digest(line[: len(secret)], secret):
                 request = json.loads(line[len(secret) :])

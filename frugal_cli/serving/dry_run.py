@@ -15,11 +15,14 @@ from protocol.params import BrowseParams, ExtractParams, SearchParams
 def print_chains(options: Options) -> None:
     try:
         config = options.load_config()
+        warnings = list(config.warnings)
         if options.address:
-            Access(config, options.address[0], allow_anon=options.allow_anon).require_a_way_in()
+            access = Access(config, options.address[0], allow_anon=options.allow_anon)
+            access.require_a_way_in()
+            warnings += access.warnings
     except ConfigError as error:
         raise click.ClickException(output.clean(str(error))) from None
-    for warning in config.warnings:
+    for warning in warnings:
         output.warn(warning)
     for call in (Call(SearchParams("")), Call(ExtractParams("")), Call(BrowseParams(""))):
         providers = chain.candidates(config, call, [call.params.capability])

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from frugal_cli.control.server import Command, Fields
 from frugal_cli.serving.status import describe_workers
@@ -18,20 +18,20 @@ log = logging.getLogger(__name__)
 
 
 class Operator:
-    """`apply` puts a new config in force, or raises ConfigError having changed nothing."""
+    """`apply` puts a config in force and may return warnings. On a ConfigError nothing changed."""
 
     def __init__(
         self,
         kernel: Kernel,
         load: Callable[[], Config],
-        apply: Callable[[Config], None],
+        apply: Callable[[Config], list[str] | None],
         describe_transport: Callable[[], Fields],
     ) -> None:
         self._kernel, self._load, self._apply = kernel, load, apply
         self._describe_transport = describe_transport
         self._started = time.monotonic()
         self._refused_reload = ""
-        _log_warnings(kernel.config)
+        _log_warnings(kernel.config.warnings)
 
     @property
     def commands(self) -> dict[str, Command]:
@@ -50,15 +50,15 @@ class Operator:
     def reload(self) -> Fields:
         try:
             config = self._load()
-            self._apply(config)
+            warnings = [*config.warnings, *(self._apply(config) or ())]
         except ConfigError as error:
             self._refused_reload = str(error)
             log.error("kept the old config: %s", error)
             return {"error": f"kept the old config: {error}"}
         self._refused_reload = ""
-        _log_warnings(config)
+        _log_warnings(warnings)
         log.info("reloaded %s", config.path)
-        return {"outcome": f"reloaded {config.path}", "warnings": config.warnings}
+        return {"outcome": f"reloaded {config.path}", "warnings": warnings}
 
     async def _reload(self, _request: Fields) -> Fields:
         return self.reload()
@@ -94,6 +94,6 @@ class Operator:
         return {"outcome": f"restarted {provider.name}"}
 
 
-def _log_warnings(config: Config) -> None:
-    for warning in config.warnings:
+def _log_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
         log.warning("%s", warning)

@@ -1,7 +1,9 @@
 """A kernel that a process manager runs: HTTP, attached clients, warm workers and a drain."""
 
 import asyncio
+import gc
 import logging
+import sys
 import time
 from contextlib import suppress
 from itertools import count
@@ -24,10 +26,26 @@ log = logging.getLogger(__name__)
 _LOOK_EVERY_S = 0.05
 _WARM_EVERY_S = 0.25
 _LAST_REPLIES_S = 2.0
+_OPEN_FILES = 10_240  # the most that macOS grants
+# At the default of 700, the collector walks every call in flight again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 async def serve(options: Options) -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 3, 3)
+    _allow_many_connections()
     await _Service(options).run()
+
+
+def _allow_many_connections() -> None:
+    """Each client takes a file descriptor, and the usual soft limit is 1,024 or less."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 class _Service:
@@ -35,11 +53,14 @@ class _Service:
         assert options.address
         config = options.load_config()
         self._options = options
-        self._access = Access(config, options.address[0], allow_anon=options.allow_anon)
-        self._access.require_a_way_in()
+        self._host = options.address[0]
+        access = Access(config, self._host, allow_anon=options.allow_anon)
+        access.require_a_way_in()
+        for warning in access.warnings:
+            log.warning("%s", warning)
         self._kernel = Kernel(config, keep_warm=True)
         self._intake = Intake()
-        self._app = HttpApp(self._kernel, self._access, self._intake, options.request_timeout)
+        self._app = HttpApp(self._kernel, access, self._intake, options.request_timeout)
         self._listener = HttpListener(self._app, options.address, options.request_timeout)
         self._attached: set[asyncio.StreamWriter] = set()
         self._attachments = count(1)
@@ -64,11 +85,11 @@ class _Service:
             control.close()
             await self._kernel.close()
 
-    def _apply(self, config: Config) -> None:
-        assert self._options.address
-        access = Access(config, self._options.address[0], allow_anon=self._options.allow_anon)
+    def _apply(self, config: Config) -> list[str]:
+        access = Access(config, self._host, allow_anon=self._options.allow_anon)
         self._kernel.reload(config)
         self._app.access = access
+        return access.warnings
 
     def _describe(self) -> Fields:
         return {
@@ -110,11 +131,12 @@ class _Service:
         self._asked_to_stop.set()
 
     async def _drain(self) -> None:
-        log.info("stopping; calls in flight: %d", self._intake.running)
+        log.info("stopping; calls in flight: %d", len(self._intake.running))
         while self._intake.running and time.monotonic() < self._drain_until:
             await asyncio.sleep(_LOOK_EVERY_S)
         if self._intake.running:
-            log.warning("gave up on calls in flight: %d", self._intake.running)
+            log.warning("gave up on calls in flight: %d", len(self._intake.running))
+            self._intake.abandon()
 
     async def _let_attached_go(self) -> None:
         await asyncio.sleep(_LOOK_EVERY_S)  # The SDK writes a reply some turns after its call.

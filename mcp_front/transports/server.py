@@ -1,9 +1,9 @@
 """The SDK's server, wired to the tools. The kernel lives outside it and outlives connections."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import mcp_types as types
 from mcp import MCPError
@@ -15,16 +15,36 @@ from mcp_front.catalog import INSTRUCTIONS, TOOLS, list_tools
 from mcp_front.tools import call_tool
 
 Context = ServerRequestContext[Any]
+T = TypeVar("T")
 
 _LIST_TTL_MS = 300_000
 
 
 class Intake:
-    """Counts the tool calls of all clients, so that a kernel can finish them before it stops."""
+    """Holds the tool calls of all clients, so that a kernel can finish them before it stops."""
 
     def __init__(self) -> None:
         self.is_open = True
-        self.running = 0
+        self.running: set[asyncio.Timeout] = set()
+
+    async def run(self, call: Callable[[], Awaitable[T]]) -> T:
+        if not self.is_open:
+            raise MCPError(types.INTERNAL_ERROR, "The kernel is stopping; the call was not made")
+        cutoff = asyncio.timeout(None)
+        try:
+            async with cutoff:
+                self.running.add(cutoff)
+                return await call()
+        except TimeoutError:
+            if not cutoff.expired():
+                raise
+            raise MCPError(types.INTERNAL_ERROR, "The kernel stopped during the call") from None
+        finally:
+            self.running.discard(cutoff)
+
+    def abandon(self) -> None:
+        for cutoff in self.running:
+            cutoff.reschedule(0)
 
 
 def build_server(
@@ -42,22 +62,20 @@ def build_server(
     ) -> types.CallToolResult:
         if params.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:100]}")
-        if not intake.is_open:
-            raise MCPError(types.INTERNAL_ERROR, "The kernel is stopping; the call was not made")
         steps, notices = count(1), []
 
         def progress(message: str) -> None:
             notice = context.session.report_progress(next(steps), message=message)
             notices.append(asyncio.create_task(notice))
 
-        intake.running += 1
         try:
             arguments = params.arguments or {}
-            result = await call_tool(kernel, params.name, arguments, caller_of(context), progress)
+            result = await intake.run(
+                lambda: call_tool(kernel, params.name, arguments, caller_of(context), progress)
+            )
             if notices:  # Progress may not follow the result.
                 await asyncio.gather(*notices, return_exceptions=True)
         finally:
-            intake.running -= 1
             for notice in notices:
                 notice.cancel()
         return types.CallToolResult(

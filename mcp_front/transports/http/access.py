@@ -1,7 +1,6 @@
 """Who is calling, and whether they may: Host, Origin, tokens and the rate limit. No I/O."""
 
 import hmac
-import logging
 from collections.abc import Mapping
 from functools import lru_cache
 from hashlib import sha256
@@ -9,8 +8,6 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
 from kernel.config import Config, ConfigError
-
-log = logging.getLogger(__name__)
 
 SHARED_TOKEN = "FRUGAL_AUTH_TOKEN"
 _SHORTEST_SAFE_TOKEN = 16
@@ -21,6 +18,7 @@ class Access:
     """The rules of one config. Raises ConfigError."""
 
     def __init__(self, config: Config, bound_host: str, *, allow_anon: bool = False) -> None:
+        self.warnings: list[str] = []
         self._allow_anon = allow_anon
         self._bound_host = bound_host.lower()
         self._proxied_hosts = {_allowed_host(name, config) for name in config.http.allowed_hosts}
@@ -31,9 +29,9 @@ class Access:
             ):
                 self._add_token(name, variable, token, config)
             elif name:  # Not an error, or removing a stored token would fail to revoke it.
-                log.warning("%s cannot call: %s is not set", name, variable)
+                self.warnings.append(f"{name} cannot call: {variable} is not set")
         if allow_anon and self._proxied_hosts:
-            log.warning("with --allow-anon, anyone whom the proxy lets through may call")
+            self.warnings.append("with --allow-anon, anyone whom the proxy lets through may call")
 
     def require_a_way_in(self) -> None:
         """For the start only: a reload may revoke the last token."""
@@ -81,7 +79,7 @@ class Access:
             other = self._names[digest] or SHARED_TOKEN
             raise ConfigError(f"{config.path}: http.tokens.{name} is the same token as {other}")
         if len(token) < _SHORTEST_SAFE_TOKEN:
-            log.warning("%s is short enough to guess; try `openssl rand -hex 24`", variable)
+            self.warnings.append(f"{variable} is short enough to guess; try `openssl rand -hex 24`")
         self._names[digest] = name
 
 

@@ -3,8 +3,11 @@
 import asyncio
 import math
 import time
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
 
+from mcp.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types import DEFAULT_NEGOTIATED_VERSION
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
@@ -33,13 +36,14 @@ class HttpApp:
         self._metrics = Metrics(kernel)
         server = build_server(kernel, _caller_of, intake)
         self._handshake_era = HandshakeEra(server)
-        # Its own cap on bodies is lifted, since ours comes first and follows reloads.
-        self._modern_era = StreamableHTTPSessionManager(
-            server, stateless=True, max_request_body_size=2**62
-        )
+        # A reply that can never become a stream costs the SDK far less.
+        self._modern_streams = _modern_era(server, json_only=False)
+        self._modern_json = _modern_era(server, json_only=True)
 
-    def running(self) -> AbstractAsyncContextManager[None]:
-        return self._modern_era.run()
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._modern_streams.run(), self._modern_json.run():
+            yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -80,7 +84,8 @@ class HttpApp:
             raise Refusal(503, "the kernel is stopping", _HANG_UP | {"Retry-After": "1"})
         version = headers.get("mcp-protocol-version", DEFAULT_NEGOTIATED_VERSION)
         if version not in HANDSHAKE_PROTOCOL_VERSIONS:
-            await self._modern_era.handle_request(request.scope, _replay(body, request), send)
+            modern = self._modern_streams if b"progressToken" in body else self._modern_json
+            await modern.handle_request(request.scope, _replay(body, request), send)
             return
         post = Post(body)
         if len(post.requests) > 1:
@@ -123,6 +128,16 @@ class HttpApp:
         if max(declared, len(body)) > limit:
             raise Refusal(413, f"the body is over {limit:,} bytes ([http] max_request_bytes)")
         return bytes(body)
+
+
+def _modern_era(server: Server[Any], *, json_only: bool) -> StreamableHTTPSessionManager:
+    return StreamableHTTPSessionManager(
+        server,
+        stateless=True,
+        json_response=json_only,
+        json_cancel_on_disconnect=True,
+        max_request_body_size=2**62,  # Our own cap comes first, and follows reloads.
+    )
 
 
 def _caller_of(context: Context) -> str:

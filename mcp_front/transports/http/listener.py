@@ -68,7 +68,6 @@ class _BoundedProtocol(HttpToolsProtocol):
     """uvicorn would take a request's head at any size and pace, before any token is seen."""
 
     head_wait_s: float
-    _in_body = False
     _head_bytes = 0
     _overdue: asyncio.TimerHandle | None = None
 
@@ -81,24 +80,21 @@ class _BoundedProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        cycle = self.cycle
-        self._head_bytes += 0 if self._in_body else len(data)
-        super().data_received(data)
-        if self.cycle is not cycle:  # A head has ended.
-            self._head_bytes = 0
-            self._stop_clock()
-        elif not self._in_body and self._head_bytes > _MAX_HEAD_BYTES:
-            self.send_400_response("The request's head is too large.")
-        elif not cycle or cycle.response_complete:  # The next head, or a body that was refused.
+        self._head_bytes += len(data)
+        if not self.cycle or self.cycle.response_complete:  # A head, or a body that was refused.
             self._start_clock()
+        super().data_received(data)
+        if self._head_bytes > _MAX_HEAD_BYTES:
+            self.send_400_response("The request's head is too large.")
 
     def on_headers_complete(self) -> None:
-        self._in_body = True
+        self._head_bytes = 0
+        self._stop_clock()
         super().on_headers_complete()
 
-    def on_message_complete(self) -> None:
-        self._in_body = False
-        super().on_message_complete()
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0  # Trailers are counted from here.
+        super().on_body(body)
 
     def _start_clock(self) -> None:
         if not self._overdue:

@@ -1,0 +1,200 @@
+"""A supervised kernel: `--attach` beside `mcp-server-fetch`, and HTTP under 200 clients.
+
+The clients and the provider are bare sockets in this process, so that the machine's few cores go
+to Frugal. Each client has a token and a connection of its own. The provider is a paid one, so
+every call is booked, and the limits are the shipped ones.
+"""
+
+import asyncio
+import json
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from itertools import count
+from urllib.parse import urlsplit
+
+import psutil
+import uvloop
+
+from bench.extract import PEER
+from bench.peers import from_pypi
+from bench.report import Row, figure, ratio_row
+from kernel.config.files import SHIPPED, read_table
+from tests.support.frugal import FRUGAL_KERNEL, environment
+from tests.support.http_kernel import HANDSHAKE, MODERN, http_kernel, mcp_request
+
+STARTS = 9
+CLIENTS = 200
+TARGET_PER_S = 500
+PROVIDER_DELAY_S = 0.1
+LOAD_S = 10
+
+_TOKENS = {f"CLIENT_{n}": f"bench-token-{n:016}" for n in range(CLIENTS)}
+_HITS = [
+    {
+        "title": f"Tide tables {n}",
+        "link": f"https://example.org/{n}",
+        "snippet": "High water. " * 13,
+    }
+    for n in range(5)
+]
+_queries = count()
+
+
+def measure() -> list[Row]:
+    return uvloop.run(_measure())
+
+
+async def _measure() -> list[Row]:
+    peer = str(from_pypi(PEER) / "mcp-server-fetch")
+    provider = await asyncio.start_server(_provide, "127.0.0.1", 0, backlog=1024)
+    config = {
+        "workers": {"serper": {"base_url": f"http://127.0.0.1:{_port(provider)}"}},
+        "routing": {"loop_limit": read_table(SHIPPED)["routing"]["loop_limit"]},
+        "http": {"tokens": {variable.lower(): variable for variable in _TOKENS}},
+    }
+    with tempfile.TemporaryDirectory() as home:
+        async with http_kernel(config, env=_TOKENS | {"SERPER_API_KEY": "k"}, home=home) as kernel:
+            rows = _attach_rows(peer, environment(home))
+            await _load(kernel.url, MODERN, seconds=1)
+            for version in (MODERN, HANDSHAKE):
+                rows += await _http_rows(kernel, version)
+    provider.close()
+    return rows
+
+
+def _port(server) -> int:
+    return server.sockets[0].getsockname()[1]
+
+
+def _attach_rows(peer: str, env: dict) -> list[Row]:
+    runs = [(_start([FRUGAL_KERNEL, "--attach"], env), _start([peer], env)) for _ in range(STARTS)]
+    (our_ms, our_mb), (their_ms, their_mb) = (
+        map(statistics.median, zip(*side, strict=True)) for side in zip(*runs, strict=True)
+    )
+    name = "`mcp-server-fetch`"
+    memory = ratio_row(
+        "`--attach`: memory (RSS) for each client", our_mb, name, their_mb, unit="MB"
+    )
+    return [
+        ratio_row("`--attach`: start to the tool list", our_ms, name, their_ms, at_most=0.15),
+        Row(
+            memory.measure,
+            memory.frugal,
+            memory.baseline,
+            memory.ratio,
+            "at most 15 MB",
+            our_mb <= 15,
+        ),
+    ]
+
+
+def _start(command: list[str], env: dict) -> tuple[float, float]:
+    """Milliseconds from exec to the tool list, and the megabytes resident by then."""
+
+    def send(method, **fields):
+        line = json.dumps({"jsonrpc": "2.0", "method": method, **fields})
+        server.stdin.write(f"{line}\n".encode())
+
+    hello = {
+        "protocolVersion": HANDSHAKE,
+        "capabilities": {},
+        "clientInfo": {"name": "bench", "version": "1"},
+    }
+    started = time.perf_counter()
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, bufsize=0) as server:
+        with open(server.stdout.fileno(), "rb", closefd=False) as replies:
+            send("initialize", id=1, params=hello)
+            replies.readline()
+            send("notifications/initialized")
+            send("tools/list", id=2)
+            assert json.loads(replies.readline())["result"]["tools"]
+        took_ms = (time.perf_counter() - started) * 1000
+        return took_ms, psutil.Process(server.pid).memory_info().rss / 1e6
+
+
+async def _http_rows(kernel, version: str) -> list[Row]:
+    steady, steady_errors, _ = await _load(kernel.url, version, LOAD_S, per_s=TARGET_PER_S)
+    process = psutil.Process(kernel.process.pid)
+    cpu_before = sum(process.cpu_times()[:2])
+    flat_out, errors, seconds = await _load(kernel.url, version, LOAD_S)
+    cpu_ms = (sum(process.cpu_times()[:2]) - cpu_before) * 1000 / (len(flat_out) + errors)
+    per_s = len(flat_out) / seconds
+    centiles = statistics.quantiles(steady, n=100)
+    due = TARGET_PER_S * LOAD_S
+    what = f"HTTP, MCP {version}, {CLIENTS} clients"
+    return [
+        Row(
+            f"{what}, flat out",
+            f"{figure(per_s)} calls/s, {errors} errors, {figure(cpu_ms)} ms of kernel CPU each",
+            target=f"at least {TARGET_PER_S} calls/s, no errors",
+            met=per_s >= TARGET_PER_S and not errors,
+        ),
+        Row(
+            f"{what}, at {TARGET_PER_S} calls/s",
+            f"{len(steady):,} of {due:,} answered, {steady_errors} errors, "
+            f"median {figure(centiles[49])} ms, p99 {figure(centiles[98])} ms",
+            f"the provider alone: {PROVIDER_DELAY_S * 1000:g} ms",
+            target="keeps up, no errors",
+            met=len(steady) >= 0.99 * due and not steady_errors,
+        ),
+    ]
+
+
+async def _load(url: str, version: str, seconds: float, per_s: float | None = None):
+    """Returns the milliseconds of each good call, the number of bad ones, and the time taken.
+
+    At a set rate a call is timed from when it was due, so that falling behind shows.
+    """
+    place, took_ms, errors = urlsplit(url), [], []
+    started = time.perf_counter()
+
+    async def client(number: int, token: str) -> None:
+        template = _request(place.netloc, version, token)
+        reader, writer = await asyncio.open_connection(place.hostname, place.port)
+        for turn in count(number, CLIENTS):
+            due = started + turn / per_s if per_s else time.perf_counter()
+            if max(due, time.perf_counter()) >= started + seconds:
+                break
+            if per_s:
+                await asyncio.sleep(due - time.perf_counter())
+            writer.write(template.replace(b"#" * 9, b"%09d" % next(_queries)))
+            head, body = await _read_message(reader)
+            if head.startswith(b"HTTP/1.1 200") and b'"provider_used":"serper"' in body:
+                took_ms.append((time.perf_counter() - due) * 1000)
+            else:
+                errors.append(body)
+        writer.close()
+
+    await asyncio.gather(*(client(n, token) for n, token in enumerate(_TOKENS.values())))
+    return took_ms, len(errors), time.perf_counter() - started
+
+
+def _request(host: str, version: str, token: str) -> bytes:
+    params = {"name": "frugal__search", "arguments": {"query": f"tides {'#' * 9}"}}
+    headers, message = mcp_request("tools/call", params, version)
+    body = json.dumps(message)
+    headers |= {"Host": host, "Authorization": f"Bearer {token}"}
+    headers |= {"Content-Type": "application/json", "Content-Length": len(body)}
+    lines = (f"{name}: {value}" for name, value in headers.items())
+    return "\r\n".join(["POST /mcp HTTP/1.1", *lines, "", body]).encode()
+
+
+async def _provide(reader, writer) -> None:
+    body = json.dumps({"organic": _HITS}).encode()
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+    with suppress(asyncio.IncompleteReadError, ConnectionError):
+        while await _read_message(reader):
+            await asyncio.sleep(PROVIDER_DELAY_S)
+            writer.write(head % len(body) + body)
+    writer.close()
+
+
+async def _read_message(reader) -> tuple[bytes, bytes]:
+    head = await reader.readuntil(b"\r\n\r\n")
+    length = re.search(rb"(?i)content-length: (\d+)", head)
+    return head, await reader.readexactly(int(length[1]))

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.support.providers import Serper
+
+
+@pytest.fixture
+def serper():
+    with Serper() as stand_in:
+        yield stand_in

@@ -1,0 +1,74 @@
+import asyncio
+import json
+import subprocess
+from contextlib import AsyncExitStack
+
+import pytest
+
+from tests.frugal_cli.serving.kit import run, searching, worker_when
+from tests.support.frugal import FRUGAL_KERNEL, environment, eventually, mcp_client
+from tests.support.held import Held
+from tests.support.http_kernel import NO_READERS, http_kernel, mcp_request
+
+SEARCH = {"name": "frugal__search", "arguments": {"query": "tides"}}
+
+
+async def attach_and_search():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    attach = await asyncio.create_subprocess_exec(
+        FRUGAL_KERNEL, "--attach", env=environment(), **pipes
+    )
+    attach.stdin.write(json.dumps(mcp_request("tools/call", SEARCH)[1]).encode() + b"\n")
+    return attach
+
+
+async def test_windows_of_both_eras_share_one_cache_and_one_worker(serper):
+    config = searching(serper) | {"cache": {"enabled": True}}
+    async with http_kernel(config, env=serper.env) as kernel, AsyncExitStack() as stack:
+        modes = ["auto", "legacy"] * 5
+        windows = [await stack.enter_async_context(kernel.attached(mode=mode)) for mode in modes]
+        results = [await window.call_tool(**SEARCH) for window in windows]
+        status = await kernel.control("status")
+    assert [bool(r.structured_content.get("cached")) for r in results] == [False] + [True] * 9
+    assert (serper.requests, status["attached"], len(status["workers"][0]["pids"])) == (1, 10, 1)
+
+
+async def test_each_window_has_its_own_loop_guard(serper):
+    async with (
+        http_kernel(searching(serper), {"routing": {"loop_limit": 1}}, env=serper.env) as kernel,
+        kernel.attached() as first,
+        kernel.attached() as second,
+    ):
+        failed = [(await window.call_tool(**SEARCH)).is_error for window in (first, first, second)]
+    assert failed == [False, True, False]
+
+
+async def test_another_clients_stdio_kernel_is_not_one_to_attach_to():
+    async with mcp_client(NO_READERS):
+        ended = await run(FRUGAL_KERNEL, "--attach")
+    assert (ended.returncode, ended.stdout) == (1, "")
+    assert "frugal-kernel --http" in ended.stderr
+
+
+async def test_a_window_that_closes_cancels_its_call_and_exits_with_0(serper):
+    async with http_kernel(searching(serper), env=serper.env) as kernel:
+        held, attach = Held(serper), await attach_and_search()
+        await held.arrived()
+        attach.stdin.close()
+        assert await attach.wait() == 0
+        await worker_when(kernel, "serper", lambda worker: not worker["calls_in_flight"])
+        assert (await kernel.control("status"))["attached"] == 0
+
+
+@pytest.mark.parametrize("how", ["kill", "terminate"])
+async def test_when_the_kernel_goes_attach_says_so_and_replays_nothing(serper, how):
+    async with http_kernel(searching(serper), env=serper.env) as kernel:
+        held, attach = Held(serper), await attach_and_search()
+        await held.arrived()
+        getattr(kernel.process, how)()
+        await eventually(lambda: kernel.process.poll() or "stopping" in kernel.log)
+        held.release()
+        assert await attach.wait() == 1
+    assert b"went away" in await attach.stderr.read()
+    assert bool(await attach.stdout.read()) == (how == "terminate")
+    assert serper.requests == 1
