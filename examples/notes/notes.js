@@ -35,7 +35,7 @@ async function search({ query, max_results }, signal) {
   const found = [];
   for (const name of await noteNames()) {
     const { url, title, text } = await readNote(name, signal);
-    const rank = score(text) + score(title);
+    const rank = 2 * score(text) + score(title);
     if (!rank) continue;
     const paragraphs = text.split(/\n\s*\n/).filter((paragraph) => !paragraph.startsWith("# "));
     const [best = ""] = paragraphs.sort((a, b) => score(b) - score(a));

@@ -61,7 +61,7 @@ class Bridge:
         place = re.fullmatch(r"tcp://(?:\w[\w.-]*|\[[\w:.%]+\]):(\d{1,5})", address, re.ASCII)
         if not place or not 0 < int(place[1]) < 65536:
             raise ConfigError("--kernel must be an address such as tcp://10.0.0.5:7410")
-        if not re.fullmatch(r"[\w.:+=^!/*?&<>()\[\]{}@%$#-]{40}", kernel_key, re.ASCII):
+        if not _is_key(self._kernel_key):
             raise ConfigError("--kernel-key must be a key of 40 characters, in single quotes")
 
     async def run(self) -> None:
@@ -80,6 +80,7 @@ class Bridge:
                 joined = tasks.create_task(self._stay_joined(relay))
                 await stop.wait()
                 relay.is_leaving = True
+                log.info("stopping, after %d calls in flight", pool.calls)
                 while pool.calls:  # Each ends with its time-out at the latest.
                     await asyncio.sleep(0.05)
                 await asyncio.sleep(_LAST_REPLIES_S)
@@ -131,6 +132,14 @@ class Bridge:
                 ending.cancel()
                 talking.cancel()
                 await asyncio.wait([talking])
+
+
+def _is_key(text: bytes) -> bool:
+    try:
+        zmq.curve_public(text)  # Public and secret keys are spelt alike.
+    except (ValueError, zmq.ZMQError):
+        return False
+    return True
 
 
 def _local_provider(config: Config, name: str) -> Provider:

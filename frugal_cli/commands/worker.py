@@ -156,5 +156,6 @@ def join(provider: str, address: str, kernel_key: str) -> None:
     from kernel.config import load_config
     from workers.runtime import run
 
+    bridge = Bridge(load_config(), provider, address, kernel_key)
     set_up_logs()
-    run(Bridge(load_config(), provider, address, kernel_key).run())
+    run(bridge.run())

@@ -1,0 +1,68 @@
+"""A worker of any capability that writes down each request, as a provider's bill would.
+
+    clerk = Clerk(tmp_path, "wiki")
+    config = {"workers": {"wiki": clerk.table(capability="search")}}
+    assert clerk.asked == ["tides"]
+
+A query or URL that holds `hold` waits for `clerk.release()`, `crash` ends the process, and `leak`
+fails with the key in the message.
+"""
+
+import asyncio
+import json
+import os
+from pathlib import Path
+
+import msgspec
+
+from protocol.errors import ErrorKind, Failure
+from protocol.results import Hit, Hits, Page
+from workers.runtime import load_settings, run, serve
+
+PAGE = "\n\n".join(f"Paragraph {n} of the page that the clerk keeps." for n in range(200))
+
+
+class Clerk:
+    def __init__(self, folder, name):
+        self._book = Path(folder, f"{name}.requests")
+        self._book.touch()
+
+    def table(self, **keys):
+        command = ["{python}", "-P", __file__]
+        return {"capability": "search", "command": command, "options": self._options} | keys
+
+    @property
+    def _options(self):
+        return {"book": str(self._book)}
+
+    @property
+    def requests(self):
+        return [json.loads(line) for line in self._book.read_text().splitlines()]
+
+    @property
+    def asked(self):
+        return [each["params"].get("query") or each["params"]["url"] for each in self.requests]
+
+    def release(self):
+        self._book.with_suffix(".released").touch()
+
+
+async def _answer(request):
+    settings = load_settings()
+    book = Path(settings.options["book"])
+    with book.open("a") as lines:
+        print(json.dumps(msgspec.to_builtins(request)), file=lines)
+    wanted = getattr(request.params, "query", None) or request.params.url
+    while "hold" in wanted and not book.with_suffix(".released").exists():
+        await asyncio.sleep(0.02)
+    if "crash" in wanted:
+        os._exit(3)
+    if "leak" in wanted:
+        raise Failure(ErrorKind.PERMANENT, f"{settings.api_key} is not welcome")
+    if request.params.capability == "search":
+        return Hits([Hit("https://example.org/", book.stem)])
+    return Page(wanted, book.stem, markdown=PAGE)
+
+
+if __name__ == "__main__":
+    run(serve(_answer))

@@ -1,0 +1,27 @@
+"""Runs the real `frugal worker check`."""
+
+import json
+import subprocess
+
+from tests.support.frugal import FRUGAL, environment
+
+
+def check(*arguments, patience=4, cwd=None, env=None, prefix=()):
+    """Each rule's `outcome` and `why`. The patience allows for a busy machine."""
+    command = [*prefix, FRUGAL, "worker", "check", "--json", "--patience", patience, *arguments]
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=environment(**(env or {})),
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout, done.stderr
+    verdicts = json.loads(done.stdout)
+    assert done.returncode == bool(rules(verdicts, "broken"))
+    return verdicts
+
+
+def rules(verdicts, outcome):
+    """The rules with this outcome, each with the reason."""
+    return {name: each["why"] for name, each in verdicts.items() if each["outcome"] == outcome}
