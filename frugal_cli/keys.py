@@ -57,6 +57,11 @@ def known_variables(config: Config) -> dict[str, list[str]]:
     return readers
 
 
+def is_read(name: str, config: Config) -> bool:
+    is_setting = name.startswith(("FRUGAL_", "SSL_CERT_")) or name.endswith("_PROXY")
+    return is_setting or name in known_variables(config)
+
+
 def provider_variables(config: Config) -> dict[str, list[str]]:
     """Each variable that a provider reads, with the providers that read it."""
     readers: dict[str, list[str]] = {}

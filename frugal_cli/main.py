@@ -3,6 +3,7 @@
 A command's module is imported only when it runs, so `--help` costs no more than click.
 """
 
+import gc
 import io
 import os
 import sys
@@ -73,7 +74,10 @@ class LazyGroup(click.Group):
         name, command, rest = super().resolve_command(ctx, args)
         if name in self._entries:
             module, attribute = self._entries[name].target.split(":")
+            gc.disable()  # Imports make many objects and no garbage, now or at exit.
             command = getattr(import_module(f"frugal_cli.{module}"), attribute)
+            gc.freeze()
+            gc.enable()
         return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -107,12 +111,14 @@ class Root(LazyGroup):
 
 def _use_config(ctx: click.Context, option: click.Parameter, path: str | None) -> None:
     if path:  # Through the variable, so that every command and child process agrees.
-        os.environ["FRUGAL_CONFIG"] = path
+        from pathlib import Path
+
+        os.environ["FRUGAL_CONFIG"] = str(Path(path).expanduser().absolute())
 
 
 config_option = click.option(
     "--config",
-    type=click.Path(dir_okay=False, resolve_path=True),
+    type=click.Path(dir_okay=False),
     metavar="FILE",
     callback=_use_config,
     expose_value=False,

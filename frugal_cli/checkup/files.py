@@ -43,7 +43,7 @@ def check_keys(config: Config) -> Iterator[Check]:
         else:
             yield Check("keys", name, "ok", "stored")
     for name in stored:
-        if name not in known and not name.startswith("FRUGAL_") and "_PROXY" not in name:
+        if not keys.is_read(name, config):
             problem = f"stored, but nothing in the config reads it{keys.likely_meant(name, known)}"
             yield Check("keys", name, "warn", problem, f"frugal keys remove {shlex.quote(name)}")
     if not in_use:
@@ -54,7 +54,7 @@ def check_ledger(config: Config) -> Check:
     try:
         with closing(open_store(config)) as store, store.writing():
             store.run("UPDATE version SET number = number")
-            for table in ("spend", "health", "usage"):
+            for table in ("spend", "health", "usage", "timings"):
                 store.run(f"SELECT COUNT(*) FROM {table}")
     except LedgerError as error:
         fix = "check ledger.url, and that the server is up"

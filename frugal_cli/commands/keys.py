@@ -46,6 +46,8 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
         )
     config = load_config()
     variable = _variable(name, config)
+    if variable != variable.upper():
+        raise ConfigError(f"stored keys have names in capitals: rename {variable} in your config")
     value = _read_value(variable)
     if any(provider.base_url_env == variable for provider in config.workers.values()):
         try:
@@ -57,7 +59,7 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
     if os.environ.get(variable, "").strip() not in ("", value):
         output.warn(f"this shell has another {variable}, and the environment wins")
     known = store.known_variables(config)
-    if variable not in known and not variable.startswith("FRUGAL_"):
+    if not store.is_read(variable, config):
         output.warn(f"nothing in your config reads {variable}{store.likely_meant(variable, known)}")
     try:
         for provider in config.workers.values():

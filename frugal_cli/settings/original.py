@@ -102,7 +102,7 @@ class Import:
         setting, key = old[2], ("workers", name, old[2])
         if setting == "daily_budget_usd" and _is_zero(value):
             return self._leave(old, "0 would forbid all spending here, so no budget was set")
-        value = value.rstrip("/") if isinstance(value, str) else value
+        value = typed_value(key, value.rstrip("/")) if isinstance(value, str) else value
         usual = ({"enabled": True, "cost_per_call": 0} | shipped).get(setting)
         if value == usual and self._target.get(key) is None:
             return None  # Left to the defaults, so that it follows upgrades.
@@ -175,7 +175,8 @@ def _read(path: Path) -> dict[Any, Any]:
         document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:  # Its own text would quote the line, secrets and all.
         line = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
-        raise ConfigError(f"{path}: not valid YAML: {error.problem}{line}") from None
+        hint = "; it has no-break spaces, which look like spaces" * ("\xa0".encode() in content)
+        raise ConfigError(f"{path}: not valid YAML: {error.problem}{line}{hint}") from None
     except yaml.YAMLError:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:

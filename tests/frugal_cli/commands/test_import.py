@@ -74,8 +74,11 @@ def yaml(tmp_path):
         ORIGINAL.encode(),
         ORIGINAL.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         ORIGINAL.encode("utf-16"),
+        ORIGINAL.replace(": 0.5", ': "0.5"')
+        .replace("8888/", '8888/\n    cost_per_call: "0"')
+        .encode(),
     ],
-    ids=["clean", "bom-crlf-blank-lines", "utf-16"],
+    ids=["clean", "bom-crlf-blank-lines", "utf-16", "numbers-as-text"],
 )
 def test_what_has_a_counterpart_is_carried_over(yaml, home, saved):
     yaml.write_bytes(saved)
@@ -143,6 +146,7 @@ def test_a_paid_provider_that_would_newly_be_called_is_named(yaml, monkeypatch):
         (b"", "not a models.yaml"),
         (b"- a\n- b\n", "not a models.yaml"),
         (b"routing:\n\tcooldown: 1m\n", "line 2"),
+        (ORIGINAL.replace("strategy: ", "strategy:\xa0").encode(), "no-break spaces"),
         (ORIGINAL.encode("cp1252"), "not UTF-8"),
         (b"routing: !!python/name:os.getcwd\n", "not valid YAML"),
         (b"cache:\n  enabled: true\nrouting: {}\ncache: {}\n", "cache appears twice"),
