@@ -84,9 +84,9 @@ def main(attach: bool, dry_run: bool, **flags: Any) -> None:
         given["config_path"] = given["config_path"].expanduser().absolute()
     if not dry_run:
         run(Options(**given))
-    from frugal_cli.serving.dry_run import print_chains
+    from frugal_cli.serving.dry_run import check_and_print
 
-    print_chains(Options(**given))
+    check_and_print(Options(**given))
 
 
 def _check_http_flags(given: dict[str, Any]) -> None:

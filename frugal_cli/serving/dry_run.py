@@ -1,18 +1,18 @@
 """`--dry-run`: the checks of a start, and the chains that it would have. Nobody is called."""
 
+import asyncio
+
 import click
 
-from frugal_cli import output
+from frugal_cli import chains, output
 from frugal_cli.serving.process import Options
-from kernel import chain
-from kernel.call import Call
-from kernel.config import ConfigError
-from kernel.money import show
+from kernel.config import Config, ConfigError
+from kernel.core import Kernel
 from mcp_front.transports.http.access import Access
-from protocol.params import BrowseParams, ExtractParams, SearchParams
+from protocol.params import CAPABILITIES
 
 
-def print_chains(options: Options) -> None:
+def check_and_print(options: Options) -> None:
     try:
         config = options.load_config()
         warnings = list(config.warnings)
@@ -24,8 +24,14 @@ def print_chains(options: Options) -> None:
         raise click.ClickException(output.clean(str(error))) from None
     for warning in warnings:
         output.warn(warning)
-    for call in (Call(SearchParams("")), Call(ExtractParams("")), Call(BrowseParams(""))):
-        providers = chain.candidates(config, call, [call.params.capability])
-        offers = chain.plan(config, call, providers, chain.Standing(now=0))
-        steps = [f"{offer.provider.name} {show(offer.price)}" for offer in offers if not offer.skip]
-        output.say(f"{call.params.capability}: {', '.join(steps) or 'no provider'}")
+    asyncio.run(_print_chains(config))
+
+
+async def _print_chains(config: Config) -> None:
+    kernel = Kernel(config)
+    try:
+        for capability in CAPABILITIES:
+            output.say(capability, bold=True)
+            chains.print_chain(await chains.usual_chain(kernel, capability))
+    finally:
+        await kernel.close()

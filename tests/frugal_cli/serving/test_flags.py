@@ -1,3 +1,4 @@
+import re
 import socket
 
 import pytest
@@ -52,7 +53,7 @@ def test_the_originals_flags_are_taken_and_a_dry_run_prints_the_chains(serper, m
         "--max-request-bytes 1048576 --call-timeout 1m --dry-run"
     )
     result = CliRunner().invoke(main, flags.split())
-    assert result.output == "search: serper $0.001\nextract: no provider\nbrowse: no provider\n"
+    assert re.search(r"^1 +serper +\$0.001", result.output, re.M)
     assert (result.exit_code, serper.requests) == (0, 0)
 
 
