@@ -103,6 +103,8 @@ def _choose_end(text: str, start: int, limit: int, max_chars: int, fences: list[
             return limit
 
     edge = _last_edge(text, start, limit, fences)
+    if not fence and _HEADINGS.fullmatch(text, start, edge):  # A heading alone says nothing.
+        return max(split_point(text, edge, limit), edge)
     if edge > start:
         # Split a block only if no excerpt could hold it, and this one would be mostly empty.
         reach = edge + max_chars
@@ -110,7 +112,6 @@ def _choose_end(text: str, start: int, limit: int, max_chars: int, fences: list[
             fits_next = fence.end <= reach
         else:
             fits_next = len(text) <= reach or bool(_BLANK_LINE.search(text, limit - 1, reach))
-            fits_next &= not _HEADINGS.fullmatch(text, start, edge)  # A heading alone says nothing.
         if fits_next or edge > (start + limit) // 2:
             return edge
     if not fence:
