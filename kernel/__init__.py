@@ -4,5 +4,5 @@ One call, in reading order:
 
 core.py      the entrance: cache, loop guard, reload
 routing.py   the loop that follows the chain, as `chain` orders it and `steps` advises
-trial.py     one provider's try, with its `payment`, its `screening` and its `health`
+trial.py     one provider's try, with its `payment`, its `screening` and its `checkup`
 """

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from kernel import health, screening, steps
 from kernel.call import Attempt, Call, Outcome, Reason, Skip, Tab
 from kernel.chain import Offer
-from kernel.ledger.records import Entry, Health, Latency, new_id
+from kernel.checkup import Checkup
+from kernel.ledger.records import Entry, Latency, new_id
 from kernel.money import to_dollars
 from kernel.payment import Payment
 from kernel.redaction import redact
@@ -41,11 +42,10 @@ class Trial:
         self._policy = screening.policy_for(services.config, provider)
         self._pool = services.supervisor.pool(provider.name)
         self._payment = Payment(services, tab, offer, call.payer)
+        self._checkup = Checkup(services, provider)
         self._started = time.monotonic()
         self._ends = min(self._started + provider.timeout, tab.deadline)
-        self._admitted_at = time.time()  # The wall clock, which other kernels share.
         self._sent: float | None = None  # while a request is out, and after its reply
-        self._probe: Health | None = None
         self._reported_usd: float | None = None
         self._answered = False
 
@@ -69,7 +69,7 @@ class Trial:
                 return self._record(await self._send_with_retries())
         except _PassedOver as passed:
             self._payment.settle(billed=False)
-            self._release_probe()
+            self._checkup.inconclusive()
             return Skip(self._provider.name, *passed.args)
         except Failure as failure:
             return self._record(failure)
@@ -84,19 +84,12 @@ class Trial:
         return self._record(Failure(ErrorKind.TRANSIENT, message, cause, cost_uncertain=True))
 
     async def _admit(self) -> None:
-        provider, books = self._provider, self._services.books
         if not isinstance(self._params, SearchParams):
             target = parse_url(self._params.url)
-            if why := await screening.why_withheld(provider, target, self._policy):
+            if why := await screening.why_withheld(self._provider, target, self._policy):
                 _pass_over(Reason.PRIVATE, why)
-        record, now = books.health.get(provider.account, Health()), time.time()
-        if health.needs_probe(record):
-            probe = record._replace(rest_until=now + provider.timeout, changed_at=now)
-            if record.rest_until <= now:
-                self._probe = probe
-            if not self._probe or not await books.claim_probe(provider.account, probe):
-                _pass_over(Reason.RESTING, "another call is finding out if it has recovered")
-        self._admitted_at = now
+        if not await self._checkup.begin():
+            _pass_over(Reason.RESTING, "another call is finding out if it has recovered")
 
     async def _send_with_retries(self) -> Result:
         if not await self._wait_for_turn():
@@ -108,7 +101,7 @@ class Trial:
                 asked_s = failure.retry_after_s or 0
                 if failure.cause is Cause.RATE_LIMIT and 0 < asked_s <= steps.LONGEST_WAIT_S:
                     self._services.pacers[self._provider.name].slow_down(asked_s, time.monotonic())
-                retries = 0 if self._probe else self._services.config.limits.retries
+                retries = 0 if self._checkup.is_probe else self._services.config.limits.retries
                 delay_s = steps.retry_delay(
                     self._provider, failure, retries_used, retries, self._time_left()
                 )
@@ -184,7 +177,12 @@ class Trial:
         billed = self._answered or uncertain or bool(self._reported_usd)
         cost = self._payment.settle(billed=billed, reported_usd=self._reported_usd)
         latency_ms = round((time.monotonic() - self._started) * 1000)
-        self._update_health(failure)
+        if self._sent and not failure:
+            self._checkup.succeeded((time.monotonic() - self._sent) * 1000)
+        elif failure and not self._was_cut_short():
+            self._checkup.failed(failure)
+        else:
+            self._checkup.inconclusive()
         error_kind = failure.kind.value if failure else ""
         who = (self._call.payer, provider.capability, provider.name)
         self._services.books.note(
@@ -201,35 +199,10 @@ class Trial:
             result,
         )
 
-    def _update_health(self, failure: Failure | None) -> None:
-        books, provider, now = self._services.books, self._provider, time.time()
-        before = books.health.get(provider.account, Health())
-        if not failure:
-            assert self._sent
-            sample_ms = (time.monotonic() - self._sent) * 1000
-            usual = books.latency.get(provider.name, Latency())
-            books.note_latency(provider.name, health.with_sample(usual, sample_ms))
-            after = health.after_success(before, self._admitted_at, now)
-        elif health.counts_against_provider(failure) and not self._was_cut_short():
-            rules = self._services.config.routing
-            after = health.after_failure(before, failure, rules, self._admitted_at, now)
-        else:
-            after = before
-        if after != before:
-            books.note_health(provider.account, after)
-        self._release_probe()
-
     def _was_cut_short(self) -> bool:
         """It ran out of time, but a queue or earlier attempts had taken most of that time."""
         fair_s = min(self._provider.timeout, self._tab.seconds) / 2
         return self._time_left() <= 0 and self._ends - (self._sent or self._ends) < fair_s
-
-    def _release_probe(self) -> None:
-        """If this probe taught us nothing, let the next call try."""
-        books, account = self._services.books, self._provider.account
-        if self._probe and books.health.get(account) == self._probe:
-            now = time.time()
-            books.note_health(account, self._probe._replace(rest_until=now, changed_at=now))
 
     def _time_left(self) -> float:
         return self._ends - _NEARLY_OVER_S - time.monotonic()

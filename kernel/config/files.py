@@ -49,7 +49,8 @@ def parse_table(text: str, path: Path) -> Table:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+        pasted = "; it has curly quotes or no-break spaces" * bool(set(text) & set("\xa0“”‘’"))
+        raise ConfigError(f"{path}: not valid TOML: {error}{pasted}") from None
 
 
 def read_table(path: Path) -> Table:

@@ -29,9 +29,13 @@ def nearest(word: str, valid: Iterable[str]) -> str:
     return f"; choose from {', '.join(options)}" if options else ""
 
 
+def _if_quoted(value: Any) -> str:
+    return ", without quotes" if isinstance(value, str) else ""
+
+
 def flag(value: Any) -> bool:
     if not isinstance(value, bool):
-        raise ValueError("must be true or false")
+        raise ValueError(f"must be true or false{_if_quoted(value)}")
     return value
 
 
@@ -54,7 +58,7 @@ def variable(value: Any) -> str:
 def whole(least: int, most: int = 10**12) -> Reader:
     def read(value: Any) -> int:
         if type(value) is not int or value < least:
-            raise ValueError(f"must be a whole number, {least} or more")
+            raise ValueError(f"must be a whole number, {least} or more{_if_quoted(value)}")
         if value > most:
             raise ValueError(f"must be at most {most}")
         return value
@@ -64,7 +68,7 @@ def whole(least: int, most: int = 10**12) -> Reader:
 
 def dollars(value: Any) -> Nanos:
     if type(value) not in (int, float) or not 0 <= value <= 10**6 or math.isnan(value):
-        raise ValueError("must be a number of dollars, from 0 to a million")
+        raise ValueError(f"must be a number of dollars, from 0 to a million{_if_quoted(value)}")
     if value and not to_nanos(value):
         raise ValueError("must be 0 or at least a billionth of a dollar")
     return to_nanos(value)

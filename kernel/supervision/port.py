@@ -11,6 +11,11 @@ from kernel.supervision.link import Link
 from protocol.codec import MAX_FRAME_BYTES, BadFrame, decode, encode
 from protocol.messages import VERSION, Hello, Stop
 
+# Many messages to a turn of the loop. A turn can admit many calls, so at one a turn a busy kernel
+# would fall behind its workers, and then kill them for the replies that it had not read.
+_BYTES_PER_TURN = 1024 * 1024
+_LEAST_MESSAGE_BYTES = 8 * 1024
+
 
 class Refused(Exception):
     """This peer may not join."""
@@ -41,6 +46,7 @@ class Port:
         self.socket.close()
 
     async def _listen(self) -> None:
+        taken = 0
         while True:
             sender, *frames = await self.socket.recv_multipart(copy=False)
             peer = sender.bytes
@@ -48,7 +54,10 @@ class Port:
                 link.receive([frame.bytes for frame in frames])
             else:
                 self._greet(peer, frames)
-            await asyncio.sleep(0)  # A full queue would otherwise never yield the loop.
+            taken += _LEAST_MESSAGE_BYTES + sum(map(len, frames))
+            if taken >= _BYTES_PER_TURN:  # A full queue would otherwise never yield the loop.
+                taken = 0
+                await asyncio.sleep(0)
 
     def _greet(self, peer: bytes, frames: list[zmq.Frame]) -> None:
         try:

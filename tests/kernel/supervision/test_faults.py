@@ -191,3 +191,16 @@ async def test_a_request_that_never_reached_a_dead_worker_goes_to_its_successor(
         time.sleep(1)  # Holds up the loop, so that the kernel has not heard of the death.
         result = await frugal.call("search", query="second")
     assert (result.fields["total_cost_usd"], len(paid.requests)) == (0.001, 2)
+
+
+async def test_a_busy_kernel_does_not_kill_a_worker_whose_replies_it_has_yet_to_read(providers):
+    free = providers.add("free", HANG, timeout="60s")
+    async with in_process(providers.config) as frugal:
+        calls = [asyncio.create_task(frugal.call("search", query=f"q{n}")) for n in range(120)]
+        await eventually(lambda: len(free.requests) == 120)
+        for call in calls:
+            call.cancel()
+        for _ in range(130):
+            time.sleep(0.02)  # Each turn of the loop is slow, as under a burst of calls.
+            await asyncio.sleep(0)
+        assert not frugal.kernel.services.supervisor.pool("free").last_fault
