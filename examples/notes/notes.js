@@ -39,7 +39,8 @@ async function search({ query, max_results }, signal) {
     if (!rank) continue;
     const paragraphs = text.split(/\n\s*\n/).filter((paragraph) => !paragraph.startsWith("# "));
     const [best = ""] = paragraphs.sort((a, b) => score(b) - score(a));
-    found.push({ rank, hit: { url, title, snippet: best.replace(/\s+/g, " ").slice(0, 300) } });
+    const snippet = best.trim().replace(/\s+/g, " ").slice(0, 300);
+    found.push({ rank, hit: { url, title, snippet } });
   }
   found.sort((a, b) => b.rank - a.rank);
   return { search: { hits: found.slice(0, max_results).map(({ hit }) => hit) } };

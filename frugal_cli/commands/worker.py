@@ -46,13 +46,18 @@ def _as_variables(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A saved reply of its provider, for the stand-in to serve.",
 )
-@click.option("--options", default="{}", callback=_as_options, help="Its options table, as JSON.")
-@click.option("--env", multiple=True, callback=_as_variables, help="NAME=VALUE for the worker.")
+@click.option(
+    "--options", metavar="JSON", default="{}", callback=_as_options, help="Its options table."
+)
+@click.option(
+    "--env", multiple=True, metavar="NAME=VALUE", callback=_as_variables, help="For the worker."
+)
 @click.option("--serial", is_flag=True, help="Its table has max_concurrency = 1.")
 @click.option("--online", is_flag=True, help="Leave it the network: it may then spend money.")
 @click.option(
     "--patience",
     type=click.FloatRange(1, 100),
+    metavar="N",
     default=1.0,
     help="Multiply every time limit, on a busy machine.",
 )

@@ -50,8 +50,8 @@ class Subject:
         folder = tempfile.mkdtemp(prefix="frugal-", dir=None if on_windows else "/tmp")
         self._sign = Path(folder, "orphaned")
         # No limit on size, unlike the kernel's socket: an oversized frame is named, not dropped.
-        self._socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.ROUTER)
-        self._socket.linger = 0
+        self._context = zmq.Context()
+        self._socket = self._context.socket(zmq.ROUTER)
         self._socket.bind("tcp://127.0.0.1:*" if on_windows else f"ipc://{folder}/socket")
         endpoint = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
         settings = replace(launch.settings, endpoint=endpoint, token=self._token)
@@ -112,7 +112,7 @@ class Subject:
         assert self._keeper.stdin
         self._keeper.stdin.close()
         self._keeper.wait()
-        self._socket.close()
+        self._context.destroy(linger=0)
 
     def _receive(self, peer: bytes, frames: list[bytes]) -> None:
         try:
