@@ -3,9 +3,24 @@
 import os
 import stat
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from kernel.config.files import home_folder
+
 OWNER_ONLY = 0o600
+
+
+@contextmanager
+def sole_editor() -> Iterator[None]:
+    """Hold this from reading the config or the keys to writing them, or an edit may be lost."""
+    from filelock import FileLock  # Slow to import, and few commands edit.
+
+    home = home_folder(os.environ)
+    home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with FileLock(home / ".editing", mode=OWNER_ONLY):
+        yield
 
 
 def write_atomically(

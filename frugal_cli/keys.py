@@ -8,7 +8,7 @@ import click
 import tomlkit
 
 from frugal_cli import output
-from frugal_cli.files import OWNER_ONLY, write_atomically
+from frugal_cli.files import OWNER_ONLY, sole_editor, write_atomically
 from kernel.config import Config, ConfigError, files, load_config
 
 
@@ -24,6 +24,7 @@ def remove_key(name: str) -> None:
     _rewrite(name.upper(), None)
 
 
+@sole_editor()
 def _rewrite(name: str, value: str | None) -> None:
     path = files.keys_path(os.environ)
     files.read_keys(path)  # A file that we cannot read is not ours to replace.

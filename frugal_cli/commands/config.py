@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from frugal_cli import output
-from frugal_cli.files import write_atomically
+from frugal_cli.files import sole_editor, write_atomically
 from frugal_cli.main import config_option
 from frugal_cli.output import Styled
 from frugal_cli.settings.catalog import Key, typed_value
@@ -97,6 +97,7 @@ def show(prefix: str, everything: bool, as_json: bool) -> None:
 @click.argument("key")
 @click.argument("value")
 @config_option
+@sole_editor()
 def set_value(key: str, value: str) -> None:
     """Change one setting, keeping your comments. Running kernels pick it up.
 
@@ -113,6 +114,7 @@ def set_value(key: str, value: str) -> None:
 @config.command()
 @click.argument("key")
 @config_option
+@sole_editor()
 def unset(key: str) -> None:
     """Put a setting back to its default."""
     parts, file = _key(key), UserFile()
@@ -125,6 +127,7 @@ def unset(key: str) -> None:
 @config.command()
 @click.argument("place", metavar="HOST:PORT")
 @config_option
+@sole_editor()
 def allow(place: str) -> None:
     """Let Frugal read a private address. Running kernels pick it up.
 
@@ -146,6 +149,7 @@ def allow(place: str) -> None:
 @click.argument("source", metavar="FILE", type=click.Path(True, dir_okay=False, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @config_option
+@sole_editor()
 def import_original(source: Path, dry_run: bool) -> None:
     """Bring in the Go router's models.yaml.
 

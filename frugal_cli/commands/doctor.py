@@ -7,8 +7,8 @@ import click
 from msgspec.structs import replace
 
 from frugal_cli import output
-from frugal_cli.checkup import Check, files
-from frugal_cli.checkup.running import Probes, check_running
+from frugal_cli.doctor import Check, files
+from frugal_cli.doctor.running import Probes, check_running
 from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
 from kernel.config import ConfigError, load_config, values

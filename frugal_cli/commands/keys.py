@@ -8,6 +8,7 @@ import click
 
 from frugal_cli import chains, output
 from frugal_cli import keys as store
+from frugal_cli.files import sole_editor
 from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
 from frugal_cli.settings.editing import UserFile, tell_running_kernels
@@ -188,6 +189,7 @@ def _cap(typed: str) -> float | None:
     return amount
 
 
+@sole_editor()
 def _save(key: tuple[str, ...], value: object) -> None:
     file = UserFile()
     file.set(key, value)

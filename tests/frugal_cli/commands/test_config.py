@@ -1,5 +1,6 @@
 import re
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -201,3 +202,15 @@ def test_the_manual_lists_every_key_and_no_other():
             documented |= {f"{table}.{row[1]}" for table in tables}
 
     assert documented == {".".join(key) for key in TYPES}
+
+
+def test_edits_made_at_the_same_moment_are_all_kept(home):
+    def edit(number):
+        frugal("config", "allow", f"127.0.0.1:{3000 + number}")
+        frugal("keys", "set", f"FRUGAL_TOKEN_{number}", stdin=b"a-token\n")
+
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(edit, range(6)))
+
+    assert len(load_config().routing.domains.allow_private) == 6
+    assert (home / "keys.toml").read_text().count("a-token") == 6

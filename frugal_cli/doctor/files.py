@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from frugal_cli import keys
-from frugal_cli.checkup import Check
 from frugal_cli.clients.status import ClientStatus, client_statuses
+from frugal_cli.doctor import Check
 from frugal_cli.output import shown_path
 from kernel.config import Config, files
 from kernel.ledger.stores import LedgerError, ledger_path, open_store

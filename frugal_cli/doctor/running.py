@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from frugal_cli import chains
 from frugal_cli.chains import Step
-from frugal_cli.checkup import Check
+from frugal_cli.doctor import Check
 from kernel import budgets
 from kernel.call import Reason
 from kernel.config import Config, Provider
