@@ -112,7 +112,7 @@ class Chaos:
 
     async def _blackout(self, _dice):
         """Every search provider hangs, so that calls reach the deadline."""
-        await self._cast(_SEARCH, Spell("hang", 1), 0.4)
+        await self._cast(_SEARCH[::-1], Spell("hang", 1), 0.4)
 
     async def _limit_the_free(self, _dice):
         await self._cast(
@@ -123,7 +123,8 @@ class Chaos:
         spells = self._stage.world.spells
         with self._noted(f"spell of {spell.fault}"):
             spells.update(dict.fromkeys(names, spell))
-            self._call("http", "readability" if SITE in names else names[0])
+            for kernel in KERNELS:
+                self._call(kernel, "readability" if SITE in names else names[0])
             await asyncio.sleep(seconds)
             for name in names:
                 spells.pop(name, None)
@@ -141,7 +142,7 @@ class Chaos:
         with self._noted("reload"):
             await self._stage.reload(
                 cache=dice.random() < 0.7,
-                strategy=dice.choice(("cheap", "cheap", "cheap", "fast")),
+                strategy=dice.choice(("cheap", "cheap", "cheap", "fast", "premium")),
                 deny=dice.choice(((), (), ("youcom-free",), ("serper",))),
             )
 

@@ -9,6 +9,7 @@ import h11
 
 from tests.soak.evidence import Answer
 from tests.soak.terms import DEADLINE_S
+from tests.support.http_kernel import HANDSHAKE, TOKEN
 from tests.support.raw_client import MODERN, request, tool_call
 
 _GIVE_UP_S = DEADLINE_S + 10
@@ -53,6 +54,11 @@ def _encode(call, meta):
     return json.dumps(tool_call(call.tool, call.id, meta, **call.arguments)).encode()
 
 
+def _notice(name, **params):
+    notice = {"jsonrpc": "2.0", "method": f"notifications/{name}", "params": params}
+    return json.dumps(notice).encode()
+
+
 class StdioClient(_Client):
     """Speaks the era that has a handshake, and cancels with a notification."""
 
@@ -63,10 +69,10 @@ class StdioClient(_Client):
 
     async def open(self):
         client = {"name": "soak", "version": "1"}
-        hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
-        self._process.stdin.write(json.dumps(request("initialize", hello, 0)).encode() + b"\n")
+        hello = {"protocolVersion": HANDSHAKE, "capabilities": {}, "clientInfo": client}
+        self._send(json.dumps(request("initialize", hello, 0)).encode())
         assert await self._process.stdout.readline(), "the kernel did not start"
-        self._notify("initialized")
+        self._send(_notice("initialized"))
         self._reading = asyncio.create_task(self._read())
 
     def close(self):
@@ -75,17 +81,16 @@ class StdioClient(_Client):
     async def _exchange(self, call):
         self._calls[call.id] = call
         answered = self._waiting[call.id] = asyncio.Event()
-        self._process.stdin.write(_encode(call, {}) + b"\n")
+        self._send(_encode(call, {}))
         try:
             await answered.wait()
         finally:
             del self._waiting[call.id]
             if not call.answers:
-                self._notify("cancelled", requestId=call.id)
+                self._send(_notice("cancelled", requestId=call.id))
 
-    def _notify(self, name, **params):
-        notice = {"jsonrpc": "2.0", "method": f"notifications/{name}", "params": params}
-        self._process.stdin.write(json.dumps(notice).encode() + b"\n")
+    def _send(self, line):
+        self._process.stdin.write(line + b"\n")
 
     async def _read(self):
         async for line in self._process.stdout:
@@ -94,20 +99,19 @@ class StdioClient(_Client):
 
 
 class HttpClient(_Client):
-    """Speaks the stateless era, and cancels by hanging up."""
+    """Speaks both eras by turns. One cancels by hanging up, and the other with a notification."""
 
     _KEEP_ALIVE_S = 2  # Well short of the server's, so that it never closes one as we write.
 
-    def __init__(self, strays, port, token):
+    def __init__(self, strays, port):
         super().__init__(strays)
         self._port, self._idle = port, []
         self._headers = {
             "Host": f"127.0.0.1:{port}",
-            "Authorization": f"Bearer {token}",
+            "Authorization": f"Bearer {TOKEN}",
             "Content-Type": "application/json",
             "Accept": "application/json, text/event-stream",
-            "MCP-Protocol-Version": _REVISION,
-            "Mcp-Method": "tools/call",
+            "MCP-Protocol-Version": HANDSHAKE,
         }
 
     def close(self):
@@ -115,33 +119,50 @@ class HttpClient(_Client):
             self._idle.pop()[-1].close()
 
     async def _exchange(self, call):
-        while self._idle and self._idle[0][0] < time.monotonic() - self._KEEP_ALIVE_S:
-            self._idle.pop(0)[-1].close()
-        if self._idle:
-            _, http, reader, writer = self._idle.pop()
-        else:
-            http = h11.Connection(h11.CLIENT)
-            reader, writer = await asyncio.open_connection("127.0.0.1", self._port)
+        if call.id % 2:
+            headers = {
+                "MCP-Protocol-Version": _REVISION,
+                "Mcp-Method": "tools/call",
+                "Mcp-Name": f"frugal__{call.tool}",
+            }
+            await self._ask(call, MODERN, headers)
+            return
+        asking = asyncio.create_task(self._ask(call, {}, {}))
         try:
-            body = await self._post(call, http, reader, writer)
+            await asyncio.shield(asking)
+        except asyncio.CancelledError:
+            await self._post(_notice("cancelled", requestId=call.id), {})
+            await asyncio.wait_for(asking, _GIVE_UP_S)
+            raise
+
+    async def _ask(self, call, meta, headers):
+        body = await self._post(_encode(call, meta), headers)
+        events = [line[5:] for line in body.splitlines() if line.startswith(b"data:")]
+        for message in filter(None, events or [body]):
+            self._take(message, {call.id: call}.get)
+
+    async def _post(self, body, headers):
+        headers = self._headers | headers | {"Content-Length": str(len(body))}
+        head = h11.Request(method="POST", target="/mcp", headers=list(headers.items()))
+        http, reader, writer = await self._connection()
+        received = b""
+        try:
+            writer.write(b"".join(map(http.send, (head, h11.Data(body), h11.EndOfMessage()))))
+            while not isinstance(event := http.next_event(), h11.EndOfMessage):
+                if event is h11.NEED_DATA:
+                    http.receive_data(await reader.read(65536))
+                elif isinstance(event, h11.Data):
+                    received += event.data
             http.start_next_cycle()
         except BaseException:
             writer.close()
             raise
         self._idle.append((time.monotonic(), http, reader, writer))
-        events = [line[5:] for line in body.splitlines() if line.startswith(b"data:")]
-        for message in events or [body]:
-            self._take(message, {call.id: call}.get)
-
-    async def _post(self, call, http, reader, writer):
-        body = _encode(call, MODERN)
-        own = {"Mcp-Name": f"frugal__{call.tool}", "Content-Length": str(len(body))}
-        head = h11.Request(method="POST", target="/mcp", headers=[*(self._headers | own).items()])
-        writer.write(b"".join(map(http.send, (head, h11.Data(body), h11.EndOfMessage()))))
-        received = b""
-        while not isinstance(event := http.next_event(), h11.EndOfMessage):
-            if event is h11.NEED_DATA:
-                http.receive_data(await reader.read(65536))
-            elif isinstance(event, h11.Data):
-                received += event.data
         return received
+
+    async def _connection(self):
+        while self._idle and self._idle[0][0] < time.monotonic() - self._KEEP_ALIVE_S:
+            self._idle.pop(0)[-1].close()
+        if self._idle:
+            return self._idle.pop()[1:]
+        return h11.Connection(h11.CLIENT), *await asyncio.open_connection("127.0.0.1", self._port)

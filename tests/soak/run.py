@@ -36,7 +36,7 @@ async def soak(calls, seed, say=lambda _: None):
             pids = {kernel: family.kernel.pid for kernel, family in stage.families.items()}
             watchers += map(asyncio.create_task, (evidence.lateness.measure(pids), _census(stage)))
             await _play(stage, evidence, calls, say)
-            evidence.leftovers = await stage.stop()
+            evidence.leftovers += await stage.stop()
         finally:
             gc.enable()
             for watcher in watchers:
@@ -58,7 +58,7 @@ async def _play(stage, evidence, calls, say):
     calls_per_fault = min(_MOST_CALLS_PER_FAULT, calls // len(chaos.deck))
     await _rest(stage, evidence)
     for number in range(1, rounds + 1):
-        if evidence.unrecovered:  # Every further round would only wait for the same thing.
+        if evidence.unrecovered or evidence.leftovers:  # Each round would wait for it again.
             break
         if number == rounds:  # One budget over all providers, to run out halfway through.
             spent = sum(charge.amount for charge in read_ledger(stage.ledger_path).charges)
@@ -111,6 +111,7 @@ async def _rest(stage, evidence):
     await stage.reload(deny=())
     await asyncio.gather(*(recover(kernel, name) for kernel in KERNELS for name in PROVIDERS))
     stage.clients["http"].close()
+    await stage.let_retired_workers_go()
     gc.collect(0)
     usage = {}
     for kernel, family in stage.families.items():

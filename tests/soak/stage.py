@@ -6,6 +6,7 @@ import re
 import signal
 import time
 from asyncio.subprocess import DEVNULL, PIPE
+from collections import Counter
 from contextlib import suppress
 
 import psutil
@@ -59,7 +60,7 @@ class Stage:
         address = await eventually(
             lambda: re.search(r"listening on http://[\d.]+:(\d+)", self.log("http")), _PATIENCE_S
         )
-        self.clients["http"] = HttpClient(strays, int(address[1]), TOKEN)
+        self.clients["http"] = HttpClient(strays, int(address[1]))
 
     def log(self, kernel):
         return (self._folder / f"{kernel}.log").read_text(encoding="utf-8", errors="replace")
@@ -83,6 +84,22 @@ class Stage:
     async def reload_rubbish(self):
         async with self._reloading:
             await self._publish("[limits\n", "kept the old config")
+
+    async def let_retired_workers_go(self):
+        """Notes any that stay: with no call in flight, a provider needs one worker at most."""
+
+        def doubled():
+            return [
+                f"{kernel}: {count} workers of {provider}, with no call in flight"
+                for kernel, family in self.families.items()
+                for provider, count in Counter(
+                    member.provider for member in family.living() if member.role == "worker"
+                ).items()
+                if count > 1
+            ]
+
+        if not await _within_patience(lambda: not doubled()):
+            self._evidence.leftovers += doubled()
 
     async def stop(self):
         """As a client and a service manager would. Returns what is left afterwards."""

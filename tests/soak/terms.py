@@ -42,7 +42,7 @@ class Budgets(NamedTuple):
 
     @classmethod
     def for_run_of(cls, calls):
-        requests = {"serper": calls // 25, "firecrawl": calls // 25}
+        requests = {"serper": calls // 40, "firecrawl": calls // 40}
         daily = {name: count * PROVIDERS[name].price for name, count in requests.items()}
         return cls(daily, {"tavily": calls // 100})
 

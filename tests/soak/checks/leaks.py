@@ -17,7 +17,7 @@ _SPARE_PARSERS, _PARSER_MB = 3, 60
 
 
 def check(evidence):
-    verdict = Verdict([f"left at the end: {thing}" for thing in evidence.leftovers])
+    verdict = Verdict([f"left behind: {thing}" for thing in evidence.leftovers])
     readings = evidence.usage
     early, late = readings[: max(1, len(readings) // 2)], readings[-2:]
     for part in readings[0]:

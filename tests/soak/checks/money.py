@@ -15,7 +15,10 @@ def check(evidence):
     for tag, alike in evidence.calls_by_tag.items():
         for name in PAID:
             requests = [r for r in evidence.requests_by_tag[tag] if r.provider == name]
-            verdict.breaches += _match_requests(name, alike, requests, accounts[name])
+            has_allowance = name in evidence.budgets.free_calls
+            verdict.breaches += _match_requests(
+                name, alike, requests, accounts[name], has_allowance
+            )
     verdict.breaches += _check_ledger(evidence)
     for name, account in accounts.items():
         verdict.breaches += _reconcile(evidence, name, account)
@@ -45,22 +48,20 @@ def _check_receipt(call):
             yield f"not the provider's price: {call}: {attempt}"
 
 
-def _match_requests(name, alike, requests, account):
+def _match_requests(name, alike, requests, account, has_allowance):
     """Set one provider's requests for a tag against the receipts, and add both to `account`."""
     call, price = alike[0], PROVIDERS[name].price
     attempts = [a for each in alike for a in each.attempts if a["provider"] == name]
     # A cancelled call has no receipt: it may have paid once, and once for each page that it read.
-    could_pay = PROVIDERS[name].capability in (
-        *call.capabilities,
-        call.kind == "read_top" and "extract",
-    )
-    unanswered = sum(not each.answer for each in alike) * could_pay
-    unseen = unanswered * max(1, call.arguments.get("read_top", 0))
+    pages = call.arguments.get("read_top", 0)
+    most = {"extract": pages} | dict.fromkeys(call.capabilities, 1)
+    unseen = sum(not each.answer for each in alike) * most.get(PROVIDERS[name].capability, 0)
     billed = sum(request.fault not in REFUSALS for request in requests)
     sure = [a for a in attempts if not a.get("cost_uncertain")]
     charged = sum(nanos(attempt["cost_usd"]) > 0 for attempt in attempts)
-    # A call within a free allowance shows as $0, but still as an answer or as uncertain.
-    counted = sum(a["cost_usd"] > 0 or "error" not in a or "cost_uncertain" in a for a in attempts)
+    counted = charged
+    if has_allowance:  # A call within it shows as $0, but still as an answer or as uncertain.
+        counted = sum("error" not in a or "cost_uncertain" in a for a in attempts)
     account.update(
         {
             "requests": len(requests),
