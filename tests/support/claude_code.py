@@ -16,7 +16,6 @@ import itertools
 import json
 import os
 import select
-import shutil
 import signal
 import socket
 import subprocess
@@ -26,7 +25,8 @@ from collections import Counter
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 
-from tests.support.needs import node_modules, program, require
+from tests.support.namespaces import unshare
+from tests.support.needs import node_modules, require
 
 API_PORT = 1024  # Free for certain: the namespace is empty, and this is no ephemeral port.
 TIMEOUT_S = 120
@@ -177,7 +177,7 @@ class ClaudeCode:
     """One installation of the client: a home, a config folder and a project, all under `folder`."""
 
     def __init__(self, folder):
-        self._unshare = _unshare()
+        self._unshare = unshare()
         builds = sorted(node_modules().glob("@anthropic-ai/claude-code-linux-*/claude"))
         self.binary = require(builds, "npm ci --ignore-scripts --prefix tests")[0]
         self.home, self.config, self.project, self.bin, temp = made = [
@@ -236,20 +236,6 @@ class ClaudeCode:
                 _in_background(_serve, listener, handler)
             stdout, stderr = client.communicate(timeout=TIMEOUT_S)
         return subprocess.CompletedProcess(args, client.returncode, stdout, stderr)
-
-
-def _unshare():
-    require(sys.platform == "linux", "the tests on Linux, which has network namespaces")
-    unshare = program("unshare", "util-linux")
-    for options in (["--net"], ["--net", "--map-root-user"]):
-        probe = subprocess.run([unshare, *options, shutil.which("true")], capture_output=True)
-        if probe.returncode == 0:
-            return [unshare, *options]
-    return require(
-        None,
-        "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0 user.max_user_namespaces=1024"
-        " (in Docker: docker run --security-opt seccomp=unconfined)",
-    )
 
 
 def _end_group(process):
