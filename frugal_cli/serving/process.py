@@ -64,8 +64,10 @@ def run(options: Options) -> NoReturn:
         try:
             await serve(options)
         except ConfigError as error:
+            from frugal_cli import output
+
             logging.shutdown()
-            print(f"Error: {error}", file=sys.stderr, flush=True)
+            output.say(f"Error: {error}", err=True)
             os._exit(1)
         logging.shutdown()
         os._exit(0)  # A thread stuck in DNS or in the ledger must not hold up the exit.

@@ -32,6 +32,30 @@ async def test_a_reload_drops_no_call_and_restarts_only_what_changed(serper):
             assert (await kernel.worker("brave"))["pids"] == kept["pids"]
 
 
+async def test_steady_traffic_survives_reloads_and_restarts(serper):
+    results, changing = [], True
+
+    async def caller():
+        while changing:
+            results.append(await kernel.call("search", query="tides"))
+
+    serper.delay_s = 0.05
+    unlimited = {"http": {"rate_limit_rpm": 0}}
+    async with http_kernel(searching(serper), unlimited, env=serper.env) as kernel:
+        callers = asyncio.gather(*(caller() for _ in range(8)))
+        for turn in range(4):
+            enough = len(results) + 16
+            changed = {"workers": {"serper": {"env": {"TURN": str(turn)}}}}
+            await kernel.reload(searching(serper), unlimited, changed)
+            if turn % 2:  # while the reload's new worker is still starting
+                await kernel.control("restart", worker="serper")
+            await eventually(lambda enough=enough: len(results) >= enough, timeout=60)
+        changing = False
+        await callers
+    assert not [result for result in results if result["isError"]]
+    assert serper.requests == len(results)
+
+
 async def test_a_bad_file_leaves_the_old_config_running(serper):
     async with http_kernel(searching(serper), env=serper.env) as kernel:
         for bad, cause in [

@@ -1,4 +1,7 @@
 import asyncio
+import json
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -6,19 +9,16 @@ from tests.mcp_front.transports.http.conftest import ADA, BO
 from tests.support.frugal import eventually
 from tests.support.held import Held
 from tests.support.http_kernel import HANDSHAKE, MODERN, TOKEN, mcp_request, messages_of
+from tests.support.needs import node_modules
 
 SEARCH = {"name": "frugal__search", "arguments": {"query": "tides"}}
 JSON = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
 both_eras = pytest.mark.parametrize("version", [MODERN, HANDSHAKE])
 
 
-async def in_flight(kernel):
-    return (await kernel.control("status"))["calls_in_flight"]
-
-
 async def until_in_flight(kernel, count):
     async def reached():
-        return await in_flight(kernel) == count
+        return (await kernel.control("status"))["calls_in_flight"] == count
 
     await eventually(reached)
 
@@ -45,6 +45,20 @@ async def test_the_official_client_sees_progress_during_failover(kernel, mode, v
         result = await client.call_tool(**SEARCH, progress_callback=on_progress)
     assert result.structured_content["provider_used"] == "brave"
     assert "serper" in notices[0]
+
+
+@pytest.mark.parametrize("sdk", ["1", "2"])
+async def test_the_typescript_clients_call_through_a_failover(kernel, sdk):
+    node_modules()
+    kernel.serper.fail("outage")
+    command = ["node", Path(__file__).with_name("typescript_client.mjs"), sdk, kernel.url, TOKEN]
+    held = Held(kernel.brave)
+    client = await asyncio.create_subprocess_exec(*command, stdout=subprocess.PIPE)
+    assert await client.stdout.readline() == b"serper failed; trying brave\n"
+    held.release()
+    seen = json.loads((await client.communicate())[0])
+    assert seen["result"]["structuredContent"]["provider_used"] == "brave"
+    assert seen["errors"] == []
 
 
 @pytest.mark.parametrize("version", ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"])
