@@ -18,8 +18,10 @@ from tests.support.frugal import is_alive
 # Never disturbed, so that a worker that leaks has the whole run to show it.
 SPARED = {("http", "searxng"), ("http", "readability")}
 
-# The time that Frugal has to replace what stays frozen. Only a call finds out about a browser.
-_REPLACED_WITHIN_S = {"worker": HEARTBEAT_S + 2, "browser": 20, "driver": 20}
+# The time that Frugal has to replace what stays frozen. A browser that is still starting has 25 s,
+# which would hold the run up, so one that has had time to start is chosen.
+_REPLACED_WITHIN_S = {"worker": HEARTBEAT_S + 2, "browser": 28, "driver": 28}
+_BROWSER_STARTS_S = 4
 _SEARCH = [name for name, terms in PROVIDERS.items() if terms.capability == "search"]
 
 
@@ -69,11 +71,12 @@ class Chaos:
         yield disturbance
         disturbance.end = time.monotonic()
 
-    async def _victim(self, role, dice):
+    async def _victim(self, role, dice, age_s=0):
         """A kernel and one of its processes in that role, or Nones if there is none just now."""
         for kernel in dice.sample(KERNELS, len(KERNELS)):
             living = await asyncio.to_thread(self._stage.families[kernel].living)
             members = [m for m in living if m.role == role and (kernel, m.provider) not in SPARED]
+            members = [member for member in members if member.born_at < time.monotonic() - age_s]
             if role == "keeper":  # With its keeper dead, nobody is left to reap a frozen browser.
                 members = [member for member in members if member.provider != "playwright"]
             if members:
@@ -96,7 +99,7 @@ class Chaos:
 
     async def _freeze_for_good(self, role, dice):
         role = dice.choice(("browser", "driver")) if role == "browser" else role
-        kernel, victim = await self._victim(role, dice)
+        kernel, victim = await self._victim(role, dice, _BROWSER_STARTS_S * (role != "worker"))
         if not victim:
             return
         with self._noted(f"freeze {role}", kernel, victim.provider) as noted:

@@ -6,6 +6,7 @@ enough: each excuse rests on what the driver did or the providers logged.
 
 from bisect import bisect_left
 from collections import Counter
+from itertools import accumulate
 
 from tests.soak.checks.answers import GRACE_S
 from tests.soak.checks.rests import Rests
@@ -53,6 +54,7 @@ def _chain(call):
 class _Judge:
     def __init__(self, evidence):
         self._evidence, self._rests = evidence, Rests(evidence)
+        self._spending = _Spending(evidence.ledger.charges)
         self._disturbances = grouped(evidence.disturbances, lambda d: (d.kernel, d.provider))
         self._locks = [each for each in evidence.disturbances if each.kind == "lock ledger"]
         self._in_force_at = [in_force_at for _, in_force_at, _ in evidence.variants]
@@ -71,21 +73,24 @@ class _Judge:
             return "above the ceiling"
         if any(name in variant.deny for variant in self._variants(call)):
             return "denied"
+        attempts = [attempt for each in alike for attempt in each.attempts]
+        own = [attempt for attempt in attempts if attempt["provider"] == name]
+        caps = self._caps(call, name)
+        if any(self._spending.leaves_no_room(cap, call, name) for cap in caps):
+            return "its budget was spent"
+        if caps and _overlaps(call, self._locks):
+            return "its budget was locked away"
         if _overlaps(call, self._disturbances[call.kernel, name]):
             return "its worker was killed or frozen"
-        if self._budget_of(call, name) is not None and _overlaps(call, self._locks):
-            return "its budget was locked away"
-        if not call.answer.is_error:
-            return "resting" if self._rests.may_rest(name, call) else self._is_spent(call, name)
-        attempts = [attempt for each in alike for attempt in each.attempts]
-        if own := [attempt for attempt in attempts if attempt["provider"] == name]:
-            if excuse := self._excuse_for_time(call, name, own[-1], attempts):
-                return excuse
-        elif self._had_used_its_time(call, attempts):
+        if not call.answer.is_error:  # Only to count the calls that had to succeed.
+            return "resting" * self._rests.may_rest(name, call)
+        if own and (excuse := self._excuse_for_time(call, name, own[-1], attempts)):
+            return excuse
+        if not own and self._had_used_its_time(call, attempts):
             return "no time was left"
-        if any(attempt["provider"] == name for attempt in call.attempts):
-            return ""
-        return "resting" if self._rests.may_rest(name, call) else self._is_spent(call, name)
+        was_tried = any(attempt["provider"] == name for attempt in call.attempts)
+        was_skipped = name in call.answer.text and not was_tried
+        return "resting" * (was_skipped and self._rests.may_rest(name, call))
 
     def _excuse_for_time(self, call, name, attempt, attempts):
         if not any(words in attempt.get("error", "") for words in ("timed out", "in time")):
@@ -113,25 +118,34 @@ class _Judge:
         later = self._evidence.variants[first:]
         return [variant for written_at, _, variant in later if written_at < call.ended_at]
 
-    def _budget_of(self, call, name):
-        """The caps on this provider during the call, each with whose spending counts."""
-        caps = [(v.overall_budget, PROVIDERS) for v in self._variants(call)[-1:]]
-        caps.append((self._evidence.budgets.daily.get(name), [name]))
-        caps = [(cap, names) for cap, names in caps if cap is not None]
-        return caps if caps and PROVIDERS[name].price else None
+    def _caps(self, call, name):
+        """The budgets over this provider, each as its limit and whose spending counts."""
+        caps = [
+            (self._variants(call)[-1].overall_budget, tuple(PROVIDERS)),
+            (self._evidence.budgets.daily.get(name), (name,)),
+        ]
+        return [cap for cap in caps if cap[0] is not None and PROVIDERS[name].price]
 
-    def _is_spent(self, call, name):
-        for cap, names in self._budget_of(call, name) or ():
-            # A recent charge may have been held in full, whatever it was settled at.
-            held_since = call.sent_at - DEADLINE_S - 2 * _NOTICED_WITHIN_S
-            used = sum(
-                PROVIDERS[charge.provider].price if charge.at > held_since else charge.amount
-                for charge in self._evidence.ledger.charges
-                if charge.provider in names and charge.at < call.ended_at
-            )
-            if used + PROVIDERS[name].price > cap:
-                return "its budget was spent"
-        return ""
+
+class _Spending:
+    """The ledger's charges over time. The money check shows that they are true."""
+
+    def __init__(self, charges):
+        self._times, self._settled = {}, {}
+        for name in PROVIDERS:
+            own = sorted(charge for charge in charges if charge.provider == name)
+            self._times[name] = [charge.at for charge in own]
+            self._settled[name] = [0, *accumulate(charge.amount for charge in own)]
+
+    def leaves_no_room(self, cap, call, name):
+        limit, names = cap
+        return sum(self._used(each, call) for each in names) + PROVIDERS[name].price > limit
+
+    def _used(self, name, call):
+        """A recent charge may have been held in full, whatever it was settled at."""
+        held_since = call.sent_at - DEADLINE_S - 2 * _NOTICED_WITHIN_S
+        first, last = (bisect_left(self._times[name], at) for at in (held_since, call.ended_at))
+        return self._settled[name][first] + (last - first) * PROVIDERS[name].price
 
 
 def _spent(alike, requests):
