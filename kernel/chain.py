@@ -57,7 +57,7 @@ def plan(
     offers = []
     for provider in providers:
         price = budgets.price_now(provider, standing.spend)
-        skip = _skip(config, provider, price, standing, money_left)
+        skip = why_skipped(config, provider, price, standing, money_left)
         offers.append(Offer(provider, price, filters.difference(provider.filters), skip))
     strategy = call.strategy or config.routing.policy(call.params.capability).strategy
 
@@ -76,7 +76,7 @@ def plan(
     return sorted(offers, key=rank)  # Stable: equals keep the file's order.
 
 
-def _skip(
+def why_skipped(
     config: Config, provider: Provider, price: Nanos, standing: Standing, money_left: float
 ) -> Skip | None:
     name = provider.name

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from kernel import health, screening, steps
+from kernel import chain, health, screening, steps
 from kernel.call import Attempt, Call, Outcome, Reason, Skip, Tab
 from kernel.chain import Offer
 from kernel.checkup import Checkup
@@ -126,6 +126,7 @@ class Trial:
         while True:
             link, reply = await self._pool.borrow(), None
             try:
+                self._check_still_eligible()
                 if must_reserve and (refusal := await self._payment.reserve()):
                     _pass_over(refusal.reason, refusal.why)
                 must_reserve = False
@@ -137,6 +138,20 @@ class Trial:
                 self._sent = None  # It was already dead, so its successor may have the request.
             finally:
                 self._pool.give_back(link, answered=reply is not None)
+
+    def _check_still_eligible(self) -> None:
+        """While we waited for a turn or a worker, a reload or another call may have barred it."""
+        config = self._services.config
+        provider = config.workers.get(self._provider.name, self._provider)
+        skip = chain.why_skipped(config, provider, 0, self._services.standing(), 0)
+        if not skip or skip.passes_in_s:  # The pacer deals with a rate limit.
+            return
+        if skip.reason is Reason.RESTING and self._checkup.is_probe:
+            return
+        if self._sent:
+            message = f"failed, and was not retried: {skip.why}"
+            raise Failure(ErrorKind.TRANSIENT, message, Cause.DECLINED)
+        _pass_over(skip.reason, skip.why)
 
     def _request(self) -> Request:
         left_s, allowed_s = self._ends - time.monotonic(), self._ends - self._started

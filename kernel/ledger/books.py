@@ -10,10 +10,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from kernel.config import Config
-from kernel.ledger.ledger import Ledger
+from kernel.ledger.ledger import Ledger, Wish
 from kernel.ledger.records import Batch, Charge, Entry, Health, Latency, Spend, utc_day
 from kernel.ledger.stores import LOCK_WAIT_S, LedgerError, open_store
 
@@ -58,13 +59,14 @@ class Books:
         self.latency: dict[str, Latency] = {}
         self.trouble = ""  # why the ledger last failed, until it works again
         self.on_entry: Callable[[Entry], None] = lambda _: None
-        self._writes_done = 0
         self._keeps_stats = config.keeps_stats
         # Two lanes, since a reader need not wait for a writer that is locked out.
         self._reader, self._writer = _Lane(config), _Lane(config)
         self._reading: asyncio.Task[None] | None = None
         self._read_at = 0.0
         self._writing: asyncio.Task[None] | None = None
+        self._reserving: asyncio.Task[None] | None = None
+        self._unreserved: dict[asyncio.Future[Charge | None], Wish] = {}
         self._unwritten = Batch.empty()
         self._urgent = asyncio.Event()
         self._written = asyncio.Event()  # set when `_unwritten` has been
@@ -83,8 +85,15 @@ class Books:
         self, wanted: Charge, decide: Callable[[Spend], Charge | None], wait_s: float
     ) -> Charge | None:
         """Raises LedgerError. The charge may then be written all the same, so settle it."""
-        charge, self.spend = await self._write(lambda book: book.reserve(wanted, decide), wait_s)
-        return charge
+        outcome: asyncio.Future[Charge | None] = asyncio.get_running_loop().create_future()
+        self._unreserved[outcome] = (wanted, decide)
+        if not self._reserving or self._reserving.done():
+            self._reserving = asyncio.create_task(self._reserve_in_groups())
+        try:
+            async with asyncio.timeout(wait_s):
+                return await outcome
+        except TimeoutError:
+            raise LedgerError(self.trouble or "the ledger is locked or too slow") from None
 
     def settle(self, charge: Charge) -> None:
         self._unwritten.charges.append(charge)
@@ -103,10 +112,9 @@ class Books:
         if self.trouble:
             return True
         try:
-            stored = await self._write(
-                lambda book: book.claim_probe(account, probing), BRIEF_WAIT_S
-            )
-        except LedgerError:
+            async with asyncio.timeout(BRIEF_WAIT_S):
+                stored = await self._write(lambda book: book.claim_probe(account, probing))
+        except (LedgerError, TimeoutError):
             return True
         self.health[account] = stored
         return stored == probing
@@ -131,7 +139,7 @@ class Books:
         if self._writing:
             self._urgent.set()
             await asyncio.wait([self._writing], timeout=BRIEF_WAIT_S if self.trouble else 2)
-        for task in filter(None, (self._reading, self._writing)):
+        for task in filter(None, (self._reading, self._reserving, self._writing)):
             task.cancel()
         self._reader.close()
         self._writer.close()
@@ -155,23 +163,32 @@ class Books:
             ):
                 self.health[account] = theirs
 
-    async def _write(self, work: Callable[[Ledger], T], wait_s: float | None = None) -> T:
-        """Gives up after `wait_s` without progress: a queue that moves is no fault."""
-        writing, done_before = self._writer.run(work), -1
+    async def _reserve_in_groups(self) -> None:
+        """Those that come during one commit share the next, so the disk sets no call rate."""
+        while waiting := {o: wish for o, wish in self._unreserved.items() if not o.done()}:
+            day = min(wanted.day for wanted, _ in waiting.values())
+            group = {o: wish for o, wish in waiting.items() if wish[0].day == day}
+            self._unreserved = {o: wish for o, wish in waiting.items() if o not in group}
+            try:
+                work = partial(Ledger.reserve, wishes=list(group.values()))
+                charges, self.spend = await self._write(work)
+            except LedgerError as error:
+                for outcome in group:
+                    if not outcome.done():
+                        outcome.set_exception(error)
+            else:
+                for outcome, charge in zip(group, charges, strict=True):
+                    if not outcome.done():
+                        outcome.set_result(charge)
+
+    async def _write(self, work: Callable[[Ledger], T]) -> T:
         try:
-            while not writing.done() and done_before != self._writes_done:
-                done_before = self._writes_done
-                await asyncio.wait([writing], timeout=wait_s)
-        finally:
-            gave_up = writing.cancel()
-        if gave_up:
-            raise LedgerError(self.trouble or "the ledger is locked or too slow")
-        if isinstance(error := writing.exception(), LedgerError):
+            result = await self._writer.run(work)
+        except LedgerError as error:
             self._complain(error)
-            raise error
-        self._writes_done += 1
+            raise
         self.trouble = ""
-        return writing.result()
+        return result
 
     def _write_behind(self, *, urgent: bool = False) -> None:
         if urgent:

@@ -12,6 +12,8 @@ from kernel.ledger.stores import Store
 
 _ROWS_PER_STATEMENT = 500
 
+Wish = tuple[Charge, Callable[[Spend], Charge | None]]
+
 
 class Ledger:
     def __init__(self, store: Store) -> None:
@@ -34,15 +36,23 @@ class Ledger:
             spend.free_calls[provider] = int(free_calls)
         return spend
 
-    def reserve(
-        self, wanted: Charge, decide: Callable[[Spend], Charge | None]
-    ) -> tuple[Charge | None, Spend]:
-        """Write the charge that `decide` makes of the spend so far, with no writer in between."""
+    def reserve(self, wishes: Sequence[Wish]) -> tuple[list[Charge | None], Spend]:
+        """Write the charge that each `decide` makes of the spend so far, with no writer between.
+
+        The wishes are all of one day.
+        """
+        charges, day = [], wishes[0][0].day
         with self.store.writing():
-            charge = self._stored(wanted.id)
-            if not charge and (charge := decide(self.spend(wanted.day))):
-                self._put_charge(charge, None)
-            return charge, self.spend(wanted.day)
+            spend, stored = self.spend(day), self._stored([wanted.id for wanted, _ in wishes])
+            for wanted, decide in wishes:
+                charge = stored.get(wanted.id)
+                if not charge and (charge := decide(spend)):
+                    added = (charge.amount, charge.amount, charge.free_calls)
+                    for totals, more in zip(spend, added, strict=True):
+                        totals[charge.provider] = totals.get(charge.provider, 0) + more
+                charges.append(charge)
+            self._put_charges([charge for charge in charges if charge], stored)
+            return charges, spend
 
     def claim_probe(self, account: str, probing: Health) -> Health:
         """Store `probing` unless the provider still rests. Returns what is stored after."""
@@ -54,8 +64,7 @@ class Ledger:
 
     def write(self, batch: Batch, day: str) -> Spend:
         with self.store.writing():
-            for charge in batch.charges:
-                self._put_charge(charge, self._stored(charge.id))
+            self._put_charges(batch.charges, self._stored([charge.id for charge in batch.charges]))
             self._put_entries(batch.entries)
             # A stray failure, seen by a kernel that had not heard of the rest, must not end it.
             self._put_health(
@@ -70,21 +79,30 @@ class Ledger:
             )
             return self.spend(day)
 
-    def _stored(self, charge_id: str) -> Charge | None:
-        rows = self.store.run("SELECT * FROM charges WHERE id = ?", [charge_id])
-        return Charge(*rows[0]) if rows else None
+    def _stored(self, ids: list[str]) -> dict[str, Charge]:
+        stored = {}
+        for start in range(0, len(ids), _ROWS_PER_STATEMENT):
+            chunk = ids[start : start + _ROWS_PER_STATEMENT]
+            sql = f"SELECT * FROM charges WHERE id IN ({','.join('?' * len(chunk))})"
+            stored |= {row[0]: Charge(*row) for row in self.store.run(sql, chunk)}
+        return stored
 
-    def _put_charge(self, charge: Charge, before: Charge | None) -> None:
-        amount = charge.amount - (before.amount if before else 0)
-        free_calls = charge.free_calls - (before.free_calls if before else 0)
-        if amount or free_calls:
-            columns = ("amount", "free_calls")
-            self._insert("charges", [charge], _on_conflict("id", columns, "excluded.{0}"))
-            self._insert(
-                "spend",
-                [(charge.day, charge.provider, charge.caller, amount, free_calls)],
-                _on_conflict("day, provider, caller", columns, "spend.{0} + excluded.{0}"),
-            )
+    def _put_charges(self, charges: list[Charge], stored: dict[str, Charge]) -> None:
+        changed = []
+        changes: defaultdict[tuple[str, ...], list[tuple[int, int]]] = defaultdict(list)
+        for charge in {charge.id: charge for charge in charges}.values():  # The last word counts.
+            before = stored.get(charge.id) or charge._replace(amount=0, free_calls=0)
+            change = (charge.amount - before.amount, charge.free_calls - before.free_calls)
+            if any(change):
+                changed.append(charge)
+                changes[charge.day, charge.provider, charge.caller].append(change)
+        columns = ("amount", "free_calls")
+        self._insert("charges", changed, _on_conflict("id", columns, "excluded.{0}"))
+        self._insert(
+            "spend",
+            [(*key, *map(sum, zip(*rows, strict=True))) for key, rows in changes.items()],
+            _on_conflict("day, provider, caller", columns, "spend.{0} + excluded.{0}"),
+        )
 
     def _put_entries(self, entries: list[Entry]) -> None:
         if not entries or self.store.run("SELECT 1 FROM entries WHERE id = ?", [entries[0].id]):

@@ -119,6 +119,9 @@ class Pool:
                 continue
             usable = [link for link in self.links if not link.retiring and not link.closed.done()]
             link = min(usable, key=lambda link: link.load, default=None)
+            if not link and self.provider.missing:  # A reload has turned it off: start no other.
+                self._turn_away(self.provider.missing)
+                return
             if not link or link.load:
                 self._grow()
             if link and link.load < self.provider.max_concurrency:

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from tests.support.frugal import eventually, in_process
+from kernel.config import load_config
+from tests.support.frugal import environment, eventually, in_process, write_config
 from tests.support.scripted import EMPTY, HANG, HITS, error, hits, outcomes
 
 
@@ -221,3 +222,24 @@ async def test_calls_queue_for_a_worker_that_takes_one_at_a_time(providers):
             assert sum(link.load for link in pool.links) <= 1
             await asyncio.sleep(0.01)
     assert not any(result.is_error for result in calls.result())
+
+
+@pytest.mark.parametrize(
+    "change", ["workers.paid.enabled = false", 'routing.search.deny = ["paid"]']
+)
+async def test_queued_calls_do_not_go_to_a_provider_that_a_reload_has_barred(providers, change):
+    paid = providers.add("paid", HITS | {"delay": 1}, cost_per_call=0.001, max_concurrency=1)
+    providers.add("dearer", cost_per_call=0.002)
+    async with in_process(providers.config) as frugal:
+        calls = asyncio.gather(*(frugal.call("search", query=f"q{n}") for n in range(4)))
+        await eventually(lambda: paid.requests)
+        frugal.kernel.reload(load_config(write_config(providers.config, change), environment()))
+        assert not any(result.is_error for result in await calls)
+    assert len(paid.requests) == 1
+
+
+async def test_queued_calls_do_not_go_to_a_provider_that_has_just_said_stop(providers):
+    free = providers.add("free", error("permanent", "quota", delay=0.2), max_concurrency=1)
+    async with in_process(providers.config) as frugal:
+        await asyncio.gather(*(frugal.call("search", query=f"q{n}") for n in range(8)))
+    assert len(free.requests) == 1

@@ -43,7 +43,7 @@ def test_spend_is_summed_by_utc_day_and_month(open_ledger):
 
 def test_an_unsettled_reservation_stays_spent(open_ledger):
     wanted = charge(5)
-    open_ledger().reserve(wanted, lambda _: wanted)
+    open_ledger().reserve([(wanted, lambda _: wanted)])
     assert open_ledger().spend(DAY).today == {"paid": 5}
 
 
@@ -51,7 +51,7 @@ def test_every_write_is_safe_to_repeat(open_ledger):
     ledger, wanted = open_ledger(), charge(5)
     entry = Entry(new_id(), 0, "", "search", "paid", "won", latency_ms=1234, cost=3)
     for _ in range(2):
-        assert ledger.reserve(wanted, lambda _: wanted)[1].today == {"paid": 5}
+        assert ledger.reserve([(wanted, lambda _: wanted)])[1].today == {"paid": 5}
     for _ in range(2):
         spend = write(ledger, charges=[wanted._replace(amount=3)], entries=[entry])
     assert spend.today == {"paid": 3}
@@ -67,7 +67,7 @@ def test_reservations_from_many_connections_exclude_each_other(open_ledger):
             def decide(spend, wanted=wanted):
                 return wanted if spend.today.get("paid", 0) < 25 else None
 
-            granted += bool(ledger.reserve(wanted, decide)[0])
+            granted += bool(ledger.reserve([(wanted, decide)])[0][0])
         return granted
 
     with ThreadPoolExecutor(4) as threads:
