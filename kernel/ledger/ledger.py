@@ -80,7 +80,7 @@ class Ledger:
             return self.spend(day)
 
     def _stored(self, ids: list[str]) -> dict[str, Charge]:
-        stored = {}
+        stored: dict[str, Charge] = {}
         for start in range(0, len(ids), _ROWS_PER_STATEMENT):
             chunk = ids[start : start + _ROWS_PER_STATEMENT]
             sql = f"SELECT * FROM charges WHERE id IN ({','.join('?' * len(chunk))})"
