@@ -28,7 +28,7 @@ def test_a_wheel_and_a_git_url_each_install_and_run_from_another_folder(tmp_path
 
     pip("wheel", "--no-deps", "--wheel-dir", wheels, ROOT)
     pip("install", *wheels.iterdir())
-    assert "Receipt: readability" in frugal("demo")
+    assert "receipt: readability" in frugal("demo")
     assert json.loads(frugal("stats", "--json"))["calls"] == 0
 
     pip("uninstall", "--yes", "frugal-kernel")
