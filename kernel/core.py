@@ -1,5 +1,6 @@
 """The kernel as its front sees it. A call goes: cache, loop guard, then `Route`."""
 
+import asyncio
 import time
 from collections.abc import Hashable
 
@@ -73,6 +74,7 @@ class Kernel:
             for capability in {call.params.capability, routed.answer.capability}:
                 key = (call.caller, capability, url, call.params.formats)
                 self._copies.put(key, call, routed, time.monotonic(), _MAX_COPIES, _MAX_COPIES_MB)
+        asyncio.get_running_loop().call_later(_COPY_TTL_S + 1, self._drop_old_copies)
 
     def copy_for(self, call: Call) -> Routed | None:
         """The page as this caller last saw it, for its next part."""
@@ -145,6 +147,10 @@ class Kernel:
         if is_whole and screening.still_allowed(self.config, config, call, routed):
             self._cache.put(key, call, routed, time.monotonic(), cache.max_entries, cache.max_mb)
         return routed
+
+    def _drop_old_copies(self) -> None:
+        now = time.monotonic()
+        self._copies.keep_only(lambda kept: now - kept.at < _COPY_TTL_S)
 
     def _forget_landed(self, key: Hashable) -> None:
         if key in self._flights and self._flights[key].task.done():

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from kernel import chain, explain, screening, steps
 from kernel.call import Attempt, Call, Problem, Reason, Routed, Skip, Tab
 from kernel.chain import Offer
-from kernel.config import Provider
 from kernel.money import Nanos
 from kernel.services import Services
 from kernel.trial import Trial
@@ -121,14 +120,14 @@ class Route:
             else:
                 self._attempts.append(trial.abandon("cancelled"))
 
-    def _candidates(self) -> list[Provider]:
-        return chain.candidates(self._services.config, self._call, self._capabilities, self._host)
-
     def _untried(self) -> list[Offer]:
         tried = {attempt.provider for attempt in self._attempts}
         tried |= {trial.offer.provider.name for trial in self._running}
-        providers = [provider for provider in self._candidates() if provider.name not in tried]
         config, standing = self._services.config, self._services.standing()
+        providers = chain.candidates(config, self._call, self._capabilities, self._host)
+        # Those with no key are many, and worth naming only if there is nobody else.
+        providers = [provider for provider in providers if not provider.missing] or providers
+        providers = [provider for provider in providers if provider.name not in tried]
         offers = chain.plan(config, self._call, providers, standing, self._tab.money_left)
         return [o for o in offers if (o.provider.name, o.price) not in self._passed_over]
 

@@ -14,6 +14,7 @@ from protocol.errors import Cause, ErrorKind, Failure
 from protocol.params import PageParams, SearchParams
 from protocol.results import Hit, Hits, Page
 from protocol.url_policy import (
+    MAX_URL_CHARS,
     DomainPolicy,
     Target,
     as_address,
@@ -72,6 +73,9 @@ async def why_withheld(provider: Provider, target: Target, policy: DomainPolicy)
 
 
 def permits_hit(hit: Hit, params: SearchParams, policy: DomainPolicy) -> bool:
+    if not (params.include_domains or params.exclude_domains or policy.allow or policy.deny):
+        is_web = hit.url.lower().startswith(("http://", "https://"))
+        return is_web and hit.url.isprintable() and len(hit.url) <= MAX_URL_CHARS
     with suppress(Failure):
         host = parse_url(hit.url).host
         wanted = not params.include_domains or matches(host, params.include_domains)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from kernel.call import Call, Reason, Routed
+from kernel.call import Call, Routed
 from kernel.config import Config
 from kernel.money import Nanos, to_nanos
 from mcp_front.arguments import BadArgument, domains, language, with_scheme
@@ -76,8 +76,7 @@ def reason(config: Config, call: Call, classification: str, routed: Routed) -> s
         parts.append("extract produced no content, so the page was rendered")
     skipped = defaultdict(list)
     for skip in routed.skips:
-        if skip.reason is not Reason.UNCONFIGURED:
-            skipped[skip.reason.name.lower()].append(skip.provider)
+        skipped[skip.reason.name.lower()].append(skip.provider)
     parts += [f"{why}: skipped {', '.join(names)}" for why, names in skipped.items()]
     verb = "won" if routed.answer.outcome == "won" else "found nothing"
     parts.append(

@@ -35,20 +35,12 @@ def success_text(fields: Fields) -> str:
 
 def failure_text(tool: str, problem: Problem, skips: Sequence[Skip], fields: Fields) -> str:
     speaker = "frugal" if problem.reason is Reason.DEADLINE else tool
-    # Unconfigured providers are many, and worth naming only when there is nobody else.
-    worth_naming = [skip for skip in skips if skip.reason is not Reason.UNCONFIGURED]
-    if problem.reason is Reason.UNCONFIGURED:
-        worth_naming = list(skips)
     return "\n".join(
         [
             f"{speaker}: {problem.message}",
             f"Next: {_ADVICE[problem.reason]}",
             *map(_attempt, fields["attempts"]),
-            *(
-                f"- {s.provider}: skipped: {s.why}"
-                for s in worth_naming
-                if s.why not in problem.message
-            ),
+            *(f"- {s.provider}: skipped: {s.why}" for s in skips if s.why not in problem.message),
             f"Total cost: {_money(fields['total_cost_usd'])}",
         ]
     )
