@@ -7,12 +7,9 @@ every call is booked, and the limits are the shipped ones.
 
 import asyncio
 import json
-import re
 import statistics
-import subprocess
 import tempfile
 import time
-from contextlib import suppress
 from itertools import count
 from urllib.parse import urlsplit
 
@@ -22,6 +19,7 @@ import uvloop
 from bench.extract import PEER
 from bench.peers import from_pypi
 from bench.report import Row, figure, ratio_row
+from bench.wire import provider, read_http, stdio_client
 from kernel.config.files import SHIPPED, read_table
 from tests.support.frugal import FRUGAL_KERNEL, environment
 from tests.support.http_kernel import HANDSHAKE, MODERN, http_kernel, mcp_request
@@ -50,28 +48,28 @@ def measure() -> list[Row]:
 
 async def _measure() -> list[Row]:
     peer = str(from_pypi(PEER) / "mcp-server-fetch")
-    provider = await asyncio.start_server(_provide, "127.0.0.1", 0, backlog=1024)
     config = {
-        "workers": {"serper": {"base_url": f"http://127.0.0.1:{_port(provider)}"}},
         "routing": {"loop_limit": read_table(SHIPPED)["routing"]["loop_limit"]},
         "http": {"tokens": {variable.lower(): variable for variable in _TOKENS}},
     }
+    keys = _TOKENS | {"SERPER_API_KEY": "k"}
     with tempfile.TemporaryDirectory() as home:
-        async with http_kernel(config, env=_TOKENS | {"SERPER_API_KEY": "k"}, home=home) as kernel:
-            rows = _attach_rows(peer, environment(home))
+        async with (
+            provider({"organic": _HITS}, PROVIDER_DELAY_S) as url,
+            http_kernel(
+                config, {"workers": {"serper": {"base_url": url}}}, env=keys, home=home
+            ) as kernel,
+        ):
+            rows = await _attach_rows(peer, environment(home))
             await _load(kernel.url, MODERN, seconds=1)
             for version in (MODERN, HANDSHAKE):
                 rows += await _http_rows(kernel, version)
-    provider.close()
     return rows
 
 
-def _port(server) -> int:
-    return server.sockets[0].getsockname()[1]
-
-
-def _attach_rows(peer: str, env: dict) -> list[Row]:
-    runs = [(_start([FRUGAL_KERNEL, "--attach"], env), _start([peer], env)) for _ in range(STARTS)]
+async def _attach_rows(peer: str, env: dict) -> list[Row]:
+    attach = [FRUGAL_KERNEL, "--attach"]
+    runs = [(await _start(attach, env), await _start([peer], env)) for _ in range(STARTS)]
     (our_ms, our_mb), (their_ms, their_mb) = (
         map(statistics.median, zip(*side, strict=True)) for side in zip(*runs, strict=True)
     )
@@ -92,29 +90,10 @@ def _attach_rows(peer: str, env: dict) -> list[Row]:
     ]
 
 
-def _start(command: list[str], env: dict) -> tuple[float, float]:
+async def _start(command: list[str], env: dict) -> tuple[float, float]:
     """Milliseconds from exec to the tool list, and the megabytes resident by then."""
-
-    def send(method, **fields):
-        line = json.dumps({"jsonrpc": "2.0", "method": method, **fields})
-        server.stdin.write(f"{line}\n".encode())
-
-    hello = {
-        "protocolVersion": HANDSHAKE,
-        "capabilities": {},
-        "clientInfo": {"name": "bench", "version": "1"},
-    }
-    started = time.perf_counter()
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, bufsize=0) as server:
-        with open(server.stdout.fileno(), "rb", closefd=False) as replies:
-            send("initialize", id=1, params=hello)
-            replies.readline()
-            send("notifications/initialized")
-            send("tools/list", id=2)
-            assert json.loads(replies.readline())["result"]["tools"]
-        took_ms = (time.perf_counter() - started) * 1000
-        return took_ms, psutil.Process(server.pid).memory_info().rss / 1e6
+    async with stdio_client(command, env) as client:
+        return client.start_ms, psutil.Process(client.pid).memory_info().rss / 1e6
 
 
 async def _http_rows(kernel, version: str) -> list[Row]:
@@ -163,7 +142,7 @@ async def _load(url: str, version: str, seconds: float, per_s: float | None = No
             if per_s:
                 await asyncio.sleep(due - time.perf_counter())
             writer.write(template.replace(b"#" * 9, b"%09d" % next(_queries)))
-            head, body = await _read_message(reader)
+            head, body = await read_http(reader)
             if head.startswith(b"HTTP/1.1 200") and b'"provider_used":"serper"' in body:
                 took_ms.append((time.perf_counter() - due) * 1000)
             else:
@@ -182,19 +161,3 @@ def _request(host: str, version: str, token: str) -> bytes:
     headers |= {"Content-Type": "application/json", "Content-Length": len(body)}
     lines = (f"{name}: {value}" for name, value in headers.items())
     return "\r\n".join(["POST /mcp HTTP/1.1", *lines, "", body]).encode()
-
-
-async def _provide(reader, writer) -> None:
-    body = json.dumps({"organic": _HITS}).encode()
-    head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
-    with suppress(asyncio.IncompleteReadError, ConnectionError):
-        while await _read_message(reader):
-            await asyncio.sleep(PROVIDER_DELAY_S)
-            writer.write(head % len(body) + body)
-    writer.close()
-
-
-async def _read_message(reader) -> tuple[bytes, bytes]:
-    head = await reader.readuntil(b"\r\n\r\n")
-    length = re.search(rb"(?i)content-length: (\d+)", head)
-    return head, await reader.readexactly(int(length[1]))
