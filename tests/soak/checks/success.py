@@ -86,9 +86,9 @@ class _Judge:
             return "resting" * self._rests.may_rest(name, call)
         if own and (excuse := self._excuse_for_time(call, name, own[-1], attempts)):
             return excuse
-        if not own and self._had_used_its_time(call, attempts):
-            return "no time was left"
         was_tried = any(attempt["provider"] == name for attempt in call.attempts)
+        if not was_tried and self._had_used_its_time(call, call.attempts or attempts):
+            return "no time was left"
         was_skipped = name in call.answer.text and not was_tried
         return "resting" * (was_skipped and self._rests.may_rest(name, call))
 
