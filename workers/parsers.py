@@ -29,6 +29,12 @@ MAX_CHILDREN = 12
 MAX_MEMORY_BYTES = 1280 * 1024 * 1024
 
 _CHILD_COMMAND = (sys.executable, "-P", "-m", "workers.parser_child")
+# glibc would give each page's memory back and fault it in again: a tenth of a page's time.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_MMAP_THRESHOLD_": str(8 * 2**20),
+    "MALLOC_TOP_PAD_": str(4 * 2**20),
+}
 _SLOW_S = 0.1  # About what it takes to start another child.
 _CHECK_EVERY_S = 0.05
 _SPARE_IDLE_S = 20.0
@@ -205,7 +211,11 @@ class ParserPool:
             pipe = asyncio.subprocess.PIPE
             child = _Child(
                 await asyncio.create_subprocess_exec(
-                    *self._command, stdin=pipe, stdout=pipe, env=_without_secrets(), limit=2**20
+                    *self._command,
+                    stdin=pipe,
+                    stdout=pipe,
+                    env=_KEEP_FREED_MEMORY | _without_secrets(),
+                    limit=2**20,
                 )
             )
             await child.receive()

@@ -9,6 +9,7 @@ report an error, and must not block: the same loop sends the heartbeat.
 """
 
 import asyncio
+import gc
 import os
 import sys
 import threading
@@ -54,6 +55,7 @@ def load_settings() -> Settings:
 
 
 def run(main: Coroutine[Any, Any, None]) -> None:
+    gc.freeze()  # What the imports made is never garbage, so no call should pay to scan it.
     if sys.platform == "win32":
         asyncio.run(main)
     else:
