@@ -5,6 +5,7 @@ to train, and are kept under `.cache` until the pipeline or the training code ch
 """
 
 import contextlib
+import gc
 import hashlib
 import json
 import os
@@ -177,6 +178,9 @@ def _size_rows() -> list[Row]:
 def _cpu_ms(body: bytes, content_type: str = HTML, url: str = "https://example.org/") -> float:
     """The CPU time of every thread, to a page or to a refusal."""
     start = time.process_time()
+    gc.disable()  # As a parser process does: it collects once, after the page.
     with contextlib.suppress(Failure):
         read_document(body, content_type, url, ["markdown"])
+    gc.collect(0)
+    gc.enable()
     return 1000 * (time.process_time() - start)

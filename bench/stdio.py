@@ -4,6 +4,9 @@ One lean client drives Frugal and each peer, turn and turn about, and medians ar
 search servers ask the same loopback SearXNG stand-in for five hits, with a new query each time, 100
 times after each of five starts.
 Memory is PSS, summed over the server and all its descendants.
+
+`mcp-searxng` is one Node process, where Frugal's search also crosses to a worker and back, and
+its first search waits for that worker to start.
 """
 
 import asyncio
