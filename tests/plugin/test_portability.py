@@ -5,25 +5,25 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.plugin.kit import OPUS, PLUGIN, answered, append, asked, denial
+from tests.support.needs import ROOT, require
 
 SOURCES = sorted(PLUGIN.rglob("*.py"))
 NEWER_THAN_39 = {"tomllib", "annotationlib", "compression"}
 SLOW_TO_IMPORT = {"json", "re", "pathlib", "typing", "dataclasses", "enum", "collections"}
+TORN_LINES = '{"torn": \n{"torn": "\n'
 
 
 def python39():
-    candidates = [shutil.which("python3.9"), "/usr/bin/python3"]
-    candidates += Path.home().glob(".pyenv/versions/3.9*/bin/python3")
+    candidates = [*ROOT.glob(".cache/python39/**/bin/python3.9"), "python3.9", "/usr/bin/python3"]
     for candidate in filter(shutil.which, map(str, candidates)):
         version = subprocess.run([candidate, "-V"], capture_output=True, text=True).stdout
         if version.startswith("Python 3.9."):
             return candidate
-    return pytest.skip("to enable this test, run: uv python install 3.9")
+    return require(None, "uv python install 3.9")
 
 
 @pytest.mark.parametrize("path", SOURCES, ids=lambda path: str(path.relative_to(PLUGIN)))
@@ -37,10 +37,10 @@ def test_a_source_file_is_python_39_and_imports_only_the_standard_library(path):
     assert " | None" not in source or "from __future__ import annotations" in source
 
 
-def whole_session(host):
+def whole_session(host, earlier_metrics=""):
     host.env |= {"FRUGAL_INLINE_BUDGET": "1", "FRUGAL_BUDGET_USD": "1"}
     host.metrics.parent.mkdir(parents=True)
-    host.metrics.write_text('{"torn": \n{"torn": "\n')
+    host.metrics.write_text(earlier_metrics)
     host.fire("SessionStart")
     host.prompt()
     append(host.transcript, answered(OPUS))
@@ -56,7 +56,7 @@ def whole_session(host):
 def test_a_whole_session_runs_on_python_39(host):
     host.python = python39()
 
-    whole_session(host)
+    whole_session(host, TORN_LINES)
 
     assert "sonnet (override" in host.command("models", "scout=sonnet")
     assert "100% (1 of 1 prompts)" in host.command("router-stats")
@@ -68,7 +68,12 @@ def test_a_whole_session_runs_on_python_39(host):
     assert b"saved" in subprocess.check_output(command, shell=True, input=b"{}", env=host.env)
 
 
+def test_torn_lines_in_the_metrics_change_nothing(host):
+    whole_session(host, TORN_LINES)
+
+
 def test_hooks_and_the_badge_import_nothing_slow(host, tmp_path):
+    """With sound files: Python 3.13 imports `json` by itself to name a syntax error."""
     log, host.python = tmp_path / "imports", tmp_path / "python"
     host.python.write_text(f'#!/bin/sh\nexec "{sys.executable}" -X importtime "$@" 2>> "{log}"\n')
     host.python.chmod(0o700)
