@@ -33,6 +33,7 @@ def test_a_wheel_and_a_git_url_each_install_and_run_from_another_folder(tmp_path
 
     pip("uninstall", "--yes", "frugal-kernel")
     pip("install", f"git+file://{ROOT}")
+    assert "receipt: readability" in frugal("demo")
     assert "wikipedia" in frugal("routes")
 
 
