@@ -31,13 +31,17 @@ class Offer(Struct, frozen=True):
     skip: Skip | None = None
 
 
+def owners_of(config: Config, host: str) -> list[Provider]:
+    return [p for p in config.workers.values() if p.hosts and matches(host, p.hosts)]
+
+
 def candidates(
     config: Config, call: Call, capabilities: Sequence[Capability], host: str = ""
 ) -> list[Provider]:
     """The providers that the call could go to at all. Empty for a pin that does not fit."""
     providers = config.workers.values()
     # A worker that owns a host gets its URLs alone, even while it is down or asked to browse.
-    owners = [p for p in providers if p.hosts and matches(host, p.hosts)]
+    owners = owners_of(config, host)
     pool = [p for p in owners if p.capability in capabilities] or owners
     pool = pool or [p for p in providers if p.capability in capabilities and not p.hosts]
     if call.pin:

@@ -43,8 +43,7 @@ def checked_host(config: Config, call: Call) -> str:
     if isinstance(call.params, SearchParams):
         return ""
     target = parse_url(call.params.url)
-    owners = [p for p in config.workers.values() if p.hosts and matches(target.host, p.hosts)]
-    policy_for(config, *owners).check_target(target)
+    policy_for(config, *chain.owners_of(config, target.host)).check_target(target)
     return target.host
 
 
