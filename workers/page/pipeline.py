@@ -26,8 +26,12 @@ def read_document(
     *,
     status: int = 200,
     rendered: bool = False,
+    scope: str = "main",
 ) -> Page:
-    """Read a response from its final `url`. `rendered` says that a browser already ran it."""
+    """Read a response from its final `url`. `rendered` says that a browser already ran it.
+
+    `scope` is `main` for an HTML page's main content, or `page` for all its visible text.
+    """
     label = Label.of(content_type, url)
     if status >= 400:
         body = body[:_ERROR_BODY_BYTES]
@@ -42,7 +46,7 @@ def read_document(
     _, text = html_to_unicode(content_type, body)
     match media_of(text, label):
         case Media.HTML:
-            return read_html(text, url, formats, status, rendered)
+            return read_html(text, url, formats, status, rendered, scope=scope)
         case Media.MARKDOWN:
             return from_markdown(text, url, formats, "", status)
         case Media.TEXT:

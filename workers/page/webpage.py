@@ -28,6 +28,8 @@ def read_html(
     status: int,
     rendered: bool,
     model: Model | None = None,
+    *,
+    scope: str = "main",
 ) -> Page:
     """`model` stands in for the shipped one, so that a benchmark can cross-validate."""
     try:
@@ -42,9 +44,18 @@ def read_html(
         whole = outline(tree.body, reveal=True)  # A site map has nothing else.
     if not whole.blocks:
         raise unreadable("the page has no text")
-    blocks = main_content(whole, about, tree, model or shipped())
+    if scope == "page":
+        blocks = [_as_paragraph(block) for block in whole.blocks]
+    else:
+        blocks = main_content(whole, about, tree, model or shipped())
     page = written(blocks, tree, Links(url, about.base), formats)
     return replace(page, url=url, title=about.title, byline=about.byline)
+
+
+def _as_paragraph(block: Block) -> Block:
+    if block.kind is not Kind.MENU:
+        return block
+    return Block(Kind.PARAGRAPH, block.text, block.box, block.nests, [(block.text, 0, "")])
 
 
 def written(
