@@ -17,7 +17,7 @@ import numpy as np
 
 from workers.page import dom
 from workers.page.measures import Measures
-from workers.page.webpage import outline_of
+from workers.page.webpage import blocks_of
 
 FILES = ("aeb-dev", "wcxb-dev", "wcxb-train")
 _WORD = re.compile(r"\w+")
@@ -48,8 +48,8 @@ def site_of(url: str) -> str:
 def example(page: dict) -> Example | None:
     """None if the page's HTML lacks most of its labelled text, so that it has nothing to teach."""
     tree = dom.parse(page["html"], rendered=False)
-    outline = outline_of(tree, rendered=False)
-    blocks = [_WORD.findall(block.text.lower()) for block in outline.blocks]
+    block_tree = blocks_of(tree, rendered=False)
+    blocks = [_WORD.findall(block.text.lower()) for block in block_tree.blocks]
     truth = _WORD.findall(page["truth"].lower())
     if not blocks or not truth:
         return None
@@ -60,7 +60,7 @@ def example(page: dict) -> Example | None:
     if page["corpus"] == "aeb-dev":
         weights *= 2  # Few pages, but the most exact labels.
     labels = matched / np.maximum(sizes, 1)
-    return Example(site_of(page["url"]), Measures(outline, dom.about(tree)), labels, weights)
+    return Example(site_of(page["url"]), Measures(block_tree, dom.about(tree)), labels, weights)
 
 
 def _matched_words(blocks: list[list[str]], truth: list[str]) -> np.ndarray:

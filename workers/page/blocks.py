@@ -76,6 +76,6 @@ class Box:
 
 
 @dataclass(slots=True)
-class Outline:
+class BlockTree:
     blocks: list[Block] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)  # parents first

@@ -12,8 +12,8 @@ from workers.page.blocks import one_line, visible
 from workers.page.formats import preformatted
 from workers.page.limits import unreadable
 from workers.page.links import Links
-from workers.page.outline import outline
 from workers.page.verdict import SHORT_PAGE, Sight, judge
+from workers.page.walk import read_blocks
 from workers.page.webpage import written
 
 _URL = re.compile(r"""https?://[^\s<>"'`\\)\]]*[^\s<>"'`\\)\].,;:!?]""")
@@ -40,7 +40,7 @@ def from_markdown(
 
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     tree = dom.parse(f"<body>{parser.render(body)}", rendered=True)
-    blocks = outline(tree.body, reveal=True).blocks if tree.body else []
+    blocks = read_blocks(tree.body, reveal=True).blocks if tree.body else []
     derived = written(blocks, tree, Links(url), set(formats) - {"markdown"})
     return replace(derived, url=url, title=title, markdown=page.markdown)
 

@@ -1,11 +1,11 @@
-"""An outline as arrays, so that a question about every block or region is one NumPy call."""
+"""A block tree as arrays, so that a question about every block or region is one NumPy call."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.page.blocks import Outline
+from workers.page.blocks import BlockTree
 
 Floats = NDArray[Any]  # or whole numbers, or flags: whatever adds up
 Indexes = NDArray[np.intp]
@@ -16,14 +16,14 @@ _LEVELS = 5
 class Layout:
     """The page's regions: boxes, with wrappers around the very same blocks counted as one."""
 
-    def __init__(self, outline: Outline) -> None:
-        boxes = outline.boxes
+    def __init__(self, block_tree: BlockTree) -> None:
+        boxes = block_tree.boxes
         starts = np.array([box.start for box in boxes])
         ends = np.array([box.end for box in boxes])
         is_new = np.ones(len(boxes), bool)
         is_new[1:] = (starts[1:] != starts[:-1]) | (ends[1:] != ends[:-1])
-        self.size = len(outline.blocks)
-        self.box_of_block = np.array([block.box for block in outline.blocks])
+        self.size = len(block_tree.blocks)
+        self.box_of_block = np.array([block.box for block in block_tree.blocks])
         self.region_of_box: Indexes = np.cumsum(is_new) - 1
         self.outer_box = np.flatnonzero(is_new)
         self.starts, self.ends = starts[is_new], ends[is_new]

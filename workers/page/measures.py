@@ -12,7 +12,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from workers.page.blocks import BOLD, CODE, ITALIC, Block, Box, Kind, Outline
+from workers.page.blocks import BOLD, CODE, ITALIC, Block, BlockTree, Box, Kind
 from workers.page.dom import About
 from workers.page.layout import Floats, Indexes, Layout, around, running_sum, shifted, since
 from workers.page.terms import names_of, words_of
@@ -45,10 +45,10 @@ _CLASS_OF = _character_classes()
 class Measures:
     """Everything about a page that does not depend on training. Arrays have one value a block."""
 
-    def __init__(self, outline: Outline, about: About) -> None:
-        blocks, boxes = outline.blocks, outline.boxes
+    def __init__(self, block_tree: BlockTree, about: About) -> None:
+        blocks, boxes = block_tree.blocks, block_tree.boxes
         texts = [block.text for block in blocks]
-        self.layout = layout = Layout(outline)
+        self.layout = layout = Layout(block_tree)
         self.names = names_of(boxes)
         self.place = np.arange(len(blocks))
         self._length, self._counts, self._last = _characters(texts)
@@ -72,17 +72,17 @@ class Measures:
         by_region = np.bitwise_or.reduceat(self._landmarks, layout.outer_box)
         self._within = layout.down(np.bitwise_or, by_region)[layout.own]
         self.words = words_of([_opening(block) for block in blocks])
-        self._outline, self._about = outline, about
+        self._block_tree, self._about = block_tree, about
 
     @cached_property
     def features(self) -> Floats:
         """A row for each feature and a column for each block."""
-        blocks = self._outline.blocks
+        blocks = self._block_tree.blocks
         rows = [
             *self._text(blocks),
             *self._position([block.text for block in blocks], self._about),
             *self._neighbours(),
-            *self._regions(self._outline.boxes),
+            *self._regions(self._block_tree.boxes),
         ]
         page = list(self._page(self._about))
         everywhere = np.repeat(np.array(page, np.float32)[:, None], len(blocks), axis=1)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from selectolax.lexbor import LexborHTMLParser
 
-from workers.page.blocks import Block, Kind, Outline
+from workers.page.blocks import Block, BlockTree, Kind
 from workers.page.dom import About
 from workers.page.layout import Floats, around, shifted, since
 from workers.page.measures import Measures
@@ -30,26 +30,30 @@ _FILE_NAME = re.compile(r"(?:\w+: )?[\w./-]+\.\w{1,10}")
 
 
 def main_content(
-    outline: Outline, about: About, tree: LexborHTMLParser, model: Model
+    block_tree: BlockTree, about: About, tree: LexborHTMLParser, model: Model
 ) -> list[Block]:
-    page = Measures(outline, about)
-    if len(outline.blocks) > _MODEL_MAX_BLOCKS or len(set(page.names.terms)) < _PLAIN_PAGE_NAMES:
+    page = Measures(block_tree, about)
+    if len(block_tree.blocks) > _MODEL_MAX_BLOCKS or len(set(page.names.terms)) < _PLAIN_PAGE_NAMES:
         kept = _all_but_chrome(page)
     else:
         chance = model.chance(page)
         expected = _expected_f1(page, chance)
         caution = _ARTICLE_CAUTION if about.is_article else _CAUTION
         kept = chance >= min(chance.max(), caution * expected / 2)
-        if about.is_article and expected < _UNSURE and len(outline.boxes) < _READABILITY_MAX_BOXES:
-            kept |= (chance > 0.1) & _readability_picks(tree, outline.blocks)
+        if (
+            about.is_article
+            and expected < _UNSURE
+            and len(block_tree.boxes) < _READABILITY_MAX_BOXES
+        ):
+            kept |= (chance > 0.1) & _readability_picks(tree, block_tree.blocks)
         kept &= (chance > _SURE) | ~_named_as_chrome(page)
-        kept = _completed(outline, page, kept, about) & ~_echoes(page, kept)
+        kept = _completed(block_tree, page, kept, about) & ~_echoes(page, kept)
     readable = [
         (block, keep)
-        for block, keep in zip(outline.blocks, kept.tolist(), strict=True)
+        for block, keep in zip(block_tree.blocks, kept.tolist(), strict=True)
         if block.kind is not Kind.MENU
     ]
-    chosen = [block for block, keep in readable if keep and not _is_stand_in(block, outline)]
+    chosen = [block for block, keep in readable if keep and not _is_stand_in(block, block_tree)]
     return chosen or [block for block, _ in readable]
 
 
@@ -97,7 +101,7 @@ def _all_but_chrome(page: Measures) -> Mask:
     return wanted
 
 
-def _completed(outline: Outline, page: Measures, kept: Mask, about: About) -> Mask:
+def _completed(block_tree: BlockTree, page: Measures, kept: Mask, about: About) -> Mask:
     layout, size = page.layout, page.size
     may_add = ~page.inside("nav", "aside", "footer", "button")
     is_text = may_add & (page.linked < 0.5)
@@ -108,14 +112,14 @@ def _completed(outline: Outline, page: Measures, kept: Mask, about: About) -> Ma
     share = (layout.totals(size * kept) / layout.totals(size))[layout.levels]
     kept |= may_add & page.inside("li", "dl", "blockquote") & (share[0] > 0.7)
     before, after = around(kept, 2)
-    is_unnamed = np.array([not box.names for box in outline.boxes])[layout.box_of_block]
+    is_unnamed = np.array([not box.names for box in block_tree.boxes])[layout.box_of_block]
     is_gap = (before > 0) & (after > 0) & (share[:2].max(axis=0) > 0.8) & ~page.inside("figure")
     kept |= is_text & is_unnamed & is_gap & page.inside("p", "li", "dl", "blockquote", "table")
-    is_sample = page.is_code | np.array([block.kind is Kind.MATH for block in outline.blocks])
+    is_sample = page.is_code | np.array([block.kind is Kind.MATH for block in block_tree.blocks])
     kept |= is_sample & ~page.inside("nav", "footer") & (share.max(axis=0) > 0.05)
     kept |= page.inside("figcaption") & (sum(around(kept & page.is_code, 1)) > 0)
     for index in np.flatnonzero(shifted(kept & page.is_code, 1)).tolist():
-        kept[index] |= _FILE_NAME.fullmatch(outline.blocks[index].text) is not None
+        kept[index] |= _FILE_NAME.fullmatch(block_tree.blocks[index].text) is not None
     # An article's headline is reported as its title, so the model may leave it out.
     is_heading = may_add & (page.level > (1 if about.is_article else 0))
     section = page.heading + 1
@@ -138,9 +142,9 @@ def _echoes(page: Measures, kept: Mask) -> Mask:
     return echoes
 
 
-def _is_stand_in(block: Block, outline: Outline) -> bool:
+def _is_stand_in(block: Block, block_tree: BlockTree) -> bool:
     if block.kind is not Kind.PARAGRAPH or block.nests:
         return False
-    box = outline.boxes[block.box]
-    is_fallback = box.tag == "noscript" or outline.boxes[box.parent].tag == "noscript"
+    box = block_tree.boxes[block.box]
+    is_fallback = box.tag == "noscript" or block_tree.boxes[box.parent].tag == "noscript"
     return (is_fallback or len(block.text) < 12) and is_placeholder(block.text)

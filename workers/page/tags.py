@@ -1,4 +1,4 @@
-"""What each tag, and each widely used class name, means to the outline."""
+"""What each tag, and each widely used class name, means to the walk."""
 
 from workers.page.blocks import BOLD, CODE, ITALIC, STRUCK, word_set
 from workers.page.code import GUTTERS

@@ -8,15 +8,15 @@ from selectolax.lexbor import LexborHTMLParser
 from protocol.errors import Failure
 from protocol.results import Page
 from workers.page import dom
-from workers.page.blocks import Block, Kind, Outline
+from workers.page.blocks import Block, BlockTree, Kind
 from workers.page.formats import to_html, to_text
 from workers.page.limits import unreadable
 from workers.page.links import Links
 from workers.page.markdown import to_markdown
 from workers.page.model import Model, shipped
-from workers.page.outline import outline
 from workers.page.selection import main_content
 from workers.page.verdict import SHORT_PAGE, WALL_MARKUP, Sight, is_placeholder, judge, judge_status
+from workers.page.walk import read_blocks
 
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view]"
 
@@ -34,14 +34,14 @@ def read_html(
     """`model` stands in for the shipped one, so that a benchmark can cross-validate."""
     try:
         tree = dom.parse(html, rendered=rendered)
-        whole = outline_of(tree, rendered=rendered)
+        whole = blocks_of(tree, rendered=rendered)
     except Failure:
         judge_status(status)
         raise
     about = dom.about(tree)
     judge(_sight(tree, whole, about.title), status, can_render=not rendered)
     if tree.body and whole.blocks and all(block.kind is Kind.MENU for block in whole.blocks):
-        whole = outline(tree.body, reveal=True)  # A site map has nothing else.
+        whole = read_blocks(tree.body, reveal=True)  # A site map has nothing else.
     if not whole.blocks:
         raise unreadable("the page has no text")
     if scope == "page":
@@ -72,19 +72,19 @@ def written(
     )
 
 
-def outline_of(tree: LexborHTMLParser, *, rendered: bool) -> Outline:
+def blocks_of(tree: LexborHTMLParser, *, rendered: bool) -> BlockTree:
     if tree.body is None:
-        return Outline()
-    shown = outline(tree.body)
+        return BlockTree()
+    shown = read_blocks(tree.body)
     if not rendered and (size := _size(shown.blocks)) < SHORT_PAGE and not _has_headline(shown):
         # Some pages hide all their content until a script has run.
-        revealed = outline(tree.body, reveal=True)
+        revealed = read_blocks(tree.body, reveal=True)
         if _size(revealed.blocks) > SHORT_PAGE + 4 * size and (not size or _has_headline(revealed)):
             return revealed
     return shown
 
 
-def _has_headline(page: Outline) -> bool:
+def _has_headline(page: BlockTree) -> bool:
     return any(block.level == 1 for block in page.blocks)
 
 
@@ -92,7 +92,7 @@ def _size(blocks: list[Block]) -> int:
     return sum([len(block.text) - block.link_chars for block in blocks])
 
 
-def _sight(tree: LexborHTMLParser, whole: Outline, title: str) -> Sight:
+def _sight(tree: LexborHTMLParser, whole: BlockTree, title: str) -> Sight:
     blocks = whole.blocks
     if _size(blocks) < 3 * SHORT_PAGE:
         menus = [box for box in whole.boxes if box.tag in ("nav", "footer")]

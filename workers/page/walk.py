@@ -1,4 +1,4 @@
-"""The one walk over the DOM, which turns it into an outline of blocks and the boxes around them."""
+"""The one walk over the DOM, which turns it into blocks and the boxes around them."""
 
 import re
 from dataclasses import dataclass
@@ -12,10 +12,10 @@ from workers.page.blocks import (
     IMAGE,
     MATH,
     Block,
+    BlockTree,
     Box,
     Kind,
     Nest,
-    Outline,
     Span,
     one_line,
 )
@@ -31,13 +31,13 @@ _MAX_NESTS = 16  # each adds a prefix to every line inside it
 _PERMALINK = re.compile(r"[\s#¶§🔗\u200b]*")
 
 
-def outline(root: LexborNode, *, reveal: bool = False) -> Outline:
-    """Outline what is in sight, or with `reveal` hidden parts and menus as well."""
-    walk = _Walk(reveal)
+def read_blocks(root: LexborNode, *, reveal: bool = False, whole_page: bool = False) -> BlockTree:
+    """Read what is visible. `whole_page` reads menus in full; `reveal` adds hidden parts too."""
+    walk = _Walk(reveal, whole_page or reveal)
     walk.children(root, 0, "", 0)
     walk.flush()
     walk.boxes[0].end = len(walk.blocks)
-    return Outline(walk.blocks, walk.boxes)
+    return BlockTree(walk.blocks, walk.boxes)
 
 
 @dataclass(slots=True, eq=False)
@@ -48,8 +48,9 @@ class _List:
 
 
 class _Walk:
-    def __init__(self, reveal: bool) -> None:
+    def __init__(self, reveal: bool, whole_page: bool) -> None:
         self.reveal = reveal
+        self.whole_page = whole_page
         self.blocks: list[Block] = []
         self.boxes = [Box("body", 0, 0)]
         self.box = 0
@@ -139,7 +140,7 @@ class _Walk:
 
     def menu(self, node: LexborNode) -> bool:
         """Menus are a third of a page's elements, so each becomes one block without a walk."""
-        if self.reveal or node.css_first("h1, main, article, pre"):  # It was left unclosed.
+        if self.whole_page or node.css_first("h1, main, article, pre"):  # It was left unclosed.
             return False
         if text := one_line(node.text(separator=" ")[:20_000])[:2_000]:
             self.add(Block(Kind.MENU, text, self.box, self.nests, [], link_chars=len(text)))
