@@ -9,7 +9,7 @@ def main() -> None:
 
         sys.exit(attach())
     elif not sys.argv[1:]:
-        from frugal_cli.serving.process import Options, run
+        from mcp_front.serving.process import Options, run
 
         run(Options())
     else:

@@ -77,14 +77,14 @@ def main(attach: bool, dry_run: bool, **flags: Any) -> None:
 
         sys.exit(attaching.attach())
 
-    from frugal_cli.serving.process import Options, run
+    from mcp_front.serving.process import Options, run
 
     _check_http_flags(given)
     if "config_path" in given:
         given["config_path"] = given["config_path"].expanduser().absolute()
     if not dry_run:
         run(Options(**given))
-    from frugal_cli.serving.dry_run import check_and_print
+    from frugal_cli.serve_dry_run import check_and_print
 
     check_and_print(Options(**given))
 

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from frugal_cli import output
-from frugal_cli.control import sockets
 from frugal_cli.control.client import Answer, ask_all
 from kernel.health import show_seconds
+from mcp_front.serving import sockets
 
 _COLUMNS = ("Worker", "State", "PID", "Memory", "Restarts", "In flight", "Rest", "Note")
 _STYLES = {"ready": "green", "busy": "green", "resting": "yellow", "parked": "red"}

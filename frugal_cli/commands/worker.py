@@ -157,8 +157,8 @@ def keygen(replace: bool) -> None:
 def join(provider: str, address: str, kernel_key: str) -> None:
     """Serve PROVIDER, from this machine's config, to a kernel on another machine."""
     from frugal_cli.bridge.joining import Bridge
-    from frugal_cli.logs import set_up_logs
     from kernel.config import load_config
+    from mcp_front.serving.logs import set_up_logs
     from workers.runtime import run
 
     bridge = Bridge(load_config(), provider, address, kernel_key)

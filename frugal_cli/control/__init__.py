@@ -1,5 +1,1 @@
-"""The private socket on which every running kernel answers its owner.
-
-A connection opens with one JSON line, `{"command": NAME, ...}`, and gets one JSON line back, which
-holds `error` if the command failed. After `attach`, the same connection goes on as MCP's stdio.
-"""
+"""Clients of the control socket, which `mcp_front.serving.control` describes."""

@@ -6,7 +6,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from frugal_cli.control import sockets
+from mcp_front.serving import sockets
 
 _REQUEST, _WELCOME = b'{"command": "attach"}\n', b"{}\n"
 _PATIENCE_S = 10.0

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from frugal_cli.control import sockets
+from mcp_front.serving import sockets
 
 _PATIENCE_S = 10.0
 

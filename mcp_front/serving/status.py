@@ -1,12 +1,12 @@
 """A running kernel's workers, as `frugal status` shows them."""
 
-from frugal_cli.control.server import Fields
 from kernel import health
 from kernel.chain import Standing
 from kernel.config import Config, Provider
 from kernel.core import Kernel
 from kernel.supervision.memory import Usage
 from kernel.supervision.pool import Pool
+from mcp_front.serving.control import Fields
 
 
 def callable_providers(config: Config) -> list[Provider]:

@@ -1,6 +1,6 @@
 import asyncio
 
-from tests.frugal_cli.serving.kit import worker_when
+from tests.mcp_front.serving.kit import worker_when
 from tests.support.frugal import ALLOW_LOOPBACK, eventually
 from tests.support.http_kernel import NO_READERS, http_kernel
 from tests.support.site import Site, article

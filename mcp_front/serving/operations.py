@@ -8,11 +8,11 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 
-from frugal_cli.control.server import Command, Fields
-from frugal_cli.serving.status import describe_workers
 from kernel.config import Config, ConfigError, values
 from kernel.core import Kernel
 from mcp_front import VERSION
+from mcp_front.serving.control import Command, Fields
+from mcp_front.serving.status import describe_workers
 
 log = logging.getLogger(__name__)
 

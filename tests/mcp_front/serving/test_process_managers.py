@@ -9,7 +9,7 @@ import httpx2
 import psutil
 
 from frugal_cli.control.client import ask_all
-from tests.frugal_cli.serving.kit import run, searching
+from tests.mcp_front.serving.kit import run, searching
 from tests.support.frugal import BIN, FRUGAL_KERNEL, environment, eventually, is_alive, write_config
 from tests.support.held import Held
 from tests.support.http_kernel import TOKEN, mcp_request

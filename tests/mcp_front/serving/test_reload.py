@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 from frugal_cli.control.client import reload_kernels
-from tests.frugal_cli.serving.kit import frugal, is_replaced, searching, worker_when
+from tests.mcp_front.serving.kit import frugal, is_replaced, searching, worker_when
 from tests.support.frugal import ALLOW_LOOPBACK, eventually, mcp_client, write_config
 from tests.support.held import Held
 from tests.support.http_kernel import NO_READERS, http_kernel

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
-from frugal_cli.logs import set_up_logs
+from mcp_front.serving.logs import set_up_logs
 
 if TYPE_CHECKING:
     from kernel.config import Config
@@ -52,9 +52,9 @@ def run(options: Options) -> NoReturn:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     gc.disable()  # The SDK's import makes many objects and no garbage.
     if options.address:
-        from frugal_cli.serving.supervised import serve
+        from mcp_front.serving.supervised import serve
     else:
-        from frugal_cli.serving.stdio import serve
+        from mcp_front.serving.stdio import serve
     from kernel.config import ConfigError
 
     gc.freeze()
@@ -64,10 +64,9 @@ def run(options: Options) -> NoReturn:
         try:
             await serve(options)
         except ConfigError as error:
-            from frugal_cli import output
-
             logging.shutdown()
-            output.say(f"Error: {error}", err=True)
+            shown = "".join(char for char in str(error) if char.isprintable() or char == "\n")
+            print(f"Error: {shown}", file=sys.stderr, flush=True)
             os._exit(1)
         logging.shutdown()
         os._exit(0)  # A thread stuck in DNS or in the ledger must not hold up the exit.

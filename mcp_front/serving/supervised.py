@@ -8,13 +8,13 @@ import time
 from contextlib import suppress
 from itertools import count
 
-from frugal_cli.control.server import ControlServer, Fields
-from frugal_cli.control.sockets import SUPERVISED
-from frugal_cli.serving.operations import Operator
-from frugal_cli.serving.process import Options
-from frugal_cli.serving.status import callable_providers, is_starting
 from kernel.config import Config
 from kernel.core import Kernel
+from mcp_front.serving.control import ControlServer, Fields
+from mcp_front.serving.operations import Operator
+from mcp_front.serving.process import Options
+from mcp_front.serving.sockets import SUPERVISED
+from mcp_front.serving.status import callable_providers, is_starting
 from mcp_front.transports.http.access import Access
 from mcp_front.transports.http.app import HttpApp
 from mcp_front.transports.http.listener import HttpListener

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from tests.frugal_cli.serving.kit import run, searching, worker_when
+from tests.mcp_front.serving.kit import run, searching, worker_when
 from tests.support.frugal import FRUGAL_KERNEL, environment, eventually, mcp_client
 from tests.support.held import Held
 from tests.support.http_kernel import NO_READERS, http_kernel, mcp_request

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from frugal_cli.serve import main, parse_address
 from mcp_front import VERSION
-from tests.frugal_cli.serving.kit import run, searching
+from tests.mcp_front.serving.kit import run, searching
 from tests.support.frugal import FRUGAL, FRUGAL_KERNEL, environment, mcp_client, write_config
 from tests.support.held import Held
 from tests.support.http_kernel import NO_READERS, TOKEN

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from frugal_cli.control.server import ControlServer
-from frugal_cli.control.sockets import STDIO
-from frugal_cli.serving.operations import Operator
-from frugal_cli.serving.process import Options
 from kernel.core import Kernel
+from mcp_front.serving.control import ControlServer
+from mcp_front.serving.operations import Operator
+from mcp_front.serving.process import Options
+from mcp_front.serving.sockets import STDIO
 from mcp_front.transports.server import build_server
 from mcp_front.transports.streams import serve_stdio
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.frugal_cli.serving.kit import run, searching
+from tests.mcp_front.serving.kit import run, searching
 from tests.support.frugal import FRUGAL_KERNEL, eventually, is_alive
 from tests.support.held import Held
 from tests.support.http_kernel import HANDSHAKE, http_kernel

@@ -5,7 +5,7 @@ import signal
 
 import psutil
 
-from tests.frugal_cli.serving.kit import (
+from tests.mcp_front.serving.kit import (
     frugal,
     is_replaced,
     running_kernels,

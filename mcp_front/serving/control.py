@@ -1,4 +1,8 @@
-"""The kernel's end of the control socket."""
+"""The private socket on which every running kernel answers its owner.
+
+A connection opens with one JSON line, `{"command": NAME, ...}`, and gets one JSON line back, which
+holds `error` if the command failed. After `attach`, the same connection goes on as MCP's stdio.
+"""
 
 import asyncio
 import hmac
@@ -8,7 +12,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from frugal_cli.control import sockets
+from mcp_front.serving import sockets
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from frugal_cli.control import client, sockets
-from frugal_cli.control.server import ControlServer
-from tests.frugal_cli.serving.kit import running_kernels, searching
+from frugal_cli.control import client
+from mcp_front.serving import sockets
+from mcp_front.serving.control import ControlServer
+from tests.mcp_front.serving.kit import running_kernels, searching
 from tests.support.frugal import environment, eventually, mcp_client
 from tests.support.http_kernel import NO_READERS, http_kernel
 
