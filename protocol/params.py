@@ -6,7 +6,9 @@ from msgspec import Struct
 
 Capability = Literal["search", "extract", "browse"]
 CAPABILITIES: tuple[Capability, ...] = get_args(Capability)
-FILTERS = ("freshness", "include_domains", "exclude_domains", "language")
+Scope = Literal["main", "page"]  # a page's main content, or all its visible text
+_SEARCH_FILTERS = ("freshness", "include_domains", "exclude_domains", "language")
+FILTERS = (*_SEARCH_FILTERS, "scope")  # what only some providers can honour
 
 
 class SearchParams(Struct, frozen=True, tag_field="capability", tag="search"):
@@ -21,7 +23,7 @@ class SearchParams(Struct, frozen=True, tag_field="capability", tag="search"):
 
     @property
     def filters(self) -> frozenset[str]:
-        return frozenset(name for name in FILTERS if getattr(self, name))
+        return frozenset(name for name in _SEARCH_FILTERS if getattr(self, name))
 
 
 class ExtractParams(Struct, frozen=True, tag_field="capability", tag="extract"):
@@ -29,6 +31,11 @@ class ExtractParams(Struct, frozen=True, tag_field="capability", tag="extract"):
 
     url: str
     formats: tuple[str, ...] = ("markdown",)  # any of markdown, text, html, links
+    scope: Scope = "main"
+
+    @property
+    def filters(self) -> frozenset[str]:
+        return _scope_filter(self.scope)
 
 
 class BrowseParams(Struct, frozen=True, tag_field="capability", tag="browse"):
@@ -38,6 +45,15 @@ class BrowseParams(Struct, frozen=True, tag_field="capability", tag="browse"):
     formats: tuple[str, ...] = ("markdown",)
     wait_ms: int = 0
     wait_for: str | None = None  # a CSS selector
+    scope: Scope = "main"
+
+    @property
+    def filters(self) -> frozenset[str]:
+        return _scope_filter(self.scope)
+
+
+def _scope_filter(scope: Scope) -> frozenset[str]:
+    return frozenset() if scope == "main" else frozenset({"scope"})
 
 
 PageParams = ExtractParams | BrowseParams

@@ -121,9 +121,12 @@ class ParserPool:
         *,
         status: int = 200,
         rendered: bool = False,
+        scope: str = "main",
     ) -> Page:
         arguments = (body, content_type, url, tuple(formats))
-        return await self._parse("read_document", arguments, status=status, rendered=rendered)
+        return await self._parse(
+            "read_document", arguments, status=status, rendered=rendered, scope=scope
+        )
 
     async def read_markdown(
         self, markdown: str, url: str, formats: Sequence[str], *, title: str = "", status: int = 200

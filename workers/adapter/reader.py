@@ -60,6 +60,7 @@ async def read_capture(capture: Capture, call: Call[P], parsers: ParserPool) -> 
                 formats,
                 status=capture.status,
                 rendered=True,
+                scope=call.params.scope,
             )
         else:
             page = await parsers.read_markdown(

@@ -80,7 +80,13 @@ class Renderer:
         body, content_type, url, status, warnings = document
         try:
             page = await self._parsers.read_document(
-                body, content_type, url, params.formats, status=status, rendered=True
+                body,
+                content_type,
+                url,
+                params.formats,
+                status=status,
+                rendered=True,
+                scope=params.scope,
             )
         except Failure as failure:
             # A page is often empty because of what a warning says.

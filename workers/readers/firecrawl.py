@@ -37,6 +37,7 @@ def build_request(call: Call[ExtractParams]) -> httpx.Request:
     body: Row = {
         "url": call.params.url,
         "formats": ["markdown"],
+        "onlyMainContent": call.params.scope == "main",
         "timeout": min(max(provider_timeout_ms(call), 1_000), 300_000),
         "proxy": "basic",
         "maxAge": 0,

@@ -42,6 +42,8 @@ class Reply(Struct):
 def build_request(call: Call[ExtractParams]) -> httpx.Request:
     timeout_s = min(max(provider_timeout_ms(call) // 1000, 1), _LONGEST_TIMEOUT_S)
     headers = {"X-Timeout": str(timeout_s), "X-No-Cache": "true", "DNT": "1"}
+    if call.params.scope == "page":
+        headers["X-Respond-With"] = "markdown"  # The default picks the main content first.
     if call.settings.api_key:
         headers["Authorization"] = f"Bearer {call.settings.api_key}"
     if price := _token_price(call):

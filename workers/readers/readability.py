@@ -26,7 +26,8 @@ async def extract(client: httpx.AsyncClient, parsers: ParserPool, request: Reque
     params = request.params
     assert isinstance(params, ExtractParams)
     get = partial(follow, client, params.url, request.policy, screen=_refuse_other_types)
-    wants_html = "html" in params.formats
+    # A site's own Markdown holds only the main content.
+    wants_html = "html" in params.formats or params.scope == "page"
     response = await get(_WANT_HTML if wants_html else _WANT_MARKDOWN)
     if not wants_html and _lacks_only_markdown(response):
         response = await get(_WANT_HTML)
@@ -37,6 +38,7 @@ async def extract(client: httpx.AsyncClient, parsers: ParserPool, request: Reque
             str(response.url),
             params.formats,
             status=response.status_code,
+            scope=params.scope,
         )
     except Failure as failure:
         failure.retry_after_s = wait_of(response.headers.get("retry-after", ""))

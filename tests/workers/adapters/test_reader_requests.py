@@ -25,6 +25,17 @@ def test_readers_are_asked_for_a_fresh_copy_and_not_to_keep_it(providers):
     assert (body["maxAge"], body["storeInCache"], body["skipTlsVerification"]) == (0, False, False)
 
 
+@pytest.mark.parametrize(
+    ("scope", "respond_with", "only_main"), [("main", None, True), ("page", "markdown", False)]
+)
+def test_readers_are_asked_for_the_scope(providers, scope, respond_with, only_main):
+    ask(providers["jina"], scope=scope)
+    ask(providers["firecrawl"], scope=scope)
+
+    assert providers["jina"].visits[0].headers["X-Respond-With"] == respond_with
+    assert providers["firecrawl"].sent["onlyMainContent"] is only_main
+
+
 def test_a_reader_gives_up_on_a_slow_target_before_we_give_up_on_the_reader(providers):
     for name in READER_NAMES:
         ask(providers[name], timeout_ms=10_000)
