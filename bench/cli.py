@@ -12,9 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from bench.report import Row, figure, ratio_row
-from kernel.ledger.ledger import Ledger
-from kernel.ledger.records import Batch, Charge, Entry, new_id, utc_day
-from kernel.ledger.stores import SqliteStore
+from kernel.ledger import Batch, Charge, Entry, Ledger, SqliteStore, new_id, utc_day
 from tests.support.frugal import ALLOW_LOOPBACK, FRUGAL, environment, write_config
 from tests.support.providers import Searxng
 from tests.support.site import Site, article

@@ -20,7 +20,7 @@ from bench.extract import PEER
 from bench.peers import from_pypi
 from bench.report import Row, figure, ratio_row
 from bench.wire import provider, read_http, stdio_client
-from kernel.config.files import SHIPPED, read_table
+from kernel.config import SHIPPED, read_table
 from tests.support.frugal import FRUGAL_KERNEL, environment
 from tests.support.http_kernel import HANDSHAKE, MODERN, http_kernel, mcp_request
 

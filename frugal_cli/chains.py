@@ -9,14 +9,21 @@ from msgspec.structs import replace
 
 from frugal_cli import output
 from frugal_cli.output import Styled
-from kernel import budgets, chain
-from kernel.call import Call, Reason, Skip
-from kernel.chain import Offer
+from kernel import (
+    Call,
+    Candidate,
+    Kernel,
+    Nanos,
+    Reason,
+    Skip,
+    budgets,
+    chain,
+    format_usd,
+    to_dollars,
+)
 from kernel.config import Provider
-from kernel.core import Kernel
+from kernel.ledger import Spend
 from kernel.ledger.books import FULL_WAIT_S
-from kernel.ledger.records import Spend
-from kernel.money import Nanos, show, to_dollars
 from protocol.params import BrowseParams, Capability, ExtractParams, Params, SearchParams
 from workers.browser.find import find_browser, install_hint
 
@@ -69,7 +76,7 @@ async def chain_for(kernel: Kernel, call: Call, ceiling: Nanos | None) -> list[S
 def print_chain(steps: Sequence[Step]) -> None:
     rows = []
     for step in sorted(steps, key=lambda step: step.position is None):
-        price = show(step.price) if step.price else "free"
+        price = format_usd(step.price) if step.price else "free"
         cells = [step.provider.name, price, "; ".join(step.notes)]
         if step.skip:
             cells[-1] = f"out: {step.skip.why}"
@@ -81,7 +88,7 @@ def print_chain(steps: Sequence[Step]) -> None:
 
 def budget_line(meter: budgets.Meter) -> str:
     left = max(0, meter.limit - meter.used)
-    return f"{show(left)} left of the {meter.name} budget of {show(meter.limit)}"
+    return f"{format_usd(left)} left of the {meter.name} budget of {format_usd(meter.limit)}"
 
 
 async def _read_ledger(kernel: Kernel) -> None:
@@ -92,7 +99,7 @@ async def _read_ledger(kernel: Kernel) -> None:
         await asyncio.sleep(0.02)
 
 
-def _if_set_apart(offer: Offer) -> Offer:
+def _if_set_apart(offer: Candidate) -> Candidate:
     provider = offer.provider
     if offer.skip or not (provider.hosts or provider.pinned_only):
         return offer
@@ -100,7 +107,7 @@ def _if_set_apart(offer: Offer) -> Offer:
     return replace(offer, skip=Skip(provider.name, Reason.DENIED, why))
 
 
-def _steps(kernel: Kernel, offers: Sequence[Offer]) -> list[Step]:
+def _steps(kernel: Kernel, offers: Sequence[Candidate]) -> list[Step]:
     config, spend = kernel.config, kernel.services.standing().spend
     steps: list[Step] = []
     for offer in offers:
@@ -116,10 +123,10 @@ def _steps(kernel: Kernel, offers: Sequence[Offer]) -> list[Step]:
     return steps
 
 
-def _notes(offer: Offer, spend: Spend | None) -> list[str]:
+def _notes(offer: Candidate, spend: Spend | None) -> list[str]:
     provider, notes = offer.provider, []
     if spend and (free_calls := budgets.free_calls_left(provider, spend)):
-        notes.append(f"{free_calls:,} free calls left, then {show(provider.cost_per_call)}")
+        notes.append(f"{free_calls:,} free calls left, then {format_usd(provider.cost_per_call)}")
     if spend and provider.daily_budget_usd is not None:
         used = spend.today.get(provider.name, 0)
         notes.append(budget_line(budgets.Meter("daily", provider.daily_budget_usd, used)))

@@ -3,8 +3,7 @@
 from typing import Any
 
 from frugal_cli import chains, output
-from kernel.call import Call
-from kernel.core import Kernel
+from kernel import Call, Kernel
 from kernel.explain import nobody_to_ask
 from kernel.screening import checked_host
 from mcp_front import calls

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kernel.config.files import home_folder
+from kernel.config import home_folder
 
 OWNER_ONLY = 0o600
 

@@ -9,11 +9,11 @@ import tomlkit
 
 from frugal_cli import output
 from frugal_cli.files import OWNER_ONLY, sole_editor, write_atomically
-from kernel.config import Config, ConfigError, files, load_config
+from kernel.config import Config, ConfigError, keys_path, load_config, read_keys, read_text
 
 
 def stored_keys() -> dict[str, str]:
-    return files.read_keys(files.keys_path(os.environ))
+    return read_keys(keys_path(os.environ))
 
 
 def store_key(name: str, value: str) -> None:
@@ -26,9 +26,9 @@ def remove_key(name: str) -> None:
 
 @sole_editor()
 def _rewrite(name: str, value: str | None) -> None:
-    path = files.keys_path(os.environ)
-    files.read_keys(path)  # A file that we cannot read is not ours to replace.
-    document = tomlkit.parse(files.read_text(path))
+    path = keys_path(os.environ)
+    read_keys(path)  # A file that we cannot read is not ours to replace.
+    document = tomlkit.parse(read_text(path))
     for spelt in list(document):
         if spelt.upper() == name and (value is None or spelt != name):
             del document[spelt]
@@ -83,7 +83,7 @@ def offer_to_store_seen_keys(assume_yes: bool) -> None:
     seen = [name for name in names if name in config.environment and name.upper() not in stored]
     if not seen:
         return
-    place = output.shown_path(files.keys_path(os.environ))
+    place = output.shown_path(keys_path(os.environ))
     output.say(f"This shell has {', '.join(seen)}, which a desktop client will not pass on.")
     if assume_yes or (output.can_ask() and click.confirm(f"Store in {place}?", default=True)):
         for name in seen:

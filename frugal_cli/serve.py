@@ -27,7 +27,7 @@ def parse_address(text: str) -> tuple[str, int]:
 
 
 def _duration(text: str) -> float:
-    from kernel.config.values import positive_duration
+    from kernel.config import positive_duration
 
     return positive_duration(text)
 

@@ -5,8 +5,8 @@ import asyncio
 import click
 
 from frugal_cli import chains, output
+from kernel import Kernel
 from kernel.config import Config, ConfigError
-from kernel.core import Kernel
 from mcp_front.serving.process import Options
 from mcp_front.transports.http.access import Access
 from protocol.params import CAPABILITIES

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from frugal_cli import output
+from kernel import Kernel
 from kernel.config import Config, load_config
-from kernel.core import Kernel
 from mcp_front.serving.logs import set_up_logs
 
 T = TypeVar("T")

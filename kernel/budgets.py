@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kernel.config import Config, Provider
 from kernel.ledger.records import Spend
-from kernel.money import Nanos, show
+from kernel.money import Nanos, format_usd
 
 NOTHING_SPENT = Spend({}, {}, {})
 
@@ -15,7 +15,7 @@ class Meter(NamedTuple):
     used: Nanos
 
     def __str__(self) -> str:
-        return f"{show(self.used)} of {show(self.limit)}"
+        return f"{format_usd(self.used)} of {format_usd(self.limit)}"
 
 
 def meters(config: Config, spend: Spend, provider: Provider | None = None) -> list[Meter]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Hashable
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import Literal
 
 from msgspec import Struct
@@ -29,7 +29,7 @@ class Call(Struct, frozen=True):
         return self.caller.partition("#")[0]
 
 
-class Tab:
+class CallBudget:
     """The time and money that one tool call may use, however many requests it makes."""
 
     def __init__(self, seconds: float, ceiling: Nanos | None) -> None:
@@ -59,7 +59,7 @@ class Attempt(Struct, frozen=True):
     result: Result | None = None
 
 
-class Reason(Enum):
+class Reason(StrEnum):
     """Why a provider was passed over, or why a call failed."""
 
     UNCONFIGURED = auto()
@@ -67,7 +67,7 @@ class Reason(Enum):
     CEILING = auto()
     BUDGET = auto()
     LEDGER = auto()  # a budget cannot be checked
-    RESTING = auto()
+    COOLDOWN = "resting"  # the word that tool results use
     PRIVATE = auto()  # a hosted reader may not see this URL
     UNFIXABLE = auto()  # the target is gone, invalid or refused
     NEEDS_JS = auto()
@@ -90,7 +90,7 @@ class Problem(Struct, frozen=True):
     message: str
 
 
-class Routed(Struct, frozen=True):
+class RouteResult(Struct, frozen=True):
     """Either `answer` or `problem` is set."""
 
     answer: Attempt | None = None

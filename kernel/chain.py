@@ -8,7 +8,7 @@ from kernel import budgets, health
 from kernel.call import Call, Reason, Skip
 from kernel.config import Config, Provider
 from kernel.ledger.records import Health, Latency, Spend
-from kernel.money import Nanos, show
+from kernel.money import Nanos, format_usd
 from protocol.errors import Cause
 from protocol.params import Capability, SearchParams
 from protocol.url_policy import matches
@@ -24,7 +24,7 @@ class Standing(Struct, frozen=True):
     parked: Mapping[str, str] = {}  # why, by provider
 
 
-class Offer(Struct, frozen=True):
+class Candidate(Struct, frozen=True):
     provider: Provider
     price: Nanos  # 0 while a free allowance lasts
     ignored_filters: frozenset[str] = frozenset()
@@ -55,17 +55,17 @@ def plan(
     providers: Sequence[Provider],
     standing: Standing,
     money_left: float = float("inf"),
-) -> list[Offer]:
+) -> list[Candidate]:
     """Every provider in the order of trying. Those that may not be called carry a `skip`."""
     filters = call.params.filters if isinstance(call.params, SearchParams) else frozenset()
     offers = []
     for provider in providers:
         price = budgets.price_now(provider, standing.spend)
         skip = why_skipped(config, provider, price, standing, money_left)
-        offers.append(Offer(provider, price, filters.difference(provider.filters), skip))
+        offers.append(Candidate(provider, price, filters.difference(provider.filters), skip))
     strategy = call.strategy or config.routing.policy(call.params.capability).strategy
 
-    def rank(offer: Offer) -> tuple[float, ...]:
+    def rank(offer: Candidate) -> tuple[float, ...]:
         name = offer.provider.name
         order = () if call.strategy else config.routing.policy(offer.provider.capability).order
         latency = standing.latency.get(name, Latency())
@@ -89,13 +89,13 @@ def why_skipped(
     if name in config.routing.policy(provider.capability).deny:
         return Skip(name, Reason.DENIED, f"denied by routing.{provider.capability}.deny")
     if price > money_left:
-        return Skip(name, Reason.CEILING, f"costs {show(price)} per call, above max_cost_usd")
+        return Skip(name, Reason.CEILING, f"costs {format_usd(price)} per call, above max_cost_usd")
     if standing.spend and (why := budgets.refusal(config, standing.spend, provider, price)):
         return Skip(name, Reason.BUDGET, why)
     if name in standing.parked:
-        return Skip(name, Reason.RESTING, standing.parked[name])
+        return Skip(name, Reason.COOLDOWN, standing.parked[name])
     record = standing.health.get(provider.account)
     if record and record.rest_until > standing.now:
         passes_in_s = record.rest_until - standing.now if record.cause == Cause.RATE_LIMIT else None
-        return Skip(name, Reason.RESTING, health.describe_rest(record, standing.now), passes_in_s)
+        return Skip(name, Reason.COOLDOWN, health.describe_rest(record, standing.now), passes_in_s)
     return None

@@ -7,8 +7,8 @@ from collections.abc import Hashable
 from msgspec.structs import replace
 
 from kernel import chain, explain, screening
-from kernel.call import Attempt, Call, Problem, Reason, Routed, Tab
-from kernel.chain import Offer
+from kernel.call import Attempt, Call, CallBudget, Problem, Reason, RouteResult
+from kernel.chain import Candidate
 from kernel.config import Config, ConfigError
 from kernel.ledger.records import Entry, Health, new_id
 from kernel.money import Nanos
@@ -41,13 +41,15 @@ class Kernel:
     def config(self) -> Config:
         return self.services.config
 
-    def open_tab(self, ceiling: Nanos | None = None) -> Tab:
-        return Tab(self.config.limits.call_timeout, ceiling)
+    def new_budget(self, ceiling: Nanos | None = None) -> CallBudget:
+        return CallBudget(self.config.limits.call_timeout, ceiling)
 
-    async def route(self, call: Call, tab: Tab, progress: Progress = lambda _: None) -> Routed:
+    async def route(
+        self, call: Call, tab: CallBudget, progress: Progress = lambda _: None
+    ) -> RouteResult:
         if self.calls_in_flight >= self.config.limits.max_calls:
             message = f"{self.calls_in_flight} calls are already in flight (limits.max_calls)"
-            return Routed(problem=Problem(Reason.BUSY, message))
+            return RouteResult(problem=Problem(Reason.BUSY, message))
         if call.pin and (pinned := self.config.provider(call.pin)):
             call = replace(call, pin=pinned.name)
         self.calls_in_flight += 1
@@ -58,16 +60,16 @@ class Kernel:
         finally:
             self.calls_in_flight -= 1
 
-    async def plan(self, call: Call, ceiling: Nanos | None = None) -> list[Offer]:
+    async def plan(self, call: Call, ceiling: Nanos | None = None) -> list[Candidate]:
         """The chain as it would run now, calling nobody. Raises a Failure for a refused URL."""
         await self.services.books.refresh()
         providers = chain.candidates(
             self.config, call, [call.params.capability], screening.checked_host(self.config, call)
         )
-        money_left = self.open_tab(ceiling).money_left
+        money_left = self.new_budget(ceiling).money_left
         return chain.plan(self.config, call, providers, self.services.standing(), money_left)
 
-    def keep_copy(self, call: Call, routed: Routed) -> None:
+    def keep_copy(self, call: Call, routed: RouteResult) -> None:
         assert routed.answer and isinstance(routed.result, Page)
         assert not isinstance(call.params, SearchParams)
         for url in {call.params.url, routed.result.url}:
@@ -76,7 +78,7 @@ class Kernel:
                 self._copies.put(key, call, routed, time.monotonic(), _MAX_COPIES, _MAX_COPIES_MB)
         asyncio.get_running_loop().call_later(_COPY_TTL_S + 1, self._drop_old_copies)
 
-    def copy_for(self, call: Call) -> Routed | None:
+    def copy_for(self, call: Call) -> RouteResult | None:
         """The page as this caller last saw it, for its next part."""
         assert not isinstance(call.params, SearchParams)
         key = (call.caller, call.params.capability, call.params.url, call.params.formats)
@@ -87,7 +89,7 @@ class Kernel:
         fits = not call.pin or (pinned and pinned.name == kept.routed.answer.provider)
         return _from_shelf(kept) if fits else None
 
-    def note_kept_out(self, call: Call, answer: Attempt, chars: int) -> None:
+    def record_trimmed(self, call: Call, answer: Attempt, chars: int) -> None:
         """For the bill: characters that the agent was spared, or was handed after all."""
         who = (call.payer, answer.capability, answer.provider)
         self.services.books.note(
@@ -118,7 +120,9 @@ class Kernel:
         await self.services.supervisor.close()
         await self.services.books.close()
 
-    async def _route_through_cache(self, call: Call, tab: Tab, progress: Progress) -> Routed:
+    async def _route_through_cache(
+        self, call: Call, tab: CallBudget, progress: Progress
+    ) -> RouteResult:
         key = (call.params, call.pin)
         while tab.time_left > 0:
             ttl_s = self.config.cache.ttl(call.params.capability)
@@ -135,9 +139,11 @@ class Kernel:
                 if routed.cache_age_s is not None:
                     self._note_hit(call, flight.task.result())
                 return routed
-        return Routed(problem=explain.deadline_exceeded(tab))
+        return RouteResult(problem=explain.deadline_exceeded(tab))
 
-    async def _fly(self, key: Hashable, call: Call, tab: Tab, progress: Progress) -> Routed:
+    async def _fly(
+        self, key: Hashable, call: Call, tab: CallBudget, progress: Progress
+    ) -> RouteResult:
         config = self.config
         routed = await Route(self.services, call, tab, progress).run()
         answer, cache = routed.answer, self.config.cache
@@ -156,15 +162,15 @@ class Kernel:
         if key in self._flights and self._flights[key].task.done():
             del self._flights[key]
 
-    def _guard(self, call: Call) -> Routed | None:
+    def _guard(self, call: Call) -> RouteResult | None:
         limit, window_s = self.config.routing.loop_limit, self.config.routing.loop_window
         key = (call.caller, call.loop_key)
         if call.loop_key is None or self._loop_guard.admits(key, limit, window_s, time.monotonic()):
             return None
         message = f"loop guard: this same call was made {limit} times in {window_s:g} s"
-        return Routed(problem=Problem(Reason.LOOP, message))
+        return RouteResult(problem=Problem(Reason.LOOP, message))
 
-    def _note_hit(self, call: Call, original: Routed) -> None:
+    def _note_hit(self, call: Call, original: RouteResult) -> None:
         assert original.answer
         who = (call.payer, call.params.capability, original.answer.provider)
         self.services.books.note(
@@ -172,6 +178,6 @@ class Kernel:
         )
 
 
-def _from_shelf(kept: Kept) -> Routed:
+def _from_shelf(kept: Kept) -> RouteResult:
     age_s = time.monotonic() - kept.at
-    return Routed(kept.routed.answer, warnings=kept.routed.warnings, cache_age_s=age_s)
+    return RouteResult(kept.routed.answer, warnings=kept.routed.warnings, cache_age_s=age_s)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from kernel import budgets, chain
-from kernel.call import Attempt, Call, Problem, Reason, Skip, Tab
-from kernel.chain import Offer, Standing
+from kernel.call import Attempt, Call, CallBudget, Problem, Reason, Skip
+from kernel.chain import Candidate, Standing
 from kernel.config import Config, Provider
 from kernel.config.values import nearest
 from protocol.errors import Cause
@@ -14,14 +14,14 @@ _NOBODY = {
     Reason.CEILING: "no {} provider fits under max_cost_usd",
     Reason.LEDGER: "no paid {} provider can be called until the ledger works",
     Reason.BUDGET: "every configured {} provider is over its budget",
-    Reason.RESTING: "no {} provider is available just now",
+    Reason.COOLDOWN: "no {} provider is available just now",
     Reason.PRIVATE: "no {} provider may be given this URL",
     Reason.DENIED: "every configured {} provider is denied",
     Reason.UNCONFIGURED: "no {} provider is configured",
 }
 
 
-def deadline_exceeded(tab: Tab) -> Problem:
+def deadline_exceeded(tab: CallBudget) -> Problem:
     return Problem(Reason.DEADLINE, f"call deadline exceeded after {tab.seconds:g} s")
 
 
@@ -43,8 +43,8 @@ def nobody_to_ask(config: Config, call: Call, skips: Sequence[Skip], host: str) 
         return _pin_refused(config, call, skips[0] if skips else None, host)
     reasons = {skip.reason for skip in skips}
     reason = next((reason for reason in _NOBODY if reason in reasons), Reason.UNCONFIGURED)
-    if reason is Reason.BUDGET and Reason.RESTING in reasons:
-        reason = Reason.RESTING
+    if reason is Reason.BUDGET and Reason.COOLDOWN in reasons:
+        reason = Reason.COOLDOWN
     return Problem(reason, _NOBODY[reason].format(call.params.capability))
 
 
@@ -71,7 +71,7 @@ def _pin_refused(config: Config, call: Call, skip: Skip | None, host: str) -> Pr
 
 
 def answer_warnings(
-    config: Config, call: Call, offer: Offer, attempts: Sequence[Attempt], standing: Standing
+    config: Config, call: Call, offer: Candidate, attempts: Sequence[Attempt], standing: Standing
 ) -> tuple[str, ...]:
     name, warnings = offer.provider.name, []
     if ignored := sorted(offer.ignored_filters):

@@ -58,10 +58,10 @@ def needs_probe(health: Health) -> bool:
 
 
 def describe_rest(health: Health, now: float) -> str:
-    return f"{_DESCRIPTIONS[Cause(health.cause)]}, {show_seconds(health.rest_until - now)} left"
+    return f"{_DESCRIPTIONS[Cause(health.cause)]}, {format_seconds(health.rest_until - now)} left"
 
 
-def show_seconds(seconds: float) -> str:
+def format_seconds(seconds: float) -> str:
     if seconds < 120:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.0f} h"

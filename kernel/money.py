@@ -15,6 +15,6 @@ def to_dollars(amount: Nanos) -> float:
     return amount / _PER_DOLLAR
 
 
-def show(amount: Nanos) -> str:
+def format_usd(amount: Nanos) -> str:
     whole, _, fraction = f"{Decimal(abs(amount)) / _PER_DOLLAR:.9f}".rstrip("0").partition(".")
     return f"{'-' * (amount < 0)}${whole}" + (f".{fraction:0<2}" if fraction else "")

@@ -3,8 +3,8 @@
 import time
 
 from kernel import budgets
-from kernel.call import Reason, Skip, Tab
-from kernel.chain import Offer
+from kernel.call import CallBudget, Reason, Skip
+from kernel.chain import Candidate
 from kernel.ledger.books import BRIEF_WAIT_S, FULL_WAIT_S
 from kernel.ledger.records import Charge, Spend, new_id, utc_day
 from kernel.ledger.stores import LedgerError
@@ -13,7 +13,7 @@ from kernel.services import Services
 
 
 class Payment:
-    def __init__(self, services: Services, tab: Tab, offer: Offer, caller: str) -> None:
+    def __init__(self, services: Services, tab: CallBudget, offer: Candidate, caller: str) -> None:
         self._services, self._tab, self._offer, self._caller = services, tab, offer, caller
         self._reserved: Charge | None = None
         self._in_doubt = False  # the ledger may or may not hold the reservation

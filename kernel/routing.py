@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 
 from kernel import chain, explain, screening, steps
-from kernel.call import Attempt, Call, Problem, Reason, Routed, Skip, Tab
-from kernel.chain import Offer
+from kernel.call import Attempt, Call, CallBudget, Problem, Reason, RouteResult, Skip
+from kernel.chain import Candidate
 from kernel.money import Nanos
 from kernel.services import Services
 from kernel.trial import Trial
@@ -16,7 +16,7 @@ Progress = Callable[[str], None]
 
 
 class Route:
-    def __init__(self, services: Services, call: Call, tab: Tab, progress: Progress) -> None:
+    def __init__(self, services: Services, call: Call, tab: CallBudget, progress: Progress) -> None:
         self._services, self._call, self._tab, self._progress = services, call, tab, progress
         self._capabilities = [call.params.capability]
         self._host = ""
@@ -25,14 +25,14 @@ class Route:
         self._skips: dict[str, Skip] = {}
         # With the price, since one whose free calls have just run out may be offered again.
         self._passed_over: set[tuple[str, Nanos]] = set()
-        self._answer: tuple[Attempt, Offer] | None = None
+        self._answer: tuple[Attempt, Candidate] | None = None
         self._fatal: Attempt | None = None
 
-    async def run(self) -> Routed:
+    async def run(self) -> RouteResult:
         try:
             self._host = screening.checked_host(self._services.config, self._call)
         except Failure as refusal:
-            return Routed(problem=Problem(Reason.UNFIXABLE, refusal.message))
+            return RouteResult(problem=Problem(Reason.UNFIXABLE, refusal.message))
         await self._services.books.refresh(self._tab.time_left / 2)
         try:
             await self._follow_chain()
@@ -79,7 +79,7 @@ class Route:
         else:
             await asyncio.wait(tasks, return_when="FIRST_COMPLETED")
 
-    def _start(self, offer: Offer) -> None:
+    def _start(self, offer: Candidate) -> None:
         name = offer.provider.name
         if self._running:
             self._progress(f"{self._running[-1].offer.provider.name} is slow; also trying {name}")
@@ -120,7 +120,7 @@ class Route:
             else:
                 self._attempts.append(trial.abandon("cancelled"))
 
-    def _untried(self) -> list[Offer]:
+    def _untried(self) -> list[Candidate]:
         tried = {attempt.provider for attempt in self._attempts}
         tried |= {trial.offer.provider.name for trial in self._running}
         config, standing = self._services.config, self._services.standing()
@@ -131,18 +131,18 @@ class Route:
         offers = chain.plan(config, self._call, providers, standing, self._tab.money_left)
         return [o for o in offers if (o.provider.name, o.price) not in self._passed_over]
 
-    def _conclude(self) -> Routed:
+    def _conclude(self) -> RouteResult:
         config, standing = self._services.config, self._services.standing()
         attempts, skips = tuple(self._attempts), tuple(self._skips.values())
         if self._answer:
             answer, offer = self._answer
             warnings = explain.answer_warnings(config, self._call, offer, attempts, standing)
             budget = explain.budget_warnings(config, offer.provider, skips, standing)
-            return Routed(answer, None, attempts, skips, warnings, budget)
+            return RouteResult(answer, None, attempts, skips, warnings, budget)
         if self._tab.time_left <= 0 and not self._fatal:
             problem = explain.deadline_exceeded(self._tab)
         elif attempts:
             problem = explain.all_failed(attempts, self._fatal)
         else:
             problem = explain.nobody_to_ask(config, self._call, skips, self._host)
-        return Routed(None, problem, attempts, skips)
+        return RouteResult(None, problem, attempts, skips)

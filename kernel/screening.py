@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from msgspec.structs import replace
 
 from kernel import chain
-from kernel.call import Call, Routed
+from kernel.call import Call, RouteResult
 from kernel.config import Config, Provider
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.params import PageParams, SearchParams
@@ -110,7 +110,7 @@ def screen_page(page: Page, params: PageParams, policy: DomainPolicy) -> Page:
     return replace(page, url=page.url or params.url, **kept)
 
 
-def still_allowed(config: Config, old: Config, call: Call, routed: Routed) -> bool:
+def still_allowed(config: Config, old: Config, call: Call, routed: RouteResult) -> bool:
     """Whether an answer that was got under `old` may be served under `config`."""
     if config is old:
         return True

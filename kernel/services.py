@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from kernel.chain import Standing
 from kernel.config import Config
-from kernel.health import show_seconds
+from kernel.health import format_seconds
 from kernel.ledger.books import Books
 from kernel.pacing import Pacer
 from kernel.supervision.supervisor import Supervisor
@@ -20,7 +20,7 @@ class Services:
 
     def standing(self) -> Standing:
         parked = {
-            name: f"its worker keeps crashing ({pool.last_fault}), {show_seconds(left_s)} left"
+            name: f"its worker keeps crashing ({pool.last_fault}), {format_seconds(left_s)} left"
             for name, pool in self.supervisor.pools.items()
             if (left_s := pool.parked_s)
         }

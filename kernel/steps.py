@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kernel.call import Attempt
-from kernel.chain import Offer
+from kernel.chain import Candidate
 from kernel.config import Provider
 from protocol.errors import Cause, ErrorKind, Failure
 
@@ -31,7 +31,7 @@ def ends_chain(attempt: Attempt, provider: Provider) -> bool:
     return attempt.outcome == "won" or provider.is_paid  # A second opinion would be a second bill.
 
 
-def hedge_for(slow: Offer, untried: Sequence[Offer]) -> Offer | None:
+def hedge_for(slow: Candidate, untried: Sequence[Candidate]) -> Candidate | None:
     """Who may run beside a slow provider: someone free, whose answer would be as good."""
     if slow.provider.is_paid or slow.provider.capability != "search":
         return None
@@ -42,7 +42,7 @@ def hedge_for(slow: Offer, untried: Sequence[Offer]) -> Offer | None:
     return None
 
 
-def rest_worth_waiting(untried: Sequence[Offer], time_left_s: float) -> float | None:
+def rest_worth_waiting(untried: Sequence[Candidate], time_left_s: float) -> float | None:
     """With nobody else left, a rate limit that is about to pass is better than an error."""
     waits = [o.skip.passes_in_s for o in untried if o.skip and o.skip.passes_in_s is not None]
     soonest = min(waits, default=float("inf"))

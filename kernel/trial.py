@@ -8,8 +8,8 @@ from typing import NoReturn
 from msgspec.structs import replace
 
 from kernel import chain, health, screening, steps
-from kernel.call import Attempt, Call, Outcome, Reason, Skip, Tab
-from kernel.chain import Offer
+from kernel.call import Attempt, Call, CallBudget, Outcome, Reason, Skip
+from kernel.chain import Candidate
 from kernel.checkup import Checkup
 from kernel.ledger.records import Entry, Latency, new_id
 from kernel.money import to_dollars
@@ -34,7 +34,7 @@ class _PassedOver(Exception):
 class Trial:
     """Runs as `task`, whose result is an Attempt, or a Skip if nothing could be sent."""
 
-    def __init__(self, services: Services, call: Call, tab: Tab, offer: Offer) -> None:
+    def __init__(self, services: Services, call: Call, tab: CallBudget, offer: Candidate) -> None:
         self.offer = offer
         self._services, self._call, self._tab = services, call, tab
         self._provider = provider = offer.provider
@@ -89,11 +89,11 @@ class Trial:
             if why := await screening.why_withheld(self._provider, target, self._policy):
                 _pass_over(Reason.PRIVATE, why)
         if not await self._checkup.begin():
-            _pass_over(Reason.RESTING, "another call is finding out if it has recovered")
+            _pass_over(Reason.COOLDOWN, "another call is finding out if it has recovered")
 
     async def _send_with_retries(self) -> Result:
         if not await self._wait_for_turn():
-            _pass_over(Reason.RESTING, "its rate limit leaves no turn soon enough")
+            _pass_over(Reason.COOLDOWN, "its rate limit leaves no turn soon enough")
         for retries_used in count():
             try:
                 return await self._send()
@@ -146,7 +146,7 @@ class Trial:
         skip = chain.why_skipped(config, provider, 0, self._services.standing(), 0)
         if not skip or skip.passes_in_s:  # The pacer deals with a rate limit.
             return
-        if skip.reason is Reason.RESTING and self._checkup.is_probe:
+        if skip.reason is Reason.COOLDOWN and self._checkup.is_probe:
             return
         if self._sent:
             message = f"failed, and was not retried: {skip.why}"

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from kernel.config.values import nearest
+from kernel.config import nearest
 from protocol.url_policy import normal_pattern
 
 _MAX_LIST_ITEMS = 100

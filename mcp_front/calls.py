@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 
-from kernel.call import Call, Routed
+from kernel import Call, Nanos, RouteResult, to_nanos
 from kernel.config import Config
-from kernel.money import Nanos, to_nanos
 from mcp_front.arguments import BadArgument, domains, language, with_scheme
 from mcp_front.catalog import TOOLS
 from mcp_front.intent import classify
@@ -66,7 +65,7 @@ def describe_policy(config: Config, call: Call) -> str:
     return f"policy={call.strategy or policy.strategy}"
 
 
-def reason(config: Config, call: Call, classification: str, routed: Routed) -> str:
+def reason(config: Config, call: Call, classification: str, routed: RouteResult) -> str:
     assert routed.answer
     provider = routed.answer.provider
     if routed.cache_age_s is not None:
@@ -76,7 +75,7 @@ def reason(config: Config, call: Call, classification: str, routed: Routed) -> s
         parts.append("extract produced no content, so the page was rendered")
     skipped = defaultdict(list)
     for skip in routed.skips:
-        skipped[skip.reason.name.lower()].append(skip.provider)
+        skipped[skip.reason.value].append(skip.provider)
     parts += [f"{why}: skipped {', '.join(names)}" for why, names in skipped.items()]
     verb = "won" if routed.answer.outcome == "won" else "found nothing"
     parts.append(

@@ -4,13 +4,14 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from kernel.call import Attempt, Routed, Tab
-from kernel.money import to_dollars
+from kernel import Attempt, CallBudget, RouteResult, to_dollars
 
 Fields = dict[str, Any]
 
 
-def receipt(routed: Routed, tab: Tab, chars: int, others: Sequence[Routed] = ()) -> Fields:
+def receipt(
+    routed: RouteResult, tab: CallBudget, chars: int, others: Sequence[RouteResult] = ()
+) -> Fields:
     """`others` are the further routes that the same tool call paid for."""
     attempts = [attempt for each in (routed, *others) for attempt in each.attempts]
     mixed = len({attempt.capability for attempt in attempts}) > 1
@@ -25,7 +26,7 @@ def receipt(routed: Routed, tab: Tab, chars: int, others: Sequence[Routed] = ())
     return fields
 
 
-def source_fields(routed: Routed) -> Fields:
+def source_fields(routed: RouteResult) -> Fields:
     if not routed.answer:
         return {}
     if routed.cache_age_s is None:
@@ -38,7 +39,7 @@ def source_fields(routed: Routed) -> Fields:
     }
 
 
-def warnings_of(routed: Routed) -> list[str]:
+def warnings_of(routed: RouteResult) -> list[str]:
     own = routed.result.warnings if routed.result else []
     return [*own, *routed.warnings, *routed.budget_warnings]
 

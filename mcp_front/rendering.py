@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kernel.call import Problem, Reason, Skip
-from kernel.money import show, to_nanos
+from kernel import Problem, Reason, Skip, format_usd, to_nanos
 from mcp_front.catalog import FORMATS
 from mcp_front.receipt import Fields
 
@@ -14,7 +13,7 @@ _ADVICE = {
     Reason.BUDGET: "Use a free provider, or ask the user to run `frugal routes`.",
     Reason.LEDGER: "Use a free provider, or ask the user to run `frugal doctor`.",
     Reason.PAST_THE_END: "Start again from offset 0, or use the last result's next_offset.",
-    Reason.RESTING: "Try again when the rest is over.",
+    Reason.COOLDOWN: "Try again when the rest is over.",
     Reason.PRIVATE: "Only a provider on this machine may read it; ask the user to enable one.",
     Reason.UNFIXABLE: "No provider can get this. Check the URL, or search for the page.",
     Reason.NEEDS_JS: "Call frugal__browse with the same URL.",
@@ -103,4 +102,4 @@ def _attempt(attempt: Fields) -> str:
 
 
 def _money(dollars: float) -> str:
-    return show(to_nanos(dollars)) if dollars else "$0"
+    return format_usd(to_nanos(dollars)) if dollars else "$0"

@@ -4,9 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from kernel.call import Call, Problem, Reason, Routed
-from kernel.core import Kernel
-from kernel.routing import Progress
+from kernel import Call, Kernel, Problem, Progress, Reason, RouteResult
 from mcp_front import calls, rendering
 from mcp_front.arguments import BadArgument, read_arguments
 from mcp_front.catalog import TOOLS
@@ -49,8 +47,8 @@ class _Invocation:
         self._kernel, self._tool, self._progress = kernel, tool, progress
         self._arguments = arguments
         self._call, self._classification = calls.build(kernel.config, tool, arguments, caller)
-        self._tab = kernel.open_tab(calls.ceiling(arguments))
-        self._page_routes: list[Routed] = []
+        self._tab = kernel.new_budget(calls.ceiling(arguments))
+        self._page_routes: list[RouteResult] = []
 
     async def run(self) -> ToolResult:
         offset = self._arguments.get("offset", 0)
@@ -62,7 +60,7 @@ class _Invocation:
             fields, chars = await self._search_fields(routed.result)
         elif offset and offset >= (length := page_length(routed.result)):
             problem = Problem(Reason.PAST_THE_END, f"offset must be below {length}, the page's end")
-            return self._failure(Routed(None, problem, routed.attempts))
+            return self._failure(RouteResult(None, problem, routed.attempts))
         else:
             fields = await self._page_fields(routed, offset, is_copy=bool(copy))
             chars = fields["chars_returned"] + sum(map(len, fields.get("links", ())))
@@ -75,7 +73,7 @@ class _Invocation:
             fields["warnings"] = list(dict.fromkeys(warnings))
         return ToolResult(rendering.success_text(fields), fields)
 
-    def _failure(self, routed: Routed) -> ToolResult:
+    def _failure(self, routed: RouteResult) -> ToolResult:
         assert routed.problem
         fields = {"error": routed.problem.message} | receipt(routed, self._tab, 0)
         text = rendering.failure_text(self._tool, routed.problem, routed.skips, fields)
@@ -114,7 +112,7 @@ class _Invocation:
             del fields["warnings"]
         return fields | {"fetch_status": "ok"} | source_fields(routed) | latency
 
-    async def _page_fields(self, routed: Routed, offset: int, *, is_copy: bool) -> Fields:
+    async def _page_fields(self, routed: RouteResult, offset: int, *, is_copy: bool) -> Fields:
         max_chars = self._arguments.get("max_chars") or self._kernel.config.limits.max_chars
         question = self._arguments.get("focus", "")
         fields = await self._excerpt(self._call, routed, max_chars, offset, question, is_copy)
@@ -125,7 +123,7 @@ class _Invocation:
     async def _excerpt(
         self,
         call: Call,
-        routed: Routed,
+        routed: RouteResult,
         max_chars: int,
         offset: int,
         question: str,
@@ -140,10 +138,10 @@ class _Invocation:
             self._kernel.keep_copy(call, routed)
         kept_out = (0 if offset else fields["chars_total"]) - fields["chars_returned"]
         if kept_out:
-            self._kernel.note_kept_out(call, routed.answer, kept_out)
+            self._kernel.record_trimmed(call, routed.answer, kept_out)
         return {name: label for name, label in labels.items() if label} | fields
 
-    def _execute_fields(self, routed: Routed, next_offset: int | None) -> Fields:
+    def _execute_fields(self, routed: RouteResult, next_offset: int | None) -> Fields:
         assert routed.answer
         capability = routed.answer.capability
         reason = calls.reason(self._kernel.config, self._call, self._classification, routed)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from kernel.config.loading import build_config
+from kernel.config import build_config
 from tests.support.frugal import ALLOW_LOOPBACK, BIN, environment, write_config
 from tests.support.needs import ROOT, require
 from tests.support.providers import Searxng

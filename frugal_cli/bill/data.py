@@ -6,8 +6,7 @@ from typing import Any
 
 from frugal_cli.bill.figures import Bill, ProviderRow, Tally
 from frugal_cli.output import clean
-from kernel.budgets import Meter
-from kernel.money import to_dollars
+from kernel import Meter, to_dollars
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -8,13 +8,18 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from kernel import budgets
+from kernel import Nanos, budgets
 from kernel.config import Config, Provider
-from kernel.ledger.ledger import Ledger
-from kernel.ledger.records import Spend, utc_day
-from kernel.ledger.stores import ledger_path, open_store
-from kernel.ledger.summary import Summary, percentile, summarise
-from kernel.money import Nanos
+from kernel.ledger import (
+    Ledger,
+    Spend,
+    Summary,
+    ledger_path,
+    open_store,
+    percentile,
+    summarise,
+    utc_day,
+)
 from protocol.params import CAPABILITIES
 
 

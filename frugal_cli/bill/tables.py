@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from frugal_cli.bill.figures import Bill
-from kernel.money import Nanos, show
+from kernel import Nanos, format_usd
 
 
 class Table(NamedTuple):
@@ -23,7 +23,7 @@ class Headline(NamedTuple):
 
 
 def money(amount: Nanos) -> str:
-    return show(amount) if amount else "$0"
+    return format_usd(amount) if amount else "$0"
 
 
 def period(bill: Bill) -> str:
@@ -102,7 +102,7 @@ def _savings(bill: Bill) -> Table:
     rows = [
         [
             saving.capability,
-            f"{saving.baseline.name} at {show(saving.baseline.cost_per_call)}",
+            f"{saving.baseline.name} at {format_usd(saving.baseline.cost_per_call)}",
             f"{saving.answers:,}",
             *map(money, (saving.baseline_cost, saving.spent, saving.saved)),
         ]

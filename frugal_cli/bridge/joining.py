@@ -14,9 +14,8 @@ from zmq.utils.monitor import parse_monitor_message
 
 from frugal_cli.bridge.lease import SILENCE_S, Lease
 from frugal_cli.bridge.relay import Relay
-from kernel.config import Config, ConfigError, Provider
-from kernel.config.values import nearest
-from kernel.supervision.remote import own_keys
+from kernel import own_keys
+from kernel.config import Config, ConfigError, Provider, nearest
 from kernel.supervision.supervisor import Supervisor
 from protocol.codec import MAX_FRAME_BYTES, BadFrame
 from protocol.messages import VERSION, Heartbeat, Hello, Message

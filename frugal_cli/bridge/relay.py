@@ -5,11 +5,8 @@ import time
 from msgspec.structs import replace
 
 from frugal_cli.bridge.lease import Lease
-from kernel import screening
+from kernel import WorkerLost, format_usd, redact, screening, to_nanos
 from kernel.config import Config
-from kernel.money import show, to_nanos
-from kernel.redaction import redact
-from kernel.supervision.link import WorkerLost
 from kernel.supervision.pool import Pool
 from protocol.errors import Cause, ErrorKind, Failure, declined
 from protocol.messages import Reply, Request
@@ -61,8 +58,8 @@ class Relay:
         # A kernel that took it for free would retry it, and keep it out of every budget.
         if provider.cost_per_call > to_nanos(request.max_cost_usd):
             raise declined(
-                f"on its own machine, {provider.name} costs {show(provider.cost_per_call)} per "
-                f"call; set workers.{provider.name}.cost_per_call to that for the kernel too"
+                f"on its own machine, {provider.name} costs {format_usd(provider.cost_per_call)}"
+                f" per call; set workers.{provider.name}.cost_per_call to that for the kernel too"
             )
 
     async def _policy_for(self, request: Request) -> DomainPolicy:

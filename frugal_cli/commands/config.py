@@ -13,8 +13,7 @@ from frugal_cli.output import Styled
 from frugal_cli.settings.catalog import Key, typed_value
 from frugal_cli.settings.editing import UserFile, as_toml, tell_running_kernels
 from frugal_cli.settings.listing import settings_in_force, without_secrets
-from kernel.config import ConfigError, files, load_config
-from kernel.config.values import nearest
+from kernel.config import SHIPPED, ConfigError, config_path, load_config, nearest, read_text
 from protocol.errors import Failure
 from protocol.url_policy import parse_url
 
@@ -39,10 +38,10 @@ def config() -> None:
 @config_option
 def init() -> None:
     """Write a starter file, with the defaults as comments."""
-    target = files.config_path(None, os.environ)
+    target = config_path(None, os.environ)
     if target.exists():
         raise ConfigError(f"{target} already exists, and was left as it is")
-    shipped = files.read_text(files.SHIPPED)
+    shipped = read_text(SHIPPED)
     sections = shipped[shipped.index("\n[") : shipped.index("\n[workers.")].rpartition("\n\n")[0]
     commented = re.sub(r"(?m)^(?=\w)", "# ", sections)
     write_atomically(target, f"{_STARTER_TOP}{commented}\n\n{_STARTER_END}")
@@ -53,7 +52,7 @@ def init() -> None:
 @config_option
 def path() -> None:
     """Print where your file is, or would be."""
-    output.say(str(files.config_path(None, os.environ)))
+    output.say(str(config_path(None, os.environ)))
 
 
 @config.command()

@@ -11,7 +11,7 @@ from frugal_cli.doctor import Check, files
 from frugal_cli.doctor.running import Probes, check_running
 from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
-from kernel.config import ConfigError, load_config, values
+from kernel.config import ConfigError, load_config, positive_duration
 
 _AREAS = (
     "config",
@@ -39,7 +39,7 @@ _COLOURS = {"ok": "green", "skip": None, "warn": "yellow", "fail": "red"}
 )
 @click.option(
     "--timeout",
-    type=values.positive_duration,
+    type=positive_duration,
     metavar="DURATION",
     default="30s",
     show_default=True,

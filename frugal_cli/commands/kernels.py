@@ -7,7 +7,7 @@ import click
 
 from frugal_cli import output
 from frugal_cli.control.client import Answer, ask_all
-from kernel.health import show_seconds
+from kernel import format_seconds
 from mcp_front.serving import sockets
 
 _COLUMNS = ("Worker", "State", "PID", "Memory", "Restarts", "In flight", "Rest", "Note")
@@ -77,7 +77,7 @@ def _print_kernel(answer: Answer) -> None:
     facts = [
         kernel.get("url"),
         kernel.get("draining") and "draining",
-        f"up {show_seconds(kernel['uptime_s'])}",
+        f"up {format_seconds(kernel['uptime_s'])}",
         f"{kernel['calls_in_flight']} in flight",
         kernel.get("attached") and f"{kernel['attached']} attached",
     ]
@@ -99,6 +99,6 @@ def _row(worker: dict[str, Any]) -> list[object]:
         f"{worker['memory_bytes'] / 2**20:.0f} MB" if worker["memory_bytes"] else "-",
         worker["restarts"],
         worker["calls_in_flight"],
-        show_seconds(worker["rest_remaining_s"]) if worker["rest_remaining_s"] else "-",
+        format_seconds(worker["rest_remaining_s"]) if worker["rest_remaining_s"] else "-",
         worker["note"],
     ]

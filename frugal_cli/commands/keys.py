@@ -12,8 +12,17 @@ from frugal_cli.files import sole_editor
 from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
 from frugal_cli.settings.editing import UserFile, tell_running_kernels
-from kernel.config import Config, ConfigError, Provider, files, load_config, values
-from kernel.money import show
+from kernel import format_usd
+from kernel.config import (
+    Config,
+    ConfigError,
+    Provider,
+    dollars,
+    keys_path,
+    load_config,
+    nearest,
+    url,
+)
 
 _MAX_KEY_BYTES = 8192
 
@@ -52,11 +61,11 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
     value = _read_value(variable)
     if any(provider.base_url_env == variable for provider in config.workers.values()):
         try:
-            values.url(value)
+            url(value)
         except ValueError as problem:
             raise click.ClickException(f"{variable} {problem}") from None
     store.store_key(variable, value)
-    output.say(f"Stored {variable} in {output.shown_path(files.keys_path(os.environ))}")
+    output.say(f"Stored {variable} in {output.shown_path(keys_path(os.environ))}")
     if os.environ.get(variable, "").strip() not in ("", value):
         output.warn(f"this shell has another {variable}, and the environment wins")
     known = store.known_variables(config)
@@ -126,7 +135,7 @@ def _variable(name: str, config: Config) -> str:
         return name
     keyed = [p.name for p in config.workers.values() if p.api_key_env or p.base_url_env]
     raise click.UsageError(
-        f"NAME must be a provider, or a variable like SERPER_API_KEY{values.nearest(name, keyed)}"
+        f"NAME must be a provider, or a variable like SERPER_API_KEY{nearest(name, keyed)}"
     )
 
 
@@ -152,7 +161,7 @@ def _introduce(provider: Provider) -> None:
     steps = run_with_kernel(lambda kernel: chains.usual_chain(kernel, capability), config)
     own = next(step for step in steps if step.provider.name == name)
     ahead = [step.provider.name for step in steps[: steps.index(own)] if not step.skip]
-    price = f"{name} costs {show(provider.cost_per_call)} a call"
+    price = f"{name} costs {format_usd(provider.cost_per_call)} a call"
     if own.skip:
         return output.say(f"{price}. It is out of the {capability} chain: {own.skip.why}")
     after = f", after {', '.join(ahead)}" if ahead else ""
@@ -167,14 +176,14 @@ def _introduce(provider: Provider) -> None:
         _save(("routing", capability, "order"), order)
         output.say(f"{name} now goes first.")
     if config.budget.monthly_usd is not None:
-        return output.say(f"Your monthly cap is {show(config.budget.monthly_usd)}.")
+        return output.say(f"Your monthly cap is {format_usd(config.budget.monthly_usd)}.")
     if not output.can_ask():
         return output.say("To cap the spend: frugal config set budget.monthly_usd 10")
     question = "A monthly cap in dollars, over all providers (Enter for none)"
     cap = click.prompt(question, default="", show_default=False, value_proc=_cap)
     if cap is not None:
         _save(("budget", "monthly_usd"), cap)
-        output.say(f"Spend is now capped at {show(values.dollars(cap))} a month.")
+        output.say(f"Spend is now capped at {format_usd(dollars(cap))} a month.")
     return None
 
 
@@ -183,7 +192,7 @@ def _cap(typed: str) -> float | None:
         return None
     try:
         amount = float(typed.strip().removeprefix("$"))
-        values.dollars(amount)
+        dollars(amount)
     except ValueError:
         raise click.UsageError("give a number of dollars, such as 10 or 2.50.") from None
     return amount

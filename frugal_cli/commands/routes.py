@@ -8,8 +8,7 @@ from frugal_cli import chains, output
 from frugal_cli.bill.data import budget_data
 from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
-from kernel import budgets
-from kernel.core import Kernel
+from kernel import Kernel, budgets
 from protocol.params import CAPABILITIES, Capability
 
 

@@ -10,9 +10,8 @@ from frugal_cli import output
 from frugal_cli.bill import data, terminal
 from frugal_cli.bill.figures import read_bill
 from frugal_cli.main import config_option
-from kernel.config import Config, Provider, load_config
-from kernel.config.values import nearest
-from kernel.ledger.stores import LedgerError
+from kernel.config import Config, Provider, load_config, nearest
+from kernel.ledger import LedgerError
 from plugin.ladder import bill as model_bill
 
 _USUAL_PERIOD = "30d"

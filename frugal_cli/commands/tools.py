@@ -8,7 +8,7 @@ import click
 from frugal_cli import output
 from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
-from kernel.core import Kernel
+from kernel import Kernel
 from mcp_front.arguments import Argument, BadArgument
 from mcp_front.catalog import TOOLS
 from mcp_front.tools import ToolResult, call_tool

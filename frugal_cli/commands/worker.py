@@ -89,8 +89,8 @@ def check(
     from frugal_cli.conformance import kit
     from frugal_cli.conformance.rules import Experiments
     from frugal_cli.conformance.stand_in import ARTICLE, Body, StandIn
+    from kernel import Launch
     from kernel.config import Provider
-    from kernel.supervision.launch import Launch
 
     left_out = {"concurrency": "--serial was given"} if serial else {}
     if not may_ask:
@@ -136,8 +136,8 @@ def keygen(replace: bool) -> None:
     import zmq
 
     from frugal_cli.keys import store_key
+    from kernel import own_keys
     from kernel.config import load_config
-    from kernel.supervision.remote import own_keys
 
     config = load_config()
     name = config.remote.secret_key_env

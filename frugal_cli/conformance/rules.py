@@ -7,7 +7,7 @@ import msgspec
 
 from frugal_cli.conformance.stand_in import Mood, StandIn
 from frugal_cli.conformance.subject import Broken, Subject
-from kernel.supervision.launch import Launch
+from kernel import Launch
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.messages import CANCEL_GRACE_S, Cancel, Reply, Request, Stop
 from protocol.params import BrowseParams, Capability, ExtractParams, Params, SearchParams

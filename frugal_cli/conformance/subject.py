@@ -15,8 +15,8 @@ import msgpack
 import zmq
 from msgspec.structs import replace
 
+from kernel import Launch
 from kernel.supervision import keeper
-from kernel.supervision.launch import Launch
 from protocol.codec import BadFrame, decode, encode
 from protocol.messages import VERSION, Heartbeat, Hello, Message, Reply, Request
 

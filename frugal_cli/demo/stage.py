@@ -15,8 +15,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from frugal_cli.demo.stand_ins import StandIns
-from kernel.config.files import SHIPPED, Table, read_table
-from kernel.money import show, to_nanos
+from kernel import format_usd, to_nanos
+from kernel.config import SHIPPED, Table, read_table
 
 Answer = dict[str, Any]
 
@@ -104,7 +104,7 @@ def _show_content(answer: Answer) -> None:
 
 
 def _show_receipt(answer: Answer) -> None:
-    total = show(to_nanos(answer["total_cost_usd"]))
+    total = format_usd(to_nanos(answer["total_cost_usd"]))
     summary = f"{answer['provider_used']}, {total}, {answer['latency_ms']:,} ms"
     click.secho(f"{_INDENT}  receipt: {summary}", bold=True)
     if len(answer["attempts"]) == 1:
@@ -112,6 +112,6 @@ def _show_receipt(answer: Answer) -> None:
     for attempt in answer["attempts"]:
         colour = "green" if attempt["outcome"] == "won" else "yellow"
         outcome = click.style(f"{attempt['outcome']:<6}", fg=colour)
-        cost = show(to_nanos(attempt["cost_usd"]))
+        cost = format_usd(to_nanos(attempt["cost_usd"]))
         error = textwrap.shorten(attempt.get("error", ""), 80, placeholder=" ...")
         click.echo(f"{_INDENT}    {attempt['provider']:<12}{outcome}{cost:<7}{error}".rstrip())

@@ -9,8 +9,8 @@ from frugal_cli import keys
 from frugal_cli.clients.status import ClientStatus, client_statuses
 from frugal_cli.doctor import Check
 from frugal_cli.output import shown_path
-from kernel.config import Config, files
-from kernel.ledger.stores import LedgerError, ledger_path, open_store
+from kernel.config import Config, keys_path
+from kernel.ledger import LedgerError, ledger_path, open_store
 
 
 def check_config(config: Config) -> Iterator[Check]:
@@ -27,7 +27,7 @@ def check_config(config: Config) -> Iterator[Check]:
 
 
 def check_keys(config: Config) -> Iterator[Check]:
-    path, stored = files.keys_path(os.environ), keys.stored_keys()
+    path, stored = keys_path(os.environ), keys.stored_keys()
     if os.name == "posix" and path.exists() and path.stat().st_mode & 0o077:
         fix = f"chmod 600 {shlex.quote(str(path))}"
         yield Check("keys", "file", "fail", f"others have access to {shown_path(path)}", fix)

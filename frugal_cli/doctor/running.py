@@ -6,12 +6,8 @@ from typing import NamedTuple
 from frugal_cli import chains
 from frugal_cli.chains import Step
 from frugal_cli.doctor import Check
-from kernel import budgets
-from kernel.call import Reason
+from kernel import Kernel, Reason, WorkerLost, budgets, format_usd
 from kernel.config import Config, Provider
-from kernel.core import Kernel
-from kernel.money import show
-from kernel.supervision.link import WorkerLost
 from mcp_front import calls
 from protocol.errors import Cause, Failure
 from protocol.params import CAPABILITIES
@@ -68,7 +64,7 @@ def _held_back(step: Step) -> Check | None:
         return None
     name = step.provider.name
     fix = "wait for the next UTC day or month, or raise the budget with `frugal config set`"
-    if step.skip.reason is Reason.RESTING:
+    if step.skip.reason is Reason.COOLDOWN:
         fix = f"wait, or mend the cause and run: frugal restart {name}"
     return Check("chains", name, "warn", step.skip.why, fix)
 
@@ -102,13 +98,17 @@ async def _start(kernel: Kernel, provider: Provider) -> Check:
 async def _probe(kernel: Kernel, provider: Provider, probes: Probes) -> Check:
     about = ("probes", provider.name)
     if provider.is_paid and not probes.paid:
-        return Check(*about, "skip", f"costs {show(provider.cost_per_call)}; pass --probe-paid")
+        return Check(
+            *about, "skip", f"costs {format_usd(provider.cost_per_call)}; pass --probe-paid"
+        )
     arguments = {"provider": provider.name, "query": _PROBE_QUERY, "url": probes.url}
     call, _ = calls.build(kernel.config, f"frugal__{provider.capability}", arguments)
-    routed = await kernel.route(call, kernel.open_tab(provider.cost_per_call))
+    routed = await kernel.route(call, kernel.new_budget(provider.cost_per_call))
     if answer := routed.answer:
         outcome = "answered" if answer.outcome == "won" else "answered, with no hits,"
-        return Check(*about, "ok", f"{outcome} in {answer.latency_ms} ms, for {show(answer.cost)}")
+        return Check(
+            *about, "ok", f"{outcome} in {answer.latency_ms} ms, for {format_usd(answer.cost)}"
+        )
     assert routed.problem
     if not routed.attempts:
         return Check(*about, "skip", routed.problem.message)

@@ -8,7 +8,7 @@ from typing import Any, get_args, get_origin
 from msgspec import Struct
 from msgspec.structs import fields
 
-from kernel.config.schema import Sections, WorkerTable
+from kernel.config import Sections, WorkerTable
 
 Key = tuple[str, ...]
 ANY_WORKER = "NAME"

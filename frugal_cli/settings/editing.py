@@ -13,17 +13,26 @@ from frugal_cli import output
 from frugal_cli.clients import toml
 from frugal_cli.files import write_atomically
 from frugal_cli.settings.catalog import Key
-from kernel.config import Config, ConfigError, files
-from kernel.config.files import Table
-from kernel.config.loading import build_config
+from kernel.config import (
+    SHIPPED,
+    Config,
+    ConfigError,
+    Table,
+    build_config,
+    config_path,
+    overlay,
+    parse_table,
+    read_table,
+    read_text,
+)
 
 
 class UserFile:
     def __init__(self, path: Path | None = None, environment: Mapping[str, str] = os.environ):
-        self.path = path or files.config_path(None, environment)
+        self.path = path or config_path(None, environment)
         self._environment = environment
-        self.text = self._saved = files.read_text(self.path)
-        self.table = files.parse_table(self.text, self.path)
+        self.text = self._saved = read_text(self.path)
+        self.table = parse_table(self.text, self.path)
 
     def get(self, key: Key) -> Any:
         return lookup(self.table, self._as_spelt(key))
@@ -31,7 +40,7 @@ class UserFile:
     def set(self, key: Key, value: Any) -> None:
         """Raises ConfigError, and then nothing has changed."""
         key = self._as_spelt(key)
-        wanted = files.overlay(self.table, _nested(key, value))
+        wanted = overlay(self.table, _nested(key, value))
         for warning in self.check(wanted).warnings:
             if warning.startswith(f"{self.path}: {'.'.join(key)}"):
                 raise ConfigError(warning.partition("; using")[0])
@@ -45,7 +54,7 @@ class UserFile:
 
     def unset(self, key: Key) -> None:
         text = toml.remove(self.text, self._as_spelt(key))
-        table = files.parse_table(text, self.path)
+        table = parse_table(text, self.path)
         self.check(table)
         self.text, self.table = text, table
 
@@ -70,7 +79,7 @@ class UserFile:
 
 
 def provider_name(spelt: str) -> str:
-    shipped, spelt = files.read_table(files.SHIPPED)["workers"], spelt.lower()
+    shipped, spelt = read_table(SHIPPED)["workers"], spelt.lower()
     return next((name for name in shipped if spelt in shipped[name].get("aliases", ())), spelt)
 
 
@@ -93,7 +102,7 @@ def _nested(key: Key, value: Any) -> Table:
 
 def _parsed(text: str, path: Path) -> Table | None:
     with suppress(ConfigError):
-        return files.parse_table(text, path)
+        return parse_table(text, path)
     return None
 
 

@@ -11,9 +11,8 @@ from msgspec.structs import fields
 from frugal_cli.keys import source_of
 from frugal_cli.settings.catalog import TYPES, Key
 from frugal_cli.settings.editing import lookup, provider_name
-from kernel.config import Config, files
-from kernel.config.schema import WorkerTable
-from kernel.redaction import redact
+from kernel import redact
+from kernel.config import SHIPPED, Config, WorkerTable, overlay, read_table
 
 HIDDEN = "[hidden]"
 _SECRET_WORD = r"(?:key|token|secret|passw(?:or)?d|pass\b|auth|credential|cookie)"
@@ -30,7 +29,7 @@ class Setting(NamedTuple):
 
 
 def settings_in_force(config: Config) -> list[Setting]:
-    shipped, user = files.read_table(files.SHIPPED), files.read_table(config.path)
+    shipped, user = read_table(SHIPPED), read_table(config.path)
     user["workers"] = {provider_name(n): table for n, table in user.get("workers", {}).items()}
     secrets = [secret for provider in config.workers.values() for secret in provider.secrets]
     settings = []
@@ -38,7 +37,7 @@ def settings_in_force(config: Config) -> list[Setting]:
         name, own, usual = ".".join(key), lookup(user, key), lookup(shipped, key)
         value, source = default if usual is None else usual, "default"
         if own is not None and not any(f": {name} " in warning for warning in config.warnings):
-            value, source = files.overlay({"": value}, {"": own})[""], "file"
+            value, source = overlay({"": value}, {"": own})[""], "file"
         if key[0] == "workers" and key[2] == "base_url":
             provider = config.workers[key[1]]
             if provider.enabled and provider.base_url_env in config.environment:

@@ -9,8 +9,7 @@ import yaml
 
 from frugal_cli.settings.catalog import Key, typed_value
 from frugal_cli.settings.editing import UserFile, lookup, provider_name
-from kernel.config import ConfigError, files
-from kernel.config.values import duration
+from kernel.config import SHIPPED, ConfigError, duration, read_table
 from protocol.params import CAPABILITIES
 
 _MAX_BYTES = 2**18
@@ -50,7 +49,7 @@ class Import:
         self.left_behind: list[str] = []
         self.to_check: list[str] = []
         self._target = target
-        self._shipped = files.read_table(files.SHIPPED)
+        self._shipped = read_table(SHIPPED)
         self._listed: set[str] = set()
         target.check(target.table)
         for count, (key, value) in enumerate(_entries(_read(source), ())):

@@ -1,7 +1,45 @@
 """The shipped `supervisor.toml`, overlaid with the user's, checked and typed."""
 
-from kernel.config.files import ConfigError
-from kernel.config.loading import load_config
-from kernel.config.schema import Config, Provider
+from kernel.config.files import (
+    SHIPPED,
+    ConfigError,
+    Table,
+    config_path,
+    home_folder,
+    keys_path,
+    overlay,
+    parse_table,
+    read_keys,
+    read_table,
+    read_text,
+)
+from kernel.config.loading import build_config, load_config
+from kernel.config.schema import Config, Provider, Sections, WorkerTable
+from kernel.config.values import dollars, duration, nearest, positive_duration, url
 
-__all__ = ["Config", "ConfigError", "Provider", "load_config"]
+# fmt: off
+__all__ = [
+    "SHIPPED",
+    "Config",
+    "ConfigError",
+    "Provider",
+    "Sections",
+    "Table",
+    "WorkerTable",
+    "build_config",
+    "config_path",
+    "dollars",
+    "duration",
+    "home_folder",
+    "keys_path",
+    "load_config",
+    "nearest",
+    "overlay",
+    "parse_table",
+    "positive_duration",
+    "read_keys",
+    "read_table",
+    "read_text",
+    "url",
+]
+# fmt: on

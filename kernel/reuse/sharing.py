@@ -6,24 +6,24 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from kernel.call import Call, Reason, Routed, Tab
+from kernel.call import Call, CallBudget, Reason, RouteResult
 
 
 class Flight:
     """A route that runs on its first caller's tab for as long as anyone waits for it."""
 
-    def __init__(self, route: Coroutine[Any, Any, Routed], tab: Tab) -> None:
+    def __init__(self, route: Coroutine[Any, Any, RouteResult], tab: CallBudget) -> None:
         self.task = asyncio.create_task(route)
         self.tab = tab
         self._ceiling = tab.money_left
-        self._waiting: list[Tab] = []
+        self._waiting: list[CallBudget] = []
         self._billed = False
 
     @property
     def is_open(self) -> bool:
         return not self.task.done() and not self.task.cancelling()
 
-    async def wait(self, call: Call, tab: Tab) -> Routed | None:
+    async def wait(self, call: Call, tab: CallBudget) -> RouteResult | None:
         """None if this caller's own time ran out, or if a route of its own may get it further."""
         self._waiting.append(tab)
         try:
@@ -54,14 +54,14 @@ class Flight:
                 self.tab.ceiling = int(most)
                 self._ceiling = min(self._ceiling, most)
 
-    def _inherits(self, tab: Tab, routed: Routed) -> bool:
+    def _inherits(self, tab: CallBudget, routed: RouteResult) -> bool:
         """The first caller has left, so the bill goes to the next one who can afford it."""
         if self._billed or self.tab in self._waiting or routed.total_cost > tab.money_left:
             return False
         tab.spent += routed.total_cost
         return True
 
-    def _was_held_back(self, routed: Routed, tab: Tab) -> bool:
+    def _was_held_back(self, routed: RouteResult, tab: CallBudget) -> bool:
         if routed.answer and routed.answer.outcome == "won":
             return False
         out_of_time = routed.problem is not None and routed.problem.reason is Reason.DEADLINE
@@ -69,7 +69,7 @@ class Flight:
         return out_of_time or (out_of_money and tab.money_left > self._ceiling)
 
 
-def _suits(call: Call, routed: Routed) -> bool:
+def _suits(call: Call, routed: RouteResult) -> bool:
     """Whether another caller's route did what this call would have: only execute falls forward."""
     if routed.answer:
         return routed.answer.capability == call.params.capability or call.falls_forward

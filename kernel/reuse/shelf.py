@@ -5,13 +5,13 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from kernel.call import Call, Routed
+from kernel.call import Call, RouteResult
 from protocol.results import Hits
 
 
 class Kept(NamedTuple):
     call: Call
-    routed: Routed
+    routed: RouteResult
     at: float
     size: int
 
@@ -30,7 +30,13 @@ class Shelf:
         return None
 
     def put(
-        self, key: Hashable, call: Call, routed: Routed, now: float, max_entries: int, max_mb: int
+        self,
+        key: Hashable,
+        call: Call,
+        routed: RouteResult,
+        now: float,
+        max_entries: int,
+        max_mb: int,
     ) -> None:
         self._drop(key)
         size = _size_of(routed)
@@ -52,7 +58,7 @@ class Shelf:
             self._size -= kept.size
 
 
-def _size_of(routed: Routed) -> int:
+def _size_of(routed: RouteResult) -> int:
     result = routed.result
     assert result
     if isinstance(result, Hits):

@@ -8,8 +8,8 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 
-from kernel.config import Config, ConfigError, values
-from kernel.core import Kernel
+from kernel import Kernel
+from kernel.config import Config, ConfigError, nearest
 from mcp_front import VERSION
 from mcp_front.serving.control import Command, Fields
 from mcp_front.serving.status import describe_workers
@@ -80,7 +80,7 @@ class Operator:
     async def _restart(self, request: Fields) -> Fields:
         config, name = self._kernel.config, str(request.get("worker"))
         if not (provider := config.provider(name)):
-            return {"error": f'no worker is called "{name}"{values.nearest(name, config.workers)}'}
+            return {"error": f'no worker is called "{name}"{nearest(name, config.workers)}'}
         if provider.missing:
             return {"error": f"{provider.name} is off: {provider.missing}"}
         pool = self._kernel.services.supervisor.pool(provider.name)

@@ -1,9 +1,8 @@
 """A running kernel's workers, as `frugal status` shows them."""
 
-from kernel import health
+from kernel import Kernel, health
 from kernel.chain import Standing
 from kernel.config import Config, Provider
-from kernel.core import Kernel
 from kernel.supervision.memory import Usage
 from kernel.supervision.pool import Pool
 from mcp_front.serving.control import Fields

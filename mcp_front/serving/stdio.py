@@ -2,7 +2,7 @@
 
 import asyncio
 
-from kernel.core import Kernel
+from kernel import Kernel
 from mcp_front.serving.control import ControlServer
 from mcp_front.serving.operations import Operator
 from mcp_front.serving.process import Options

@@ -8,8 +8,8 @@ import time
 from contextlib import suppress
 from itertools import count
 
+from kernel import Kernel
 from kernel.config import Config
-from kernel.core import Kernel
 from mcp_front.serving.control import ControlServer, Fields
 from mcp_front.serving.operations import Operator
 from mcp_front.serving.process import Options

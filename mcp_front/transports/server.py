@@ -9,7 +9,7 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import CacheHint, Server, ServerRequestContext
 
-from kernel.core import Kernel
+from kernel import Kernel
 from mcp_front import VERSION
 from mcp_front.catalog import INSTRUCTIONS, TOOLS, list_tools
 from mcp_front.tools import call_tool

@@ -9,7 +9,7 @@ from kernel.call import Call
 from kernel.chain import Standing
 from kernel.config.loading import build_config
 from kernel.ledger.records import Latency
-from kernel.money import show, to_dollars, to_nanos
+from kernel.money import format_usd, to_dollars, to_nanos
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.params import SearchParams
 
@@ -88,7 +88,7 @@ def test_when_a_free_provider_is_retried(
 
 def test_money_is_exact():
     assert to_dollars(to_nanos(0.1) + to_nanos(0.2)) == 0.3
-    assert [show(to_nanos(d)) for d in (0.00075, 1.5, 20, -5)] == [
+    assert [format_usd(to_nanos(d)) for d in (0.00075, 1.5, 20, -5)] == [
         "$0.00075",
         "$1.50",
         "$20",

@@ -12,9 +12,8 @@ from pathlib import Path
 import psutil
 import tomlkit
 
-from kernel.config import load_config
-from kernel.config.files import SHIPPED, overlay
-from kernel.core import Kernel
+from kernel import Kernel
+from kernel.config import SHIPPED, load_config, overlay
 from mcp_front.tools import call_tool
 
 BIN = Path(sys.executable).parent

@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
-from kernel.core import Kernel
+from kernel import Kernel
 from mcp_front.transports.http.access import Access, RateLimit
 from mcp_front.transports.http.handshake_era import HandshakeEra, Post
 from mcp_front.transports.http.metrics import Metrics

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from prometheus_client import CollectorRegistry, Counter, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from kernel.core import Kernel
-from kernel.ledger.records import Entry
-from kernel.money import Nanos, to_dollars
+from kernel import Kernel, Nanos, to_dollars
+from kernel.ledger import Entry
 
 
 @dataclass(slots=True)

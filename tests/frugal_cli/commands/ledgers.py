@@ -3,11 +3,11 @@
 import time
 from contextlib import closing
 
+from kernel import to_nanos
 from kernel.config import load_config
 from kernel.ledger.ledger import Ledger
 from kernel.ledger.records import Batch, Charge, Entry, new_id, utc_day
 from kernel.ledger.stores import open_store
-from kernel.money import to_nanos
 
 PLUGIN_RUN = (
     '{"ts": %d, "session_id": "s", "agent_type": "frugal:scout", "model": "claude-haiku-5-5",'

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from frugal_cli.keys import store_key
 from frugal_cli.settings.catalog import TYPES
 from frugal_cli.settings.editing import UserFile, lookup
-from kernel.config import files, load_config
+from kernel.config import load_config, read_table
 from tests.frugal_cli.commands.kit import frugal, quick
 from tests.support.frugal import mcp_client
 from tests.support.needs import ROOT
@@ -69,7 +69,7 @@ def test_init_changes_no_setting_and_overwrites_nothing(file):
 def test_set_reads_a_value_as_its_key_needs(file, key, typed, stored):
     assert quick("config", "set", key, typed).status == 0
 
-    assert lookup(files.read_table(file), tuple(key.split("."))) == stored
+    assert lookup(read_table(file), tuple(key.split("."))) == stored
 
 
 @pytest.mark.parametrize(

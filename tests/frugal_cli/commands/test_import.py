@@ -1,6 +1,6 @@
 import pytest
 
-from kernel.config import files, load_config
+from kernel.config import load_config, read_table
 from tests.frugal_cli.commands.kit import frugal, quick
 
 ORIGINAL = """\
@@ -85,7 +85,7 @@ def test_what_has_a_counterpart_is_carried_over(yaml, home, saved):
 
     assert quick("config", "import", yaml).status == 0
 
-    assert files.read_table(home / "supervisor.toml") == CARRIED
+    assert read_table(home / "supervisor.toml") == CARRIED
 
 
 def test_everything_else_is_named(yaml):
@@ -130,7 +130,7 @@ def test_import_works_while_frugal_config_still_names_the_yaml(yaml, home):
     done = frugal("config", "import", yaml, env={"FRUGAL_CONFIG": str(yaml)})
 
     assert "FRUGAL_CONFIG names a YAML file" in done.out
-    assert files.read_table(home / "supervisor.toml") == CARRIED
+    assert read_table(home / "supervisor.toml") == CARRIED
     assert yaml.read_text(encoding="utf-8") == ORIGINAL
 
 

@@ -1,7 +1,7 @@
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
-from kernel.config.files import SHIPPED
+from kernel.config import SHIPPED
 from tests.support.conformance import check, rules
 from tests.support.namespaces import unshare
 from tests.workers.browser.kit import chromium

@@ -211,7 +211,7 @@ async def test_nothing_is_bought_in_an_attempts_last_moment(providers):
     paid = providers.add("paid", cost_per_call=0.001, daily_budget_usd=1)
     async with in_process(providers.config) as frugal:
         await frugal.call("search", query="warm")
-        tab, books = frugal.kernel.open_tab(), frugal.kernel.services.books
+        tab, books = frugal.kernel.new_budget(), frugal.kernel.services.books
         tab.deadline, reserve = time.monotonic() + 2, books.reserve
 
         async def slow_ledger(*arguments):

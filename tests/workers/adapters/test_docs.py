@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from kernel.config.loading import build_config
+from kernel.config import build_config
 from tests.support.needs import ROOT
 
 PAGE = (ROOT / "docs/providers.md").read_text(encoding="utf-8")

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from kernel.config.files import SHIPPED, read_table
+from kernel.config import SHIPPED, read_table
 from tests.support.frugal import ALLOW_LOOPBACK, mcp_client
 from tests.support.providers import KEY, Brave, Result, TargetPage
 from tests.support.site import PARAGRAPH

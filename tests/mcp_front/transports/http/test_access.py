@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kernel.config import ConfigError
-from kernel.config.loading import build_config
+from kernel.config import ConfigError, build_config
 from mcp_front.transports.http.access import Access, RateLimit
 from tests.support.frugal import environment
 
