@@ -4,10 +4,11 @@ worker -> kernel:  Hello once, then Heartbeat and Reply
 kernel -> worker:  Request, Cancel, Stop
 """
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Union
 
 from msgspec import Meta, Struct
 
+from protocol.capabilities import CAPABILITIES
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.params import Params
 from protocol.results import Dollars, Hits, Page, Result
@@ -16,6 +17,12 @@ from protocol.url_policy import DomainPolicy
 VERSION = 1
 HEARTBEAT_INTERVAL_S = 1.0
 CANCEL_GRACE_S = 1.0
+
+_REPLY_FIELDS = {row.result: row.reply_field for row in CAPABILITIES.values()}
+if TYPE_CHECKING:
+    _TaggedParams = Params
+else:  # msgspec finds a class by its tag only in a union.
+    _TaggedParams = Union[*(row.params for row in CAPABILITIES.values())]
 
 
 class Hello(Struct, tag="hello"):
@@ -26,7 +33,7 @@ class Hello(Struct, tag="hello"):
 
 class Request(Struct, tag="request"):
     id: str
-    params: Params
+    params: _TaggedParams
     timeout_ms: int
     max_cost_usd: float = 0.0  # reserved for this request; 0 for a free provider
     policy: DomainPolicy = DomainPolicy()
@@ -72,16 +79,23 @@ class Reply(Struct, tag="reply"):
     cancelled: bool = False
 
     def __post_init__(self) -> None:
-        if sum(map(bool, (self.search, self.page, self.error, self.cancelled))) != 1:
-            raise ValueError("a reply holds exactly one of search, page, error and cancelled")
+        fields = (*_REPLY_FIELDS.values(), "error", "cancelled")
+        if sum(bool(getattr(self, field)) for field in fields) != 1:
+            raise ValueError(f"a reply holds exactly one of {', '.join(fields[:-1])} and cancelled")
+
+    @property
+    def result(self) -> Result | None:
+        return next(filter(None, (getattr(self, field) for field in _REPLY_FIELDS.values())), None)
 
     @classmethod
     def of(cls, request_id: str, outcome: Result | Failure) -> "Reply":
         if isinstance(outcome, Failure):
             return cls(request_id, error=ErrorReport.of(outcome))
-        if isinstance(outcome, Hits):
-            return cls(request_id, search=outcome)
-        return cls(request_id, page=outcome)
+        for kind, field in _REPLY_FIELDS.items():
+            if isinstance(outcome, kind):
+                fields: dict[str, Any] = {field: outcome}
+                return cls(request_id, **fields)
+        raise TypeError(f"{type(outcome).__name__} is not the result of any capability")
 
 
 class Cancel(Struct, tag="cancel"):

@@ -1,18 +1,43 @@
 """What a worker is asked for. Frozen, so that equal requests make equal cache keys."""
 
-from typing import ClassVar, Literal, get_args
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-Capability = Literal["search", "extract", "browse"]
-CAPABILITIES: tuple[Capability, ...] = get_args(Capability)
-Scope = Literal["main", "page"]  # a page's main content, or all its visible text
-_SEARCH_FILTERS = ("freshness", "include_domains", "exclude_domains", "language")
-FILTERS = (*_SEARCH_FILTERS, "scope")  # what only some providers can honour
+Capability = str
+CAPABILITIES = ("search", "extract", "browse")
+FILTERS = ("freshness", "include_domains", "exclude_domains", "language", "scope")
+
+Scope = Literal["main", "page"]  # the main content, or all visible text
 
 
-class SearchParams(Struct, frozen=True, tag_field="capability", tag="search"):
-    capability: ClassVar[Capability] = "search"
+class Params(Struct, frozen=True, tag_field="capability"):
+    """A subclass is tagged with its capability. Its first field is the only required one."""
+
+    capability: ClassVar[str]
+    # The fields that not every provider can honour, each with the value that asks for nothing.
+    filter_defaults: ClassVar[dict[str, object]] = {}
+
+    @property
+    def filters(self) -> frozenset[str]:
+        """The filters that this request uses."""
+        defaults = self.filter_defaults
+        return frozenset(name for name in defaults if getattr(self, name) != defaults[name])
+
+    @property
+    def target_url(self) -> str | None:
+        """The caller's URL, which the domain policy must allow."""
+        return getattr(self, "url", None)
+
+
+class SearchParams(Params, frozen=True, tag="search"):
+    capability: ClassVar[str] = "search"
+    filter_defaults: ClassVar[dict[str, object]] = {
+        "freshness": None,
+        "include_domains": (),
+        "exclude_domains": (),
+        "language": None,
+    }
 
     query: str
     max_results: int = 5
@@ -21,25 +46,19 @@ class SearchParams(Struct, frozen=True, tag_field="capability", tag="search"):
     exclude_domains: tuple[str, ...] = ()
     language: str | None = None  # "de" or "pt-BR"
 
-    @property
-    def filters(self) -> frozenset[str]:
-        return frozenset(name for name in _SEARCH_FILTERS if getattr(self, name))
 
-
-class ExtractParams(Struct, frozen=True, tag_field="capability", tag="extract"):
-    capability: ClassVar[Capability] = "extract"
+class ExtractParams(Params, frozen=True, tag="extract"):
+    capability: ClassVar[str] = "extract"
+    filter_defaults: ClassVar[dict[str, object]] = {"scope": "main"}
 
     url: str
     formats: tuple[str, ...] = ("markdown",)  # any of markdown, text, html, links
     scope: Scope = "main"
 
-    @property
-    def filters(self) -> frozenset[str]:
-        return _scope_filter(self.scope)
 
-
-class BrowseParams(Struct, frozen=True, tag_field="capability", tag="browse"):
-    capability: ClassVar[Capability] = "browse"
+class BrowseParams(Params, frozen=True, tag="browse"):
+    capability: ClassVar[str] = "browse"
+    filter_defaults: ClassVar[dict[str, object]] = {"scope": "main"}
 
     url: str
     formats: tuple[str, ...] = ("markdown",)
@@ -47,14 +66,5 @@ class BrowseParams(Struct, frozen=True, tag_field="capability", tag="browse"):
     wait_for: str | None = None  # a CSS selector
     scope: Scope = "main"
 
-    @property
-    def filters(self) -> frozenset[str]:
-        return _scope_filter(self.scope)
-
-
-def _scope_filter(scope: Scope) -> frozenset[str]:
-    return frozenset() if scope == "main" else frozenset({"scope"})
-
 
 PageParams = ExtractParams | BrowseParams
-Params = SearchParams | ExtractParams | BrowseParams

@@ -2,7 +2,7 @@
 
 import re
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import NamedTuple
@@ -34,6 +34,8 @@ _HOLDS_IPV4 = tuple(map(IPv6Network, ("::ffff:0:0/96", "::ffff:0:0:0/96", "64:ff
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
 # Not public, although `is_global` says so on some of the Python releases that we support.
 _SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "3fff::/20")))
+_SOME_PRIVATE_ADDRESS = IPv4Address(0)
+_NO_SUCH_NAME = (socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NONAME))
 _AZURE_HOST_AGENT = IPv4Address("168.63.129.16")  # a metadata service in a public range
 
 
@@ -69,17 +71,34 @@ class DomainPolicy(Struct, frozen=True):
         if address := as_address(target.host):
             self.check_address(target, address)
 
+    def dialable(self, target: Target, addresses: Sequence[Address]) -> list[Address]:
+        """Those of a name's addresses that may be dialled. Refuses the target if there are none.
+
+        `localhost` is 127.0.0.1 and ::1, and an exception for either is enough.
+        """
+        if allowed := [address for address in addresses if self._allows(target, address)]:
+            return allowed
+        raise _private_refusal(target)
+
+    def check_delegated(self, target: Target, addresses: Sequence[Address]) -> None:
+        """Judge a target that a proxy or an unguarded worker will dial, at any of its addresses.
+
+        Some networks have DNS only at the proxy. With no addresses, the spelling is judged.
+        """
+        if not addresses and looks_private(target.host):
+            addresses = [as_address(target.host) or _SOME_PRIVATE_ADDRESS]
+        for address in addresses:
+            self.check_address(target, address)
+
     def check_address(self, target: Target, address: Address) -> None:
         """Refuse to dial `address` for `target` unless it is public or an exception."""
+        if not self._allows(target, address):
+            raise _private_refusal(target)
+
+    def _allows(self, target: Target, address: Address) -> bool:
         address = _unwrapped(address)
-        if is_public(address):
-            return
-        if any(parse_exception(entry).covers(target, address) for entry in self.allow_private):
-            return
-        verb = "is" if as_address(target.host) else "resolves to"
-        raise _refusal(
-            f"refused by domain policy: {target.host} {verb} a private address. The operator can "
-            f"add it to routing.domains.allow_private: frugal config allow {target}"
+        return is_public(address) or any(
+            parse_exception(entry).covers(target, address) for entry in self.allow_private
         )
 
 
@@ -203,6 +222,16 @@ def looks_private(host: str) -> bool:
     return "." not in host or host.endswith(_PRIVATE_SUFFIXES)
 
 
+def is_loopback(host: str) -> bool:
+    address = as_address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+def is_no_such_name(error: OSError) -> bool:
+    """Whether DNS answered that the name does not exist, as against not answering."""
+    return isinstance(error, socket.gaierror) and error.errno in _NO_SUCH_NAME
+
+
 def _unwrapped(address: Address) -> Address:
     if isinstance(address, IPv4Address) or int(address) <= 1:  # :: and ::1 hold no IPv4 address
         return address
@@ -213,3 +242,11 @@ def _unwrapped(address: Address) -> Address:
 
 def _refusal(message: str) -> Failure:
     return Failure(ErrorKind.FATAL, message, Cause.TARGET)
+
+
+def _private_refusal(target: Target) -> Failure:
+    verb = "is" if as_address(target.host) else "resolves to"
+    return _refusal(
+        f"refused by domain policy: {target.host} {verb} a private address. The operator can "
+        f"add it to routing.domains.allow_private: frugal config allow {target}"
+    )

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from mcp_front import VERSION
+from protocol import __version__
 from scripts.check_imports import offences
 from tests.support.frugal import environment
 from tests.support.needs import ROOT, require
@@ -45,13 +45,13 @@ def test_no_lock_file_names_a_registry():
 
 def test_the_release_script_sets_the_package_and_the_plugin_together(tmp_path):
     manifest = "plugin/.claude-plugin/plugin.json"
-    for name in ("scripts/release", "mcp_front/__init__.py", manifest, "CHANGELOG.md"):
+    for name in ("scripts/release", "protocol/__init__.py", manifest, "CHANGELOG.md"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
-    assert json.loads((tmp_path / manifest).read_text())["version"] == VERSION
+    assert json.loads((tmp_path / manifest).read_text())["version"] == __version__
     subprocess.run([sys.executable, tmp_path / "scripts/release", "9.8.7"], check=True)
     assert json.loads((tmp_path / manifest).read_text())["version"] == "9.8.7"
-    assert 'VERSION = "9.8.7"' in (tmp_path / "mcp_front/__init__.py").read_text()
+    assert '__version__ = "9.8.7"' in (tmp_path / "protocol/__init__.py").read_text()
     assert "## 9.8.7" in (tmp_path / "CHANGELOG.md").read_text()
 
 

@@ -10,15 +10,15 @@ import httpcore2
 import httpx
 from socksio import SOCKSError
 
+from protocol import __version__
 from protocol.errors import Cause, ErrorKind, Failure
-from protocol.url_policy import DomainPolicy
-from workers.net import dns
+from protocol.url_policy import DomainPolicy, is_no_such_name
 from workers.net.body import Screen, Unreadable, read_body
 from workers.net.proxies import proxy_for
 from workers.net.transport import Transport, target_of
 
 MAX_BODY_BYTES = 20 * 1024 * 1024
-USER_AGENT = "Frugal/0.1"
+USER_AGENT = f"Frugal/{__version__.rpartition('.')[0]}"
 
 _DEFAULT_HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
 _BROKEN = (httpcore2.NetworkError, httpcore2.RemoteProtocolError, httpcore2.ProxyError, SOCKSError)
@@ -103,7 +103,7 @@ def _why_not_connected(error: Exception) -> tuple[ErrorKind, str]:
             )
         case ssl.SSLError():
             return ErrorKind.PERMANENT, f"the TLS handshake failed ({reason.reason})"
-        case socket.gaierror() if dns.does_not_exist(reason):
+        case socket.gaierror() if is_no_such_name(reason):
             return ErrorKind.PERMANENT, "the name does not exist in DNS"
         case socket.gaierror():
             return ErrorKind.TRANSIENT, "DNS did not answer"

@@ -26,12 +26,6 @@ async def resolve(host: str) -> list[Address]:
     return await asyncio.wrap_future(answer)
 
 
-def does_not_exist(error: OSError) -> bool:
-    """Whether DNS answered that there is no such name, as against not answering."""
-    codes = (socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NONAME))
-    return isinstance(error, socket.gaierror) and error.errno in codes
-
-
 def _look_up(host: str, answer: Future[list[Address]]) -> None:
     try:
         found = socket.getaddrinfo(host.encode(), None, type=socket.SOCK_STREAM)

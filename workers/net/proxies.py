@@ -8,7 +8,14 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies
 
 from protocol.errors import ErrorKind, Failure
-from protocol.url_policy import Target, as_address, matches, normal_host, parse_exception
+from protocol.url_policy import (
+    Target,
+    as_address,
+    is_loopback,
+    matches,
+    normal_host,
+    parse_exception,
+)
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "socks5": 1080}
 _SPELLINGS = {"socks": "socks5", "socks5h": "socks5"}  # Names are always left to the proxy.
@@ -29,7 +36,8 @@ def proxy_for(
     """`settings` is as `urllib.request.getproxies` gives it. Raises Failure for a bad setting."""
     settings = getproxies() if settings is None else settings
     name = scheme if settings.get(scheme) else "all"
-    if not settings.get(name) or _is_loopback(target.host):
+    # A proxy's loopback is not ours.
+    if not settings.get(name) or is_loopback(target.host) or target.host.endswith(".localhost"):
         return None
     if any(_bypasses(entry, target) for entry in re.split(r"[,\s]+", settings.get("no", ""))):
         return None
@@ -49,12 +57,6 @@ def _parse(url: str) -> Proxy:
     if not parts.username:
         return Proxy(scheme, place)
     return Proxy(scheme, place, (unquote(parts.username), unquote(parts.password or "")))
-
-
-def _is_loopback(host: str) -> bool:
-    """A proxy's loopback is not ours."""
-    address = as_address(host)
-    return address.is_loopback if address else matches(host, ["localhost"])
 
 
 def _bypasses(entry: str, target: Target) -> bool:
