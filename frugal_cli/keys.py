@@ -5,11 +5,18 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 import click
-import tomlkit
 
-from frugal_cli import output
+from frugal_cli import output, toml_edit
 from frugal_cli.files import OWNER_ONLY, sole_editor, write_atomically
-from kernel.config import Config, ConfigError, keys_path, load_config, read_keys, read_text
+from kernel.config import (
+    Config,
+    ConfigError,
+    keys_path,
+    load_config,
+    parse_table,
+    read_keys,
+    read_text,
+)
 
 
 def stored_keys() -> dict[str, str]:
@@ -27,14 +34,14 @@ def remove_key(name: str) -> None:
 @sole_editor()
 def _rewrite(name: str, value: str | None) -> None:
     path = keys_path(os.environ)
-    read_keys(path)  # A file that we cannot read is not ours to replace.
-    document = tomlkit.parse(read_text(path))
-    for spelt in list(document):
+    read_keys(path)  # Raises ConfigError, so a damaged file is never overwritten.
+    text = read_text(path)
+    for spelt in parse_table(text, path):
         if spelt.upper() == name and (value is None or spelt != name):
-            del document[spelt]
+            text = toml_edit.remove(text, [spelt])
     if value is not None:
-        document[name] = value
-    write_atomically(path, tomlkit.dumps(document), backup=False, mode=OWNER_ONLY)
+        text = toml_edit.put(text, [name], value)
+    write_atomically(path, text, backup=False, mode=OWNER_ONLY)
 
 
 def source_of(name: str, environment: Mapping[str, str]) -> str:

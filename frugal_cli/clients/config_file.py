@@ -3,6 +3,7 @@
 import copy
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -108,9 +109,13 @@ def _pruned(table: dict[str, Any]) -> dict[str, Any]:
 
 def _edit_toml(text: str, keys: Sequence[jsonc.Key], value: Any = None) -> str:
     """Set a value, or with None, which TOML does not have, remove it."""
-    from frugal_cli.clients import toml  # tomlkit is slow to import, and only Codex needs it.
+    from frugal_cli import toml_edit  # tomlkit is slow to import, and only Codex needs it.
 
     names = [str(key) for key in keys]
     edited = text.replace("\r\n", "\n")
-    edited = toml.remove(edited, names) if value is None else toml.put(edited, names, value)
+    if value is None:
+        edited = toml_edit.remove(edited, names)
+    else:
+        with suppress(ValueError):  # The caller refuses a text that lacks the value.
+            edited = toml_edit.put(edited, names, value)
     return edited.replace("\n", "\r\n") if "\r\n" in text else edited

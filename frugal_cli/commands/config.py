@@ -11,8 +11,9 @@ from frugal_cli.files import sole_editor, write_atomically
 from frugal_cli.main import config_option
 from frugal_cli.output import Styled
 from frugal_cli.settings.catalog import Key, typed_value
-from frugal_cli.settings.editing import UserFile, as_toml, tell_running_kernels
+from frugal_cli.settings.editing import UserFile, tell_running_kernels
 from frugal_cli.settings.listing import settings_in_force, without_secrets
+from frugal_cli.toml_edit import as_toml
 from kernel.config import SHIPPED, ConfigError, config_path, load_config, nearest, read_text
 from protocol.errors import Failure
 from protocol.url_policy import parse_url

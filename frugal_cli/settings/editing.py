@@ -2,15 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
-from frugal_cli import output
-from frugal_cli.clients import toml
+from frugal_cli import output, toml_edit
 from frugal_cli.files import write_atomically
 from frugal_cli.settings.catalog import Key
 from kernel.config import (
@@ -40,20 +35,17 @@ class UserFile:
     def set(self, key: Key, value: Any) -> None:
         """Raises ConfigError, and then nothing has changed."""
         key = self._as_spelt(key)
-        wanted = overlay(self.table, _nested(key, value))
+        wanted = overlay(self.table, toml_edit.nested(key, value))
         for warning in self.check(wanted).warnings:
             if warning.startswith(f"{self.path}: {'.'.join(key)}"):
                 raise ConfigError(warning.partition("; using")[0])
-        for edit in (_under_a_new_header, _in_place):
-            with suppress(ValueError, TOMLKitError):
-                text = edit(self.text, key, value)
-                if _parsed(text, self.path) == wanted:
-                    self.text, self.table = text, wanted
-                    return
-        raise ConfigError(f"{self.path}: {'.'.join(key)} cannot be set here; edit the file")
+        try:
+            self.text, self.table = toml_edit.put(self.text, key, value), wanted
+        except ValueError as error:
+            raise ConfigError(f"{self.path}: {error}; edit the file") from None
 
     def unset(self, key: Key) -> None:
-        text = toml.remove(self.text, self._as_spelt(key))
+        text = toml_edit.remove(self.text, self._as_spelt(key))
         table = parse_table(text, self.path)
         self.check(table)
         self.text, self.table = text, table
@@ -94,37 +86,3 @@ def tell_running_kernels() -> None:
 
     for line in reload_kernels():
         output.say(line)
-
-
-def _nested(key: Key, value: Any) -> Table:
-    return {key[0]: _nested(key[1:], value) if key[1:] else value}
-
-
-def _parsed(text: str, path: Path) -> Table | None:
-    with suppress(ConfigError):
-        return parse_table(text, path)
-    return None
-
-
-def _under_a_new_header(text: str, key: Key, value: Any) -> str:
-    """Tried first: tomlkit would put a new table between another's header and its comments."""
-    gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-    return text + gap + tomlkit.dumps(_nested(key, value))
-
-
-def _in_place(text: str, key: Key, value: Any) -> str:
-    document = tomlkit.parse(text)
-    table: Any = document
-    while key[1:] and key[0] in table:
-        table, key = table[key[0]], key[1:]
-    rest = _nested(key, value)[key[0]]
-    table[key[0]] = tomlkit.value(as_toml(rest)) if isinstance(rest, dict) else rest
-    return tomlkit.dumps(document)
-
-
-def as_toml(value: Any) -> str:
-    """On one line."""
-    if not isinstance(value, dict):
-        return str(tomlkit.item(value).as_string())
-    pairs = (f"{tomlkit.key(name).as_string()} = {as_toml(inner)}" for name, inner in value.items())
-    return f"{{ {', '.join(pairs)} }}"
