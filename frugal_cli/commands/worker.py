@@ -13,7 +13,7 @@ from frugal_cli.main import config_option
 from protocol.params import CAPABILITIES, Capability
 
 _COLOURS = {"passed": "green", "broken": "red", "not exercised": "yellow"}
-_NOT_SEALED = "this system cannot cut it off from the network; --online sends requests anyway"
+_NOT_ISOLATED = "this system cannot cut it off from the network; --online sends requests anyway"
 
 
 @click.group()
@@ -80,24 +80,26 @@ def check(
     The worker gets a false key, a stand-in for its provider and no network. Exits with 1 if it
     breaks a rule.
     """
-    from frugal_cli.conformance.seal import seal
+    from frugal_cli.conformance.netns import isolate_network
 
-    may_ask = online or seal()  # First, while this process has one thread.
+    may_ask = online or isolate_network()  # First, while this process has one thread.
 
     import mimetypes
 
     from frugal_cli.conformance import kit
     from frugal_cli.conformance.rules import Experiments
-    from frugal_cli.conformance.stand_in import ARTICLE, Body, StandIn
+    from frugal_cli.conformance.stand_in import ARTICLE, ResponseBody, StandIn
     from kernel import Launch
     from kernel.config import Provider
 
     left_out = {"concurrency": "--serial was given"} if serial else {}
     if not may_ask:
-        left_out |= dict.fromkeys(kit.RULES_WITH_REQUESTS, _NOT_SEALED)
+        left_out |= dict.fromkeys(kit.RULES_WITH_REQUESTS, _NOT_ISOLATED)
     body = ARTICLE
     if answer:
-        body = Body(answer.read_bytes(), mimetypes.guess_type(answer)[0] or "application/json")
+        body = ResponseBody(
+            answer.read_bytes(), mimetypes.guess_type(answer)[0] or "application/json"
+        )
     environment = {
         name: text for name, text in os.environ.items() if online or "PROXY" not in name.upper()
     }
@@ -122,7 +124,7 @@ def check(
     else:
         for name, (outcome, why) in verdicts.items():
             label = click.style(f"{outcome:13}", fg=_COLOURS[outcome])
-            text = "".join(filter(str.isprintable, why)) or kit.RULES[name].says
+            text = "".join(filter(str.isprintable, why)) or kit.RULES[name].description
             click.echo(f"{label}  {name:14}  {text}")
         click.echo("\n" + ", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
     sys.exit(1 if counts["broken"] else 0)
@@ -156,11 +158,11 @@ def keygen(replace: bool) -> None:
 @config_option
 def join(provider: str, address: str, kernel_key: str) -> None:
     """Serve PROVIDER, from this machine's config, to a kernel on another machine."""
-    from frugal_cli.bridge.joining import Bridge
+    from frugal_cli.remote_worker.joining import RemoteWorker
     from kernel.config import load_config
     from mcp_front.serving.logs import set_up_logs
     from workers.runtime import run
 
-    bridge = Bridge(load_config(), provider, address, kernel_key)
+    remote = RemoteWorker(load_config(), provider, address, kernel_key)
     set_up_logs()
-    run(bridge.run())
+    run(remote.run())

@@ -2,8 +2,8 @@
 
 kit.py        runs the rules in order, and gives each its verdict
 rules.py      one experiment for each rule
-subject.py    the worker under test, and all that it has sent
+worker.py    the worker under test, and all that it has sent
 stand_in.py   its provider, which answers, fails or hangs on demand
 seal.py       cuts the check off from the network
-parent.py     stands between keeper and worker, so that stdin can end without a kill
+parent.py     stands between reaper and worker, so that stdin can end without a kill
 """

@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from frugal_cli.conformance.rules import Experiments, NotExercised
-from frugal_cli.conformance.subject import Broken
+from frugal_cli.conformance.worker_under_test import RuleBroken
 
 
 class Rule(NamedTuple):
-    says: str
+    description: str
     experiment: Callable[[Experiments], None]
     needs: tuple[str, ...] = ()  # It would fail for no reason of its own if these were broken.
 
 
-class Verdict(NamedTuple):
+class RuleResult(NamedTuple):
     outcome: Literal["passed", "broken", "not exercised"]
     why: str = ""
 
@@ -43,10 +43,10 @@ RULES = {
 RULES_WITH_REQUESTS = [name for name, rule in RULES.items() if "replies" in (name, *rule.needs)]
 
 
-def check(experiments: Experiments, left_out: Mapping[str, str]) -> dict[str, Verdict]:
+def check(experiments: Experiments, left_out: Mapping[str, str]) -> dict[str, RuleResult]:
     """`left_out` holds the rules that must not be tried, each with the reason."""
-    verdicts: dict[str, Verdict] = {}
-    broken: dict[str, Verdict] = {}
+    verdicts: dict[str, RuleResult] = {}
+    broken: dict[str, RuleResult] = {}
     try:
         for name, rule in RULES.items():
             try:
@@ -56,13 +56,13 @@ def check(experiments: Experiments, left_out: Mapping[str, str]) -> dict[str, Ve
                     if needed in broken:
                         raise NotExercised(f"it broke `{needed}` first")
                 rule.experiment(experiments)
-                verdicts[name] = Verdict("passed")
+                verdicts[name] = RuleResult("passed")
             except NotExercised as why:
-                verdicts[name] = Verdict("not exercised", str(why))
-            except Broken as breach:
-                broken.setdefault(breach.rule or name, Verdict("broken", str(breach)))
-                verdicts[name] = Verdict("not exercised", f"it broke `{breach.rule}` first")
-                experiments.dismiss()
+                verdicts[name] = RuleResult("not exercised", str(why))
+            except RuleBroken as error:
+                broken.setdefault(error.rule or name, RuleResult("broken", str(error)))
+                verdicts[name] = RuleResult("not exercised", f"it broke `{error.rule}` first")
+                experiments.close_worker()
     finally:
-        experiments.dismiss()
+        experiments.close_worker()
     return verdicts | broken

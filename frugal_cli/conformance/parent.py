@@ -1,6 +1,6 @@
 """`parent.py SIGN COMMAND...` runs a worker, and ends its stdin when the file SIGN appears.
 
-The keeper cannot do this: when its own stdin ends, it kills the worker.
+The reaper cannot do this: when its own stdin ends, it kills the worker.
 """
 
 import subprocess

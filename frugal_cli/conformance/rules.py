@@ -1,12 +1,12 @@
-"""One experiment for each rule. Each returns, or raises Broken or NotExercised."""
+"""One experiment for each rule. Each returns, or raises RuleBroken or NotExercised."""
 
 from collections import Counter
 from itertools import count
 
 import msgspec
 
-from frugal_cli.conformance.stand_in import Mood, StandIn
-from frugal_cli.conformance.subject import Broken, Subject
+from frugal_cli.conformance.stand_in import Mode, StandIn
+from frugal_cli.conformance.worker_under_test import RuleBroken, WorkerUnderTest
 from kernel import Launch
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.messages import CANCEL_GRACE_S, Cancel, Reply, Request, Stop
@@ -18,7 +18,7 @@ _ANSWER_S = 10.0
 _SHORT_ANSWER_S = 1.5
 _TWO_HEARTBEATS_S = 3.0
 _GRACE_S = CANCEL_GRACE_S + 0.2  # The kernel looks five times a second.
-_NOTHING_TO_HOLD = "it does not call the stand-in, so no request could be made to hang"
+_CANNOT_HANG = "it does not call the stand-in, so no request could be made to hang"
 
 
 class NotExercised(Exception):
@@ -34,21 +34,21 @@ class Experiments:
         stand_in: StandIn,
         capability: Capability,
         ask_for: str,
-        patience: float,
+        time_scale: float,
     ) -> None:
-        self._launch, self._stand_in, self._patience = launch, stand_in, patience
+        self._launch, self._stand_in, self._time_scale = launch, stand_in, time_scale
         self._capability, self._ask_for = capability, ask_for
         self._numbers = count(1)
-        self._subject: Subject | None = None
+        self._worker: WorkerUnderTest | None = None
 
     @property
-    def worker(self) -> Subject:
-        return self._subject or self._start()
+    def worker(self) -> WorkerUnderTest:
+        return self._worker or self._start()
 
-    def dismiss(self) -> None:
-        if self._subject:
-            self._subject.close()
-        self._subject = None
+    def close_worker(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker = None
 
     def handshake(self) -> None:
         self._start()
@@ -57,7 +57,7 @@ class Experiments:
         reply = self._reply_to(self._ask("answer"))
         wanted = "search" if self._capability == "search" else "page"
         if not reply.error and not getattr(reply, wanted):
-            raise Broken(
+            raise RuleBroken(
                 f"its reply to a {self._capability} request holds no `{wanted}` or `error`"
             )
 
@@ -65,54 +65,56 @@ class Experiments:
         reply = self._reply_to(self._ask("answer"))
         if reply.page:
             if not (reply.page.markdown or reply.page.text or "").strip():
-                raise Broken("asked for markdown, it sent neither `markdown` nor `text`")
+                raise RuleBroken("asked for markdown, it sent neither `markdown` nor `text`")
         elif reply.search and reply.search.hits:
             for hit in reply.search.hits:
                 try:
                     parse_url(hit.url)
                 except Failure as failure:
-                    raise Broken(f"the kernel drops the hit {hit.url[:80]!r}: {failure}") from None
+                    raise RuleBroken(
+                        f"the kernel drops the hit {hit.url[:80]!r}: {failure}"
+                    ) from None
         else:
             got = f"an error ({reply.error.message[:120]})" if reply.error else "no hits"
-            cure = "--query" if self._capability == "search" else "--url"
-            cure = "--answer" if self._stand_in.visits else cure
-            raise NotExercised(f"it replied with {got}; give it something to find with {cure}")
+            option = "--query" if self._capability == "search" else "--url"
+            option = "--answer" if self._stand_in.requests else option
+            raise NotExercised(f"it replied with {got}; give it something to find with {option}")
 
     def errors(self) -> None:
         error = self._reply_to(self._ask("fail")).error
         if not error:
-            if self._stand_in.visits:
-                raise Broken("the stand-in answered 503, and it replied with no `error`")
+            if self._stand_in.requests:
+                raise RuleBroken("the stand-in answered 503, and it replied with no `error`")
             raise NotExercised("it does not call the stand-in, so it could not be made to fail")
         for name, word, known in ("kind", error.kind, ErrorKind), ("cause", error.cause, Cause):
             if word not in list(known):
-                raise Broken(f"its error's `{name}` is {word[:40]!r}, not {' or '.join(known)}")
+                raise RuleBroken(f"its error's `{name}` is {word[:40]!r}, not {' or '.join(known)}")
         if not error.message.strip():
-            raise Broken("its error's `message` is empty")
+            raise RuleBroken("its error's `message` is empty")
 
     def once(self) -> None:
         self._reply_to(self._ask("fail"))
-        if not (visits := Counter(self._stand_in.visits)):
+        if not (requests := Counter(self._stand_in.requests)):
             raise NotExercised("it does not call the stand-in, so its requests cannot be counted")
-        if (times := max(visits.values())) > 1:
-            raise Broken(f"after a 503 it sent the same request {times} times")
+        if (times := max(requests.values())) > 1:
+            raise RuleBroken(f"after a 503 it sent the same request {times} times")
 
     def deadline(self) -> None:
         request_id = self._ask("hang", _SHORT_ANSWER_S)
         self._reply_to(request_id, _SHORT_ANSWER_S)
-        if not self._stand_in.visits:
-            raise NotExercised(_NOTHING_TO_HOLD)
+        if not self._stand_in.requests:
+            raise NotExercised(_CANNOT_HANG)
 
     def concurrency(self) -> None:
         first = self._ask("hang")
         if self._hangs(first):
-            visits, second = len(self._stand_in.visits), self._ask()
+            requests, second = len(self._stand_in.requests), self._ask()
             began = self.worker.wait_until(
-                lambda: len(self._stand_in.visits) > visits or second in self.worker.replies,
+                lambda: len(self._stand_in.requests) > requests or second in self.worker.replies,
                 _ANSWER_S / 2,
             )
             if not began or first in self.worker.replies:
-                raise Broken("a second request waited for the first; pass --serial if it must")
+                raise RuleBroken("a second request waited for the first; pass --serial if it must")
             self._stand_in.begin("answer")
             self._reply_to(first)
             self._reply_to(second)
@@ -123,7 +125,7 @@ class Experiments:
         for request_id in asked:
             self._reply_to(request_id)
         if list(self.worker.replies)[-len(asked) :] == asked:
-            raise NotExercised(f"{_NOTHING_TO_HOLD}; it answered {len(asked)} at once, in order")
+            raise NotExercised(f"{_CANNOT_HANG}; it answered {len(asked)} at once, in order")
 
     def cancel(self) -> None:
         request_id = self._ask("hang")
@@ -131,12 +133,12 @@ class Experiments:
             request_id = self._ask()
         self.worker.send(Cancel(request_id))
         if not self.worker.wait_until(lambda: request_id in self.worker.replies, _GRACE_S):
-            raise Broken("it did not reply within a second of a cancel")
+            raise RuleBroken("it did not reply within a second of a cancel")
         was_cancelled = self.worker.replies[request_id].cancelled
         self.worker.send(Cancel(request_id))  # A cancel may cross the reply.
         self._reply_to(self._ask("answer"))
         if not hangs and not was_cancelled:
-            raise NotExercised(_NOTHING_TO_HOLD)
+            raise NotExercised(_CANNOT_HANG)
 
     def heartbeat(self) -> None:
         self._await_heartbeats("idle")
@@ -144,20 +146,20 @@ class Experiments:
     def busy_heartbeat(self) -> None:
         request_id = self._ask("hang")
         if not self._hangs(request_id):
-            raise NotExercised(_NOTHING_TO_HOLD)
+            raise NotExercised(_CANNOT_HANG)
         self._await_heartbeats("waiting for its provider")
         self._stand_in.begin("answer")
         self._reply_to(request_id)
 
     def unknown_fields(self) -> None:
         self._stand_in.begin("answer")
-        novelty = {"added_later": {"values": [1, 2.5, None, "text"]}}
-        fields = msgspec.to_builtins(self._request(_ANSWER_S)) | novelty
-        self.worker.send_fields({"type": "added_later"} | novelty)
-        self.worker.send_fields(fields | {"params": novelty | fields["params"]})
+        extra = {"added_later": {"values": [1, 2.5, None, "text"]}}
+        fields = msgspec.to_builtins(self._request(_ANSWER_S)) | extra
+        self.worker.send_fields({"type": "added_later"} | extra)
+        self.worker.send_fields(fields | {"params": extra | fields["params"]})
         extended = self._reply_to(fields["id"])
         if extended.error and not self._reply_to(self._ask()).error:
-            raise Broken(f"a new field made it fail: {extended.error.message[:120]}")
+            raise RuleBroken(f"a new field made it fail: {extended.error.message[:120]}")
 
     def stop(self) -> None:
         self.worker.send(Stop("the check is over"))
@@ -167,16 +169,18 @@ class Experiments:
         self._start(orphanable=True).end_stdin()
         self._await_exit("the end of its stdin")
 
-    def _start(self, *, orphanable: bool = False) -> Subject:
-        self.dismiss()
-        self._subject = subject = Subject(self._launch, self._patience, orphanable=orphanable)
-        if not subject.wait_until(lambda: subject.has_greeted, _START_S):
-            raise Broken(f"it sent no hello within {_START_S:g} s", "handshake")
-        return subject
+    def _start(self, *, orphanable: bool = False) -> WorkerUnderTest:
+        self.close_worker()
+        self._worker = worker = WorkerUnderTest(
+            self._launch, self._time_scale, orphanable=orphanable
+        )
+        if not worker.wait_until(lambda: worker.has_greeted, _START_S):
+            raise RuleBroken(f"it sent no hello within {_START_S:g} s", "handshake")
+        return worker
 
     def _request(self, seconds: float) -> Request:
         # No two are alike, so that a cache in the worker hides nothing.
-        number, is_answered = next(self._numbers), self._stand_in.mood == "answer"
+        number, is_answered = next(self._numbers), self._stand_in.mode == "answer"
         params: Params
         if self._capability == "search":
             query = self._ask_for or "test"
@@ -185,33 +189,35 @@ class Experiments:
             url = (is_answered and self._ask_for) or f"{self._stand_in.url}/page-{number}"
             params = (BrowseParams if self._capability == "browse" else ExtractParams)(url)
         policy = DomainPolicy(allow_private=(f"127.0.0.1:{self._stand_in.server_port}",))
-        return Request(f"check-{number}", params, int(seconds * self._patience * 1000), 0.0, policy)
+        return Request(
+            f"check-{number}", params, int(seconds * self._time_scale * 1000), 0.0, policy
+        )
 
-    def _ask(self, mood: Mood | None = None, seconds: float = _ANSWER_S) -> str:
-        if mood:
-            self._stand_in.begin(mood)
+    def _ask(self, mode: Mode | None = None, seconds: float = _ANSWER_S) -> str:
+        if mode:
+            self._stand_in.begin(mode)
         self.worker.send(request := self._request(seconds))
         return request.id
 
     def _reply_to(self, request_id: str, seconds: float = _ANSWER_S) -> Reply:
         if not self.worker.wait_until(lambda: request_id in self.worker.replies, seconds + 0.2):
-            raise Broken("it did not reply within the request's `timeout_ms`")
+            raise RuleBroken("it did not reply within the request's `timeout_ms`")
         return self.worker.replies[request_id]
 
     def _hangs(self, request_id: str) -> bool:
         """Wait until the request has reached the stand-in, or was answered without it."""
         replies = self.worker.replies
-        self.worker.wait_until(lambda: self._stand_in.visits or request_id in replies, _ANSWER_S)
+        self.worker.wait_until(lambda: self._stand_in.requests or request_id in replies, _ANSWER_S)
         return request_id not in replies
 
     def _await_heartbeats(self, state: str) -> None:
         # Two, since the first may have been on its way already.
         wanted = self.worker.heartbeats + 2
         if not self.worker.wait_until(lambda: self.worker.heartbeats >= wanted, _TWO_HEARTBEATS_S):
-            raise Broken(f"it does not send a heartbeat every second while {state}")
+            raise RuleBroken(f"it does not send a heartbeat every second while {state}")
 
     def _await_exit(self, after: str) -> None:
-        # The keeper needs a moment of its own to see that nothing is left.
+        # The reaper needs a moment of its own to see that nothing is left.
         if not self.worker.wait_until(lambda: self.worker.has_exited, _GRACE_S + 0.5):
-            raise Broken(f"it was still running a second after {after}")
-        self.dismiss()
+            raise RuleBroken(f"it was still running a second after {after}")
+        self.close_worker()

@@ -5,10 +5,10 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Literal, NamedTuple
 
-Mood = Literal["answer", "fail", "hang"]
+Mode = Literal["answer", "fail", "hang"]
 
 
-class Body(NamedTuple):
+class ResponseBody(NamedTuple):
     content: bytes
     content_type: str
 
@@ -17,25 +17,25 @@ _PARAGRAPH = (
     b"<p>A worker answers each request once, and keeps its heartbeat going while it waits. "
     b"This page is here to be read by one, so it is long enough to pass for an article.</p>"
 )
-ARTICLE = Body(
+ARTICLE = ResponseBody(
     b"<!doctype html><title>A page to read</title><article><h1>A page to read</h1>"
     + _PARAGRAPH * 5
     + b"</article>",
     "text/html; charset=utf-8",
 )
-_OUTAGE = Body(b"Service Unavailable", "text/plain")
+_OUTAGE = ResponseBody(b"Service Unavailable", "text/plain")
 
 
 class StandIn(ThreadingHTTPServer):
     """Under `base_url` it serves `answer`; everywhere else, an article."""
 
-    def __init__(self, answer: Body) -> None:
+    def __init__(self, answer: ResponseBody) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answer = answer
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.base_url = f"{self.url}/provider"
-        self.mood: Mood = "answer"
-        self.visits: list[tuple[str, str, bytes]] = []  # method, path and body
+        self.mode: Mode = "answer"
+        self.requests: list[tuple[str, str, bytes]] = []  # method, path and body
         self.released = threading.Event()
 
     def __enter__(self) -> "StandIn":
@@ -47,10 +47,10 @@ class StandIn(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def begin(self, mood: Mood) -> None:
-        """Forget the visits so far, and let go of those that hang."""
+    def begin(self, mode: Mode) -> None:
+        """Forget the requests so far, and let go of those that hang."""
         earlier, self.released = self.released, threading.Event()
-        self.mood, self.visits = mood, []
+        self.mode, self.requests = mode, []
         earlier.set()
 
 
@@ -66,12 +66,12 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == "/favicon.ico":  # A browser's own idea, and no part of a request.
             self.send_error(404)
             return
-        mood, released = self.server.mood, self.server.released
-        self.server.visits.append((self.command, self.path, body))
-        if mood == "hang":
+        mode, released = self.server.mode, self.server.released
+        self.server.requests.append((self.command, self.path, body))
+        if mode == "hang":
             released.wait()
         answer = self.server.answer if self.path.startswith("/provider") else ARTICLE
-        status, (content, content_type) = (503, _OUTAGE) if mood == "fail" else (200, answer)
+        status, (content, content_type) = (503, _OUTAGE) if mode == "fail" else (200, answer)
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(content)))

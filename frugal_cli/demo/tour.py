@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from mcp import MCPError
 
-from frugal_cli.demo.stage import Answer, Stage, StepFailed, expect, open_stage, say
+from frugal_cli.demo.session import DemoSession, StepFailed, ToolOutput, expect, open_session, say
 from frugal_cli.demo.stand_ins import StandIns, serve_stand_ins
 from workers.browser.find import find_browser, install_command
 
@@ -21,30 +21,30 @@ CLOSING = "Next: `frugal search QUERY`, or `frugal mcp install` to add Frugal to
 _KILLED_WITHIN_S = 30
 
 
-async def read_a_page(stage: Stage) -> None:
-    page = await stage.call("frugal__extract", url=stage.stand_ins.url("/tides"))
+async def read_a_page(session: DemoSession) -> None:
+    page = await session.call("frugal__extract", url=session.stand_ins.url("/tides"))
     expect(_outcomes(page) == ["readability won"], "readability to read the page")
     expect("06:12" in page["markdown"], "the page's table")
     expect("Sign in" not in page["markdown"] and "Terms" not in page["markdown"], "no clutter")
     say("The content came as Markdown, without the site's menu and footer.")
 
 
-async def fail_over(stage: Stage) -> None:
-    stage.stand_ins.searxng_is_down = True
-    found = await stage.call("frugal__search", query="tide tables")
-    stage.stand_ins.searxng_is_down = False
+async def fail_over(session: DemoSession) -> None:
+    session.stand_ins.searxng_is_down = True
+    found = await session.call("frugal__search", query="tide tables")
+    session.stand_ins.searxng_is_down = False
     expect(_outcomes(found) == ["searxng error", "serper won"], "a failover to serper")
-    expect(stage.stand_ins.requests["/serper/search"] == 1, "one request to the paid provider")
+    expect(session.stand_ins.requests["/serper/search"] == 1, "one request to the paid provider")
     say("The next cheapest answered, and was sent exactly one request.")
 
 
-async def survive_a_frozen_worker(stage: Stage) -> None:
-    worker = stage.worker_process("workers.search.searxng")
+async def survive_a_frozen_worker(session: DemoSession) -> None:
+    worker = session.worker_process("workers.search.searxng")
     worker.suspend()
     say(f"Froze the searxng worker (pid {worker.pid}). Now a search and a page read at once:")
-    searching = asyncio.create_task(stage.call("frugal__search", query="spring tides"))
+    searching = asyncio.create_task(session.call("frugal__search", query="spring tides"))
     try:
-        await stage.call("frugal__extract", url=stage.stand_ins.url("/notice"))
+        await session.call("frugal__extract", url=session.stand_ins.url("/notice"))
         expect(worker.is_running(), "the page to be read while the worker was frozen")
         found = await searching
     finally:
@@ -57,18 +57,18 @@ async def survive_a_frozen_worker(stage: Stage) -> None:
     expect(not worker.is_running(), "the kernel to kill the frozen worker")
     say(f"The page did not wait. The kernel killed pid {worker.pid}; a new worker takes over:")
     for _ in range(3):  # On a busy machine, its start can outlast the demo's short time-out.
-        found = await stage.call("frugal__search", query="neap tides")
+        found = await session.call("frugal__search", query="neap tides")
         if _outcomes(found) == ["searxng won"]:
             return
     raise StepFailed("expected searxng to serve again")
 
 
-async def fall_forward(stage: Stage) -> None:
-    if not stage.browser:
+async def fall_forward(session: DemoSession) -> None:
+    if not session.browser:
         say("Skipped: no Chromium, Chrome or Edge was found. To install one, run:")
         click.echo(f"   {install_command()}")
         return
-    page = await stage.call("frugal__execute", intent=f"read {stage.stand_ins.url('/gauge')}")
+    page = await session.call("frugal__execute", intent=f"read {session.stand_ins.url('/gauge')}")
     expect(_outcomes(page) == ["readability error", "playwright won"], "the browser to take over")
     expect("3.2 m" in page["markdown"], "the text that the page's script writes")
     say("A plain fetch found an empty shell, so the call went on to a local browser.")
@@ -88,7 +88,7 @@ def run() -> bool:
     with tempfile.TemporaryDirectory(prefix="frugal-demo-") as home, serve_stand_ins() as stand_ins:
         log = Path(home, "kernel.log")
         try:
-            asyncio.run(_play(Path(home), log, stand_ins))
+            asyncio.run(_run_steps(Path(home), log, stand_ins))
         except Exception as wrapped:
             if not isinstance(error := _first(wrapped), StepFailed | MCPError):
                 raise error from None  # Bare, so that click knows a closed pipe for what it is.
@@ -100,14 +100,14 @@ def run() -> bool:
     return True
 
 
-async def _play(home: Path, log: Path, stand_ins: StandIns) -> None:
-    async with open_stage(home, log, stand_ins, find_browser()) as stage:
+async def _run_steps(home: Path, log: Path, stand_ins: StandIns) -> None:
+    async with open_session(home, log, stand_ins, find_browser()) as session:
         for number, (title, step) in enumerate(STEPS, 1):
             click.secho(f"\n{number}. {title}", bold=True)
-            await step(stage)
+            await step(session)
 
 
-def _outcomes(answer: Answer) -> list[str]:
+def _outcomes(answer: ToolOutput) -> list[str]:
     return [f"{attempt['provider']} {attempt['outcome']}" for attempt in answer["attempts"]]
 
 

@@ -2,15 +2,15 @@
 
 import pytest
 
-from tests.support.clerk import PAGE, Clerk
 from tests.support.frugal import in_process, mcp_client
 from tests.support.providers import Browserless, Firecrawl, Jina, Serper
+from tests.support.recording_worker import PAGE, RecordingWorker
 from tests.support.site import Site, article
 
 
 @pytest.fixture
-def clerk(tmp_path):
-    return Clerk(tmp_path, "own")
+def recorder(tmp_path):
+    return RecordingWorker(tmp_path, "own")
 
 
 @pytest.fixture
@@ -27,9 +27,9 @@ def tried(result):
     return [attempt["provider"] for attempt in result.fields["attempts"]]
 
 
-async def test_its_price_sets_its_place_its_receipt_and_its_budget(clerk):
+async def test_its_price_sets_its_place_its_receipt_and_its_budget(recorder):
     with Serper() as serper:
-        own = clerk.table(cost_per_call=0.0004, daily_budget_usd=0.0008)
+        own = recorder.table(cost_per_call=0.0004, daily_budget_usd=0.0008)
         workers = {"serper": serper.table, "own": own}
         async with in_process({"workers": workers}, env=serper.env) as frugal:
             too_dear = await frugal.call("search", query="zero", max_cost_usd=0.0001)
@@ -38,19 +38,19 @@ async def test_its_price_sets_its_place_its_receipt_and_its_budget(clerk):
     assert too_dear.is_error
     receipts = [(each.fields["provider_used"], each.fields["total_cost_usd"]) for each in results]
     assert receipts == [("own", 0.0004), ("own", 0.0004), ("serper", 0.001)]
-    assert [request["max_cost_usd"] for request in clerk.requests] == [0.0004, 0.0004]
+    assert [request["max_cost_usd"] for request in recorder.requests] == [0.0004, 0.0004]
 
 
-async def test_a_policy_can_deny_it(clerk):
-    config = {"workers": {"own": clerk.table()}, "routing": {"search": {"deny": ["own"]}}}
+async def test_a_policy_can_deny_it(recorder):
+    config = {"workers": {"own": recorder.table()}, "routing": {"search": {"deny": ["own"]}}}
     async with in_process(config) as frugal:
         result = await frugal.call("search", query="tides", provider="own")
 
-    assert "denied" in result.text and not clerk.asked
+    assert "denied" in result.text and not recorder.asked
 
 
-async def test_its_page_comes_in_parts_and_is_paid_for_once(clerk):
-    own = clerk.table(capability="extract", hosts=["wiki.internal"], cost_per_call=0.002)
+async def test_its_page_comes_in_parts_and_is_paid_for_once(recorder):
+    own = recorder.table(capability="extract", hosts=["wiki.internal"], cost_per_call=0.002)
     async with in_process({"workers": {"own": own}}) as frugal:
         parts, offset = [], 0
         while offset is not None:
@@ -60,23 +60,23 @@ async def test_its_page_comes_in_parts_and_is_paid_for_once(clerk):
 
     assert " ".join(part.fields["markdown"] for part in parts).split() == PAGE.split()
     assert [part.fields["total_cost_usd"] for part in parts] == [0.002, 0, 0]
-    assert len(clerk.asked) == 1
+    assert len(recorder.asked) == 1
 
 
-async def test_when_it_crashes_the_call_moves_on_unrepeated_and_it_is_started_again(clerk):
+async def test_when_it_crashes_the_call_moves_on_unrepeated_and_it_is_started_again(recorder):
     with Serper() as serper:
-        workers = {"serper": serper.table, "own": clerk.table(cost_per_call=0.0004)}
+        workers = {"serper": serper.table, "own": recorder.table(cost_per_call=0.0004)}
         async with in_process({"workers": workers}, env=serper.env) as frugal:
             crashed = await frugal.call("search", query="crash")
             after = await frugal.call("search", query="tides")
 
     assert tried(crashed) == ["own", "serper"] and crashed.fields["cost_uncertain"]
     assert tried(after) == ["own"]
-    assert clerk.asked == ["crash", "tides"]
+    assert recorder.asked == ["crash", "tides"]
 
 
-async def test_a_pinned_only_worker_is_described_to_the_agent_and_is_in_no_chain(clerk):
-    own = clerk.table(pinned_only=True, description="Our incident reports")
+async def test_a_pinned_only_worker_is_described_to_the_agent_and_is_in_no_chain(recorder):
+    own = recorder.table(pinned_only=True, description="Our incident reports")
     with Serper() as serper:
         serper.fail("outage")
         workers = {"serper": serper.table, "own": own}
@@ -90,14 +90,16 @@ async def test_a_pinned_only_worker_is_described_to_the_agent_and_is_in_no_chain
     assert "incident" not in tools["frugal__extract"]
     assert routed.is_error and intended.is_error
     assert pinned.structured_content["provider_used"] == "own"
-    assert clerk.asked == ["mine"]
+    assert recorder.asked == ["mine"]
 
 
 @pytest.mark.parametrize("capability", ["extract", "browse"])
-async def test_every_tool_sends_its_hosts_to_it_alone_even_when_it_fails(clerk, hosted, capability):
+async def test_every_tool_sends_its_hosts_to_it_alone_even_when_it_fails(
+    recorder, hosted, capability
+):
     tables, env = hosted
     with Site({"/": article()}) as site:
-        own = clerk.table(capability=capability, hosts=["127.0.0.1"], cost_per_call=0.05)
+        own = recorder.table(capability=capability, hosts=["127.0.0.1"], cost_per_call=0.05)
         async with in_process({"workers": tables | {"own": own}}, env=env) as frugal:
             for url in (site.url("/"), site.url("/leak")):
                 for result in (
@@ -115,10 +117,10 @@ async def test_every_tool_sends_its_hosts_to_it_alone_even_when_it_fails(clerk, 
 
 
 @pytest.mark.parametrize("state", [{"enabled": False}, {"api_key_env": "UNSET_TOKEN"}])
-async def test_its_hosts_go_to_nobody_else_while_it_cannot_run(clerk, hosted, state):
+async def test_its_hosts_go_to_nobody_else_while_it_cannot_run(recorder, hosted, state):
     tables, env = hosted
     with Site({"/": article()}) as site:
-        own = clerk.table(capability="extract", hosts=["127.0.0.1"], **state)
+        own = recorder.table(capability="extract", hosts=["127.0.0.1"], **state)
         async with in_process({"workers": tables | {"own": own}}, env=env) as frugal:
             results = [await frugal.call(tool, url=site.url()) for tool in ("extract", "browse")]
 
@@ -126,8 +128,8 @@ async def test_its_hosts_go_to_nobody_else_while_it_cannot_run(clerk, hosted, st
     assert not site.visits
 
 
-async def test_it_gets_its_subdomains_and_opens_no_other_private_address(clerk):
-    own = clerk.table(capability="extract", hosts=["wiki.internal"])
+async def test_it_gets_its_subdomains_and_opens_no_other_private_address(recorder):
+    own = recorder.table(capability="extract", hosts=["wiki.internal"])
     with Site({"/": article()}) as site:
         async with in_process({"workers": {"own": own}}) as frugal:
             owned = await frugal.call("extract", url="https://EU.Wiki.Internal./page")
@@ -136,4 +138,4 @@ async def test_it_gets_its_subdomains_and_opens_no_other_private_address(clerk):
 
     assert tried(owned) == ["own"]
     assert "allow_private" in other.text and pinned.is_error
-    assert len(clerk.asked) == 1 and not site.visits
+    assert len(recorder.asked) == 1 and not site.visits

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from frugal_cli.commands.demo import demo
 from frugal_cli.demo import stand_ins, tour
-from frugal_cli.demo.stage import config_for
+from frugal_cli.demo.session import config_for
 from kernel.config import build_config
 from tests.support.frugal import FRUGAL, is_alive
 from tests.support.needs import require

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from frugal_cli.commands.worker import worker
-from frugal_cli.conformance import kit, seal
+from frugal_cli.conformance import kit, netns
 from tests.support.conformance import check, rules
 from tests.support.frugal import FRUGAL, environment, eventually, is_alive
 from tests.support.namespaces import unshare
@@ -85,7 +85,7 @@ def test_a_worker_with_a_provider_of_its_own_reaches_it_only_when_online():
 
 
 def test_where_the_network_cannot_be_cut_no_request_is_sent(monkeypatch):
-    monkeypatch.setattr(seal, "seal", lambda: False)
+    monkeypatch.setattr(netns, "isolate_network", lambda: False)
     with Site() as provider:
         own = ["--env", f"OWN_PROVIDER={provider.url('')}", *FAULTY, "own-provider"]
 

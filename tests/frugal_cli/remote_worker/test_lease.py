@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frugal_cli.bridge.lease import Lease
+from frugal_cli.remote_worker.lease import Lease
 
 
 def heard_at(*times):

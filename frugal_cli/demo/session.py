@@ -18,7 +18,7 @@ from frugal_cli.demo.stand_ins import StandIns
 from kernel import format_usd, to_nanos
 from kernel.config import SHIPPED, Table, read_table
 
-Answer = dict[str, Any]
+ToolOutput = dict[str, Any]
 
 _INDENT = "   "
 
@@ -33,12 +33,12 @@ def expect(holds: object, claim: str) -> None:
 
 
 @dataclass
-class Stage:
+class DemoSession:
     client: Client
     stand_ins: StandIns
     browser: Path | None
 
-    async def call(self, tool: str, **arguments: str) -> Answer:
+    async def call(self, tool: str, **arguments: str) -> ToolOutput:
         """Call a tool, and show the call with its answer and receipt."""
         result = await self.client.call_tool(tool, arguments)
         given = " ".join(f'{name}="{value}"' for name, value in arguments.items())
@@ -77,9 +77,9 @@ def config_for(stand_ins: StandIns, browser: Path | None) -> Table:
 
 
 @asynccontextmanager
-async def open_stage(
+async def open_session(
     home: Path, log: Path, stand_ins: StandIns, browser: Path | None
-) -> AsyncIterator[Stage]:
+) -> AsyncIterator[DemoSession]:
     config = tomlkit.dumps(config_for(stand_ins, browser))
     (home / "supervisor.toml").write_text(config, encoding="utf-8")
     # The SDK adds only PATH, HOME and the like: none of the user's keys, proxies or settings.
@@ -90,20 +90,20 @@ async def open_stage(
     )
     with log.open("w", encoding="utf-8") as errors:
         async with Client(stdio_client(kernel, errors)) as client:
-            yield Stage(client, stand_ins, browser)
+            yield DemoSession(client, stand_ins, browser)
 
 
 def say(text: str) -> None:
     click.echo(textwrap.fill(text, 88, initial_indent=_INDENT, subsequent_indent=_INDENT))
 
 
-def _show_content(answer: Answer) -> None:
+def _show_content(answer: ToolOutput) -> None:
     hits = [f"{hit['title']}  {hit['url']}" for hit in answer.get("results", [])]
     for line in hits or filter(None, answer.get("markdown", "").splitlines()):
         click.echo(f"{_INDENT}    {line}")
 
 
-def _show_receipt(answer: Answer) -> None:
+def _show_receipt(answer: ToolOutput) -> None:
     total = format_usd(to_nanos(answer["total_cost_usd"]))
     summary = f"{answer['provider_used']}, {total}, {answer['latency_ms']:,} ms"
     click.secho(f"{_INDENT}  receipt: {summary}", bold=True)

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from frugal_cli.keys import store_key, stored_keys
 from frugal_cli.main import main
-from tests.frugal_cli.bridge.kit import KERNEL_KEY, KERNEL_SECRET, SECRET
+from tests.frugal_cli.remote_worker.kit import KERNEL_KEY, KERNEL_SECRET, SECRET
 from tests.support.frugal import write_config
 
 

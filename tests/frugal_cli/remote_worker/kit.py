@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import zmq
 
-from tests.support.clerk import Clerk
 from tests.support.frugal import FRUGAL, environment, eventually, write_config
+from tests.support.recording_worker import RecordingWorker
 
 SECRET = "FRUGAL_REMOTE_SECRET_KEY"
 PRICE = 0.001
@@ -15,15 +15,15 @@ KERNEL_KEY, KERNEL_SECRET = (key.decode() for key in zmq.curve_keypair())
 
 
 class Remote:
-    """Serves the provider `far` through a clerk, whose hits bear this machine's name."""
+    """Serves the provider `far` through a recording worker, whose hits bear this machine's name."""
 
     def __init__(self, folder, name, *layers, **table):
         self.home = folder / name
         self.home.mkdir()
-        self.clerk = Clerk(self.home, name)
+        self.recorder = RecordingWorker(self.home, name)
         self.key, self._secret = (key.decode() for key in zmq.curve_keypair())
         self._log = self.home / "log"
-        far = self.clerk.table(**{"cost_per_call": PRICE, "api_key_env": "FAR_KEY"} | table)
+        far = self.recorder.table(**{"cost_per_call": PRICE, "api_key_env": "FAR_KEY"} | table)
         write_config({"workers": {"far": far}}, *layers, home=self.home)
 
     @contextmanager

@@ -17,13 +17,13 @@ _SIOCSIFFLAGS = 0x8914
 _IFF_UP = 1
 
 
-def seal() -> bool:
+def isolate_network() -> bool:
     """Return whether it worked. Call it before any thread starts; it cannot be undone."""
     if sys.platform != "linux":
         return False
-    # Some systems refuse only half way, which would leave us with no loopback at all.
-    rehearsal = subprocess.run([sys.executable, "-I", __file__], capture_output=True)
-    return rehearsal.returncode == 0 and _enter_namespace()
+    # Try it in a child first: some systems create the namespace but refuse to start its loopback.
+    trial_run = subprocess.run([sys.executable, "-I", __file__], capture_output=True)
+    return trial_run.returncode == 0 and _enter_namespace()
 
 
 def _enter_namespace() -> bool:

@@ -1,4 +1,4 @@
-"""A real kernel and real bridges, over CURVE on loopback."""
+"""A real kernel and real remote workers, over CURVE on loopback."""
 
 import asyncio
 import signal
@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from kernel.config import ConfigError, load_config
-from tests.frugal_cli.bridge.kit import KERNEL_SECRET, PRICE, SECRET, Remote, kernel_config
+from tests.frugal_cli.remote_worker.kit import KERNEL_SECRET, PRICE, SECRET, Remote, kernel_config
 from tests.support.frugal import ALLOW_LOOPBACK, environment, eventually, in_process, write_config
 
 ANY_PORT = "tcp://127.0.0.1:*"
@@ -48,7 +48,7 @@ async def test_a_remote_worker_answers_with_a_receipt_and_keeps_its_key(north):
     assert (found.fields["provider_used"], found.fields["cost_usd"]) == ("far", PRICE)
     assert "[key] is not welcome" in failed.text
     assert crashed.fields["cost_uncertain"] and not after.is_error
-    assert north.clerk.asked == ["tides", "leak", "crash", "again"]
+    assert north.recorder.asked == ["tides", "leak", "crash", "again"]
 
 
 async def test_several_share_a_provider_and_one_that_dies_passes_on_no_request(north, south):
@@ -57,16 +57,16 @@ async def test_several_share_a_provider_and_one_that_dies_passes_on_no_request(n
             await north.joined()
             await south.joined()
             calls = asyncio.gather(*(frugal.call("search", query=f"hold {n}") for n in range(4)))
-            await eventually(lambda: len(north.clerk.asked) == len(south.clerk.asked) == 2)
+            await eventually(lambda: len(north.recorder.asked) == len(south.recorder.asked) == 2)
             north.process.kill()
-            south.clerk.release()
+            south.recorder.release()
             results = await calls
             after = await frugal.call("search", query="tides")
 
     assert sorted(result.is_error for result in results) == [False, False, True, True]
     assert all(result.fields["total_cost_usd"] == PRICE for result in results)
     assert after.fields["results"][0]["title"] == "south"
-    assert len(south.clerk.asked) == 3
+    assert len(south.recorder.asked) == 3
 
 
 async def test_an_unknown_key_is_refused_and_so_is_a_key_of_another_provider(north, south):
@@ -104,7 +104,7 @@ async def test_a_reload_revokes_a_key_and_admits_it_again(north, south):
             await frugal.call("search", query="admitted")
 
     assert revoked.is_error
-    assert north.clerk.asked == ["admitted"]
+    assert north.recorder.asked == ["admitted"]
 
 
 async def test_it_rejoins_a_kernel_that_restarted_or_forgot_it(north):
@@ -121,7 +121,7 @@ async def test_it_rejoins_a_kernel_that_restarted_or_forgot_it(north):
                 assert not (await frugal.call("search", query="tides")).is_error
 
 
-async def test_a_frozen_bridge_does_not_act_on_what_it_wakes_to(north):
+async def test_a_frozen_remote_worker_does_not_act_on_what_it_wakes_to(north):
     hasty = {"supervision": {"heartbeat_timeout": "3500ms"}}
     async with listening(kernel_config(ANY_PORT, north), hasty) as frugal:
         with north.joining(frugal.address):
@@ -134,7 +134,7 @@ async def test_a_frozen_bridge_does_not_act_on_what_it_wakes_to(north):
             await frugal.call("search", query="after")
 
     assert given_up.is_error
-    assert north.clerk.asked == ["before", "after"]
+    assert north.recorder.asked == ["before", "after"]
 
 
 async def test_sigterm_lets_the_calls_in_flight_finish(north):
@@ -142,11 +142,11 @@ async def test_sigterm_lets_the_calls_in_flight_finish(north):
         with north.joining(frugal.address):
             await north.joined()
             call = asyncio.create_task(frugal.call("search", query="hold"))
-            await eventually(lambda: north.clerk.asked)
+            await eventually(lambda: north.recorder.asked)
             north.process.terminate()
             await north.says("stopping")
             refused = await frugal.call("search", query="new")
-            north.clerk.release()
+            north.recorder.release()
 
             assert not (await call).is_error
             assert await asyncio.to_thread(north.process.wait) == 0
@@ -160,7 +160,7 @@ async def test_a_paid_worker_declines_a_kernel_that_takes_it_for_free(north):
             result = await frugal.call("search", query="tides")
 
     assert "costs $0.001 per call" in result.text
-    assert not north.clerk.asked
+    assert not north.recorder.asked
 
 
 async def test_only_its_own_config_opens_the_remote_machines_network(tmp_path):
@@ -177,7 +177,7 @@ async def test_only_its_own_config_opens_the_remote_machines_network(tmp_path):
             opened = await frugal.call("extract", url="http://127.0.0.1:81/", provider="far")
 
     assert "rules of its own machine" in closed.text and not opened.is_error
-    (request,) = remote.clerk.requests
+    (request,) = remote.recorder.requests
     assert request["policy"]["allow_private"] == ["127.0.0.1:81"]
     assert set(request["policy"]["allow"]) == {"127.0.0.1", "docs.a.example"}
 

@@ -12,8 +12,8 @@ import zmq
 import zmq.asyncio
 from zmq.utils.monitor import parse_monitor_message
 
-from frugal_cli.bridge.lease import SILENCE_S, Lease
-from frugal_cli.bridge.relay import Relay
+from frugal_cli.remote_worker.lease import SILENCE_S, Lease
+from frugal_cli.remote_worker.relay import Relay
 from kernel import own_keys
 from kernel.config import Config, ConfigError, Provider, nearest
 from kernel.supervision.supervisor import Supervisor
@@ -50,7 +50,7 @@ class _RemoteSession(Session):
         return message
 
 
-class Bridge:
+class RemoteWorker:
     """Raises ConfigError for what no retry could mend."""
 
     def __init__(self, config: Config, name: str, address: str, kernel_key: str) -> None:

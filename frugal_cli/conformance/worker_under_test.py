@@ -25,7 +25,7 @@ _TICK_S = 0.02
 _MAX_NOISE_PER_S = 1000
 
 
-class Broken(Exception):
+class RuleBroken(Exception):
     """The worker broke the rule under test, or the one that `rule` names."""
 
     def __init__(self, why: str, rule: str = "") -> None:
@@ -33,13 +33,13 @@ class Broken(Exception):
         self.rule = rule
 
 
-class Subject:
+class WorkerUnderTest:
     """With `orphanable`, its stdin can be ended on its own by `end_stdin`."""
 
-    def __init__(self, launch: Launch, patience: float, *, orphanable: bool = False) -> None:
+    def __init__(self, launch: Launch, time_scale: float, *, orphanable: bool = False) -> None:
         self.heartbeats = 0
         self.replies: dict[str, Reply] = {}  # in the order of arrival
-        self._patience = patience
+        self._time_scale = time_scale
         self._asked: set[str] = set()
         self._peer = b""
         self._noise_at: deque[float] = deque(maxlen=_MAX_NOISE_PER_S)
@@ -57,7 +57,7 @@ class Subject:
         settings = replace(launch.settings, endpoint=endpoint, token=self._token)
         scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder)
         parent = [sys.executable, "-I", _PARENT, str(self._sign)] if orphanable else []
-        self._keeper = subprocess.Popen(
+        self._reaper = subprocess.Popen(
             [sys.executable, "-E", "-P", keeper.__file__, folder, *parent, *launch.command],
             cwd=launch.folder,
             env=scratch | launch.variables | settings.to_environment(),
@@ -75,7 +75,7 @@ class Subject:
 
     @property
     def has_exited(self) -> bool:
-        return self._keeper.poll() is not None
+        return self._reaper.poll() is not None
 
     def send(self, message: Message) -> None:
         if isinstance(message, Request):
@@ -92,8 +92,8 @@ class Subject:
         self._sign.touch()
 
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
-        """Listen until it holds or the time is up. Raises Broken."""
-        left_s = seconds * self._patience
+        """Listen until it holds or the time is up. Raises RuleBroken."""
+        left_s = seconds * self._time_scale
         while not condition():
             if left_s <= 0:
                 return False
@@ -102,16 +102,16 @@ class Subject:
                 peer, *frames = self._socket.recv_multipart()
                 self._receive(peer, frames)
             elif was_gone and not condition():
-                raise Broken(self._last_words())
+                raise RuleBroken(self._describe_exit())
             # As in the kernel, time in which we ourselves were held up is not the worker's.
             left_s -= min(time.monotonic() - before, _TICK_S)
         return True
 
     def close(self) -> None:
         """Return when the worker and all its descendants are gone."""
-        assert self._keeper.stdin
-        self._keeper.stdin.close()
-        self._keeper.wait()
+        assert self._reaper.stdin
+        self._reaper.stdin.close()
+        self._reaper.wait()
         self._context.destroy(linger=0)
 
     def _receive(self, peer: bytes, frames: list[bytes]) -> None:
@@ -120,40 +120,42 @@ class Subject:
                 raise BadFrame(f"a message of {len(frames)} frames; send one, from a DEALER socket")
             message = decode(frames[0])
         except BadFrame as error:
-            raise Broken(str(error), "frames" if self._peer else "handshake") from None
+            raise RuleBroken(str(error), "frames" if self._peer else "handshake") from None
         if not self._peer:
             self._greet(peer, message)
         elif peer != self._peer:
-            raise Broken("it spoke over a second connection", "frames")
+            raise RuleBroken("it spoke over a second connection", "frames")
         elif isinstance(message, Reply):
             if message.id not in self._asked:
-                raise Broken(f"it replied to {message.id[:40]!r}, which is no request", "replies")
+                raise RuleBroken(
+                    f"it replied to {message.id[:40]!r}, which is no request", "replies"
+                )
             if message.id in self.replies:
-                raise Broken("it replied twice to one request", "replies")
+                raise RuleBroken("it replied twice to one request", "replies")
             self.replies[message.id] = message
         else:
             self.heartbeats += isinstance(message, Heartbeat)
             self._noise_at.append(now := time.monotonic())
             if len(self._noise_at) == _MAX_NOISE_PER_S and now - self._noise_at[0] < 1:
-                raise Broken(f"it sent {_MAX_NOISE_PER_S:,} messages in a second", "frames")
+                raise RuleBroken(f"it sent {_MAX_NOISE_PER_S:,} messages in a second", "frames")
 
     def _greet(self, peer: bytes, hello: Message | None) -> None:
         if not isinstance(hello, Hello):
-            raise Broken("its first message is not a hello", "handshake")
+            raise RuleBroken("its first message is not a hello", "handshake")
         if hello.version != VERSION:
-            raise Broken(f"its hello has version {hello.version}, not {VERSION}", "handshake")
+            raise RuleBroken(f"its hello has version {hello.version}, not {VERSION}", "handshake")
         if hello.token != self._token:
-            raise Broken("its hello does not hold FRUGAL_WORKER_TOKEN", "handshake")
+            raise RuleBroken("its hello does not hold FRUGAL_WORKER_TOKEN", "handshake")
         self._peer = peer
 
     def _keep_last_output(self) -> None:
-        assert self._keeper.stdout
-        with self._keeper.stdout as output:
+        assert self._reaper.stdout
+        with self._reaper.stdout as output:
             while line := output.readline(300):
                 if text := line.decode(errors="replace").strip():
                     self._output.append(text)
 
-    def _last_words(self) -> str:
+    def _describe_exit(self) -> str:
         self._reader.join(1)
         printed = f" after printing: {' | '.join(self._output)}" if self._output else ""
-        return f"it exited with {self._keeper.returncode}{printed}"
+        return f"it exited with {self._reaper.returncode}{printed}"

@@ -1,4 +1,4 @@
-"""`frugal-kernel --http` on one machine and a bridge on another, with the cable pulled."""
+"""`frugal-kernel --http` on one machine and a remote worker on another, with the cable pulled."""
 
 import asyncio
 import subprocess
@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager, contextmanager
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.frugal_cli.bridge.kit import KERNEL_SECRET, PRICE, SECRET, Remote, kernel_config
-from tests.support.clerk import Clerk
+from tests.frugal_cli.remote_worker.kit import KERNEL_SECRET, PRICE, SECRET, Remote, kernel_config
 from tests.support.frugal import FRUGAL_KERNEL, environment, eventually, write_config
 from tests.support.http_kernel import NO_READERS
 from tests.support.namespaces import two_machines
+from tests.support.recording_worker import RecordingWorker
 
 
 class Deployment:
@@ -19,7 +19,7 @@ class Deployment:
 
     def __init__(self, folder, head_office):
         self.head_office, self.address = head_office, f"tcp://{head_office.address}:7410"
-        self.far, self.near = Remote(folder, "far"), Clerk(folder, "near")
+        self.far, self.near = Remote(folder, "far"), RecordingWorker(folder, "near")
         self.configure()
 
     def configure(self, *layers):
@@ -71,9 +71,9 @@ async def test_a_long_partition_repeats_no_paid_request(deployment):
         async with searching() as search:
             await far.joined()
             in_flight = asyncio.create_task(search("hold"))
-            await eventually(lambda: far.clerk.asked)
+            await eventually(lambda: far.recorder.asked)
             deployment.head_office.pull_cable()
-            far.clerk.release()  # Its reply is now lost on the way.
+            far.recorder.release()  # Its reply is now lost on the way.
             lost = await asyncio.gather(in_flight, search("during"))
             await far.says("lost the kernel")
             alone = await search("alone")
@@ -86,12 +86,12 @@ async def test_a_long_partition_repeats_no_paid_request(deployment):
         assert result["cost_uncertain"] and result["total_cost_usd"] == 0.003
     assert alone["total_cost_usd"] == 0.002
     assert healed["provider_used"] == "far"
-    assert far.clerk.asked == ["hold", "healed"]
+    assert far.recorder.asked == ["hold", "healed"]
     assert sorted(near.asked) == ["alone", "during", "hold"]
 
 
 async def test_a_request_that_a_short_partition_held_back_is_not_acted_on(deployment):
-    """The kernel gives up before the bridge does, so TCP delivers the request after all."""
+    """The kernel gives up before the remote worker does, so TCP delivers the request after all."""
     far = deployment.far
     deployment.configure({"supervision": {"heartbeat_timeout": "2500ms"}})
     with deployment.kernel():
@@ -105,10 +105,10 @@ async def test_a_request_that_a_short_partition_held_back_is_not_acted_on(deploy
             await search("healed")
 
     assert given_up["provider_used"] == "near"
-    assert far.clerk.asked == ["before", "healed"]
+    assert far.recorder.asked == ["before", "healed"]
 
 
-async def test_a_bridge_rejoins_a_kernel_that_was_killed(deployment):
+async def test_a_remote_worker_rejoins_a_kernel_that_was_killed(deployment):
     for times in (1, 2):
         with deployment.kernel():
             async with searching() as search:

@@ -4,7 +4,7 @@ import time
 
 from msgspec.structs import replace
 
-from frugal_cli.bridge.lease import Lease
+from frugal_cli.remote_worker.lease import Lease
 from kernel import WorkerLost, format_usd, redact, screening, to_nanos
 from kernel.config import Config
 from kernel.supervision.pool import Pool
