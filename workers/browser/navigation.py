@@ -15,9 +15,8 @@ from protocol.errors import Cause, ErrorKind, Failure
 from protocol.url_policy import MAX_REDIRECTS, parse_url
 from workers.browser.proxy import GuardProxy, too_much_data
 from workers.net.client import MAX_BODY_BYTES
+from workers.page.media import HTML_TYPES, is_readable_type
 
-_WEB_PAGES = ("text/html", "application/xhtml+xml")
-_WORTH_LEAVING_A_PAGE_FOR = ("application/pdf", "application/json", "text/")
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HELD = [{"resourceType": "Document", "requestStage": "Response"}]
 _PASSING_FAULTS = ("CONNECTION", "EMPTY_RESPONSE", "TIMED_OUT", "NETWORK_CHANGED", "HTTP2")
@@ -139,7 +138,7 @@ class Navigation:
         content_type = headers.get("content-type", "")
         label = content_type.strip().lower()
         is_saved = headers.get("content-disposition", "").lower().startswith("attachment")
-        is_page = label.startswith(_WEB_PAGES) and not is_saved and status not in (204, 205)
+        is_page = label.startswith(HTML_TYPES) and not is_saved and status not in (204, 205)
         if event["frameId"] != self._frame_id:
             if label.startswith("application/pdf"):
                 self.embedded_pdf = self.embedded_pdf or url
@@ -151,7 +150,7 @@ class Navigation:
         if is_page:
             self._arrive(status, headers)
             return True
-        if self.pages and (status >= 204 or not label.startswith(_WORTH_LEAVING_A_PAGE_FOR)):
+        if self.pages and (status >= 204 or not is_readable_type(label)):
             return False  # "Your download will start shortly": the page is what there is to read.
         body = await self._body(event["requestId"], url, headers)
         if not label and body.lstrip().startswith(b"<"):

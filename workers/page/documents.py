@@ -1,8 +1,7 @@
-"""Reads what is not a web page: Markdown, plain text and PDFs. Their text is passed on whole."""
+"""The readers of the text formats. Markdown and plain text are passed on whole."""
 
 import re
 from collections.abc import Collection
-from html import escape
 
 from msgspec.structs import replace
 
@@ -12,15 +11,31 @@ from workers.page.blocks import one_line, visible
 from workers.page.formats import preformatted
 from workers.page.limits import unreadable
 from workers.page.links import Links
+from workers.page.media import Resource
 from workers.page.verdict import SHORT_PAGE, Sight, judge
 from workers.page.walk import read_blocks
-from workers.page.webpage import written
+from workers.page.webpage import read_html, written
 
 _URL = re.compile(r"""https?://[^\s<>"'`\\)\]]*[^\s<>"'`\\)\].,;:!?]""")
 _FRONT_MATTER = re.compile(r"---\n(.{0,5000}?)\n---\n", re.S)
 _TITLE = re.compile(r"""^title: *["']?(.{1,300}?)["']? *$""", re.M)
 _HEADING = re.compile(r"\s*# +(.+)")
 _LINK = re.compile(r"!?\[[^\[\]]*\]\([^()]*\)")
+
+
+def from_html(resource: Resource) -> Page:
+    return read_html(
+        resource.text,
+        resource.url,
+        resource.formats,
+        resource.status,
+        resource.rendered,
+        scope=resource.scope,
+    )
+
+
+def from_markdown_file(resource: Resource) -> Page:
+    return from_markdown(resource.text, resource.url, resource.formats, "", resource.status)
 
 
 def from_markdown(
@@ -45,33 +60,19 @@ def from_markdown(
     return replace(derived, url=url, title=title, markdown=page.markdown)
 
 
-def from_text(text: str, url: str, formats: Collection[str], status: int) -> Page:
-    text = _clean(text)
-    if status >= 400:  # A text file may say anything, so only its status can condemn it.
-        judge(_sight(text, ""), status, can_render=False)
+def from_text(resource: Resource) -> Page:
+    text = _clean(resource.text)
+    if resource.status >= 400:  # A text file may say anything, so only its status counts.
+        judge(_sight(text, ""), resource.status, can_render=False)
     _require_text(text)
-    return _verbatim(text, url, formats, html=preformatted(text, "") if "html" in formats else None)
+    return verbatim(text, resource, preformatted(text, "") if "html" in resource.formats else None)
 
 
-def from_pdf(body: bytes, url: str, formats: Collection[str]) -> Page:
-    from workers.page.pdf import read_pdf
-
-    pdf = read_pdf(body)
-    pages = [text for text in pdf.pages if text]
-    warnings = []
-    if blank := len(pdf.pages) - len(pages):
-        warnings.append(
-            f"{blank} of the PDF's {len(pdf.pages)} pages have no text: blank or scanned"
-        )
-    html = "\n".join(f"<p>{escape(text)}</p>" for text in pages) if "html" in formats else None
-    text = "\n\n".join(pages)
-    page = _verbatim(text, url, formats, html)
-    return replace(page, title=pdf.title, byline=pdf.author, warnings=warnings)
-
-
-def _verbatim(text: str, url: str, formats: Collection[str], html: str | None) -> Page:
+def verbatim(text: str, resource: Resource, html: str | None) -> Page:
+    """A page whose Markdown and plain text are both `text`."""
+    formats = resource.formats
     return Page(
-        url=url,
+        url=resource.url,
         markdown=text if "markdown" in formats else None,
         text=text if "text" in formats else None,
         html=html,

@@ -3,11 +3,14 @@
 import re
 import zlib
 from contextlib import closing
-from dataclasses import dataclass
+from html import escape
 
 import pypdfium2 as pdfium
+from msgspec.structs import replace
 
+from protocol.results import Page
 from workers.page.blocks import one_line, visible
+from workers.page.documents import verbatim
 from workers.page.limits import (
     MAX_PDF_CHARS,
     MAX_PDF_PAGES,
@@ -15,35 +18,35 @@ from workers.page.limits import (
     MAX_PDF_UNPACKED_BYTES,
     unreadable,
 )
+from workers.page.media import Resource
 
 _STREAM = re.compile(rb">>\s{0,100}stream\r?\n?")
 _NEVER_UNPACKED = re.compile(rb"/Subtype\s*/Image|/Type\s*/EmbeddedFile")
 _MAX_FILTERS = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Pdf:
-    title: str
-    author: str
-    pages: list[str]
-
-
-def read_pdf(body: bytes) -> Pdf:
-    _refuse_bomb(body)
+def from_pdf(resource: Resource) -> Page:
+    _refuse_bomb(resource.body)
     try:
-        with closing(pdfium.PdfDocument(body)) as document:
+        with closing(pdfium.PdfDocument(resource.body)) as document:
             if len(document) > MAX_PDF_PAGES:
                 raise unreadable(
                     f"the PDF has {len(document):,} pages, past the limit of {MAX_PDF_PAGES:,}"
                 )
             title, author = (document.get_metadata_value(key) for key in ("Title", "Author"))
-            pdf = Pdf(one_line(title), one_line(author), _pages(document))
+            pages = _pages(document)
     except pdfium.PdfiumError as error:
         problem = "needs a password" if "password" in str(error).lower() else "is damaged"
         raise unreadable(f"the PDF {problem}") from error
-    if not any(pdf.pages):
+    texts = [text for text in pages if text]
+    if not texts:
         raise unreadable("the PDF has no text: it is probably scanned, and needs OCR")
-    return pdf
+    warnings = []
+    if blank := len(pages) - len(texts):
+        warnings.append(f"{blank} of the PDF's {len(pages)} pages have no text: blank or scanned")
+    html = "\n".join(f"<p>{escape(t)}</p>" for t in texts) if "html" in resource.formats else None
+    page = verbatim("\n\n".join(texts), resource, html)
+    return replace(page, title=one_line(title), byline=one_line(author), warnings=warnings)
 
 
 def _pages(document: pdfium.PdfDocument) -> list[str]:

@@ -2,18 +2,18 @@
 
 import os
 from collections.abc import Collection
+from pkgutil import resolve_name
 
 # NumPy reads this on import. Its threads would only spin: the model's matrices are tiny.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from w3lib.encoding import html_to_unicode
+import w3lib.encoding  # noqa: F401  Loaded now, so that the first page does not wait for it.
 
 from protocol.errors import Failure
 from protocol.results import Page
-from workers.page.documents import from_markdown, from_pdf, from_text
-from workers.page.media import Label, Media, is_pdf, media_of, refuse_binary
+from workers.page.documents import from_markdown
+from workers.page.media import Resource, format_of
 from workers.page.verdict import judge_status
-from workers.page.webpage import read_html
 
 _ERROR_BODY_BYTES = 500_000  # enough to recognise a bot wall
 
@@ -32,25 +32,18 @@ def read_document(
 
     `scope` is `main` for an HTML page's main content, or `page` for all its visible text.
     """
-    label = Label.of(content_type, url)
     if status >= 400:
         body = body[:_ERROR_BODY_BYTES]
-    if is_pdf(body, label):
-        judge_status(status)
-        return from_pdf(body, url, formats)
+    resource = Resource(body, content_type, url, formats, status, rendered, scope)
     try:
-        refuse_binary(body, label)
+        document_format = format_of(resource)
     except Failure:
         judge_status(status)
         raise
-    _, text = html_to_unicode(content_type, body)
-    match media_of(text, label):
-        case Media.HTML:
-            return read_html(text, url, formats, status, rendered, scope=scope)
-        case Media.MARKDOWN:
-            return from_markdown(text, url, formats, "", status)
-        case Media.TEXT:
-            return from_text(text, url, formats, status)
+    if document_format.binary_name:  # A text reader looks at an error page, which may be a wall.
+        judge_status(status)
+    page: Page = resolve_name(document_format.reader)(resource)
+    return page
 
 
 def read_markdown(

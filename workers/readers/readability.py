@@ -11,7 +11,7 @@ from protocol.results import Page
 from workers.adapter.dates import wait_of
 from workers.net.client import USER_AGENT, open_client
 from workers.net.redirects import follow
-from workers.page.media import Label, is_pdf, refuse_binary
+from workers.page.media import Resource, binary_format_of
 from workers.parsers import ParserPool
 from workers.runtime import run, serve
 
@@ -47,9 +47,10 @@ async def extract(client: httpx.AsyncClient, parsers: ParserPool, request: Reque
 
 def _refuse_other_types(response: httpx.Response, start: bytes) -> None:
     """Spares the download of a video or an archive."""
-    label = Label.of(response.headers.get("content-type", ""), str(response.url))
-    if response.is_success and not is_pdf(start, label):
-        refuse_binary(start, label)
+    if response.is_success:
+        binary_format_of(
+            Resource(start, response.headers.get("content-type", ""), str(response.url))
+        )
 
 
 def _lacks_only_markdown(response: httpx.Response) -> bool:
