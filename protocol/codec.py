@@ -19,8 +19,13 @@ class BadFrame(ValueError):
 
 
 def encode(message: Message) -> bytes:
-    frame: bytes = msgpack.packb(msgspec.to_builtins(message), unicode_errors="replace")
+    """Raises BadFrame for a message past a limit, since the receiver would drop its sender."""
+    fields = msgspec.to_builtins(message)
+    frame: bytes = msgpack.packb(fields, unicode_errors="replace")
     _check_size(frame)
+    # A value takes at least one byte, so a short frame need not be counted.
+    if len(frame) > MAX_VALUES and (count := _count_values(fields)) > MAX_VALUES:
+        raise BadFrame(f"{count:,} values is over the frame limit of {MAX_VALUES:,}")
     return frame
 
 
@@ -42,6 +47,12 @@ def decode(frame: bytes) -> Message | None:
 def _check_size(frame: bytes) -> None:
     if len(frame) > MAX_FRAME_BYTES:
         raise BadFrame(f"{len(frame):,} bytes is over the frame limit of {MAX_FRAME_BYTES:,}")
+
+
+def _count_values(value: object) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return len(value) + sum(map(_count_values, value)) if isinstance(value, list | tuple) else 0
 
 
 def _unpack(frame: bytes) -> Any:

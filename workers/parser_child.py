@@ -14,10 +14,11 @@ from typing import BinaryIO
 
 import msgpack
 
-from protocol.codec import BadFrame, encode
+from protocol.codec import encode
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.messages import Reply
 from protocol.results import Page
+from workers.truncation import encode_reply
 
 LENGTH = struct.Struct("!I")
 MAX_PARSE_S = 120
@@ -40,11 +41,9 @@ def serve(**readers: Callable[..., Page]) -> None:
 def _answer(readers: dict[str, Callable[..., Page]], job: bytes) -> bytes:
     name, arguments, options = msgpack.unpackb(job, use_list=False)
     try:
-        return encode(Reply.of("", readers[name](*arguments, **options)))
+        return encode_reply(Reply.of("", readers[name](*arguments, **options)))
     except Failure as failure:
         return encode(Reply.of("", failure))
-    except BadFrame as error:
-        message = f"the page's content is too large to return: {error}"
     except Exception as error:
         # The error's own text may quote the page, and this goes to a log.
         traceback.print_tb(error.__traceback__, limit=-5)

@@ -37,6 +37,7 @@ from protocol.messages import (
     Stop,
 )
 from protocol.results import Result
+from workers.truncation import encode_reply
 
 Handler = Callable[[Request], Awaitable[Result]]
 
@@ -65,7 +66,11 @@ def run(main: Coroutine[Any, Any, None]) -> None:
 
 
 async def serve(handler: Handler, *, slow: Cause = Cause.PROVIDER) -> None:
-    """Serve until the kernel says stop or goes away. `slow` is who a time-out is blamed on."""
+    """Serve until the kernel says stop or goes away.
+
+    `slow` is who is blamed for a time-out or an unexpected exception. A worker that fetches the
+    target itself passes `Cause.TARGET`, so that no site can open its circuit.
+    """
     settings = load_settings()
     with zmq.asyncio.Context() as context, context.socket(zmq.DEALER) as socket:
         socket.linger = 0
@@ -132,21 +137,20 @@ class Session:
             return Reply.of(request.id, failure)
         except Exception as error:
             if timeout.expired():
-                kind, cause = ErrorKind.TRANSIENT, self._slow
-                message = f"timed out after {allowed_s:.1f} s"
+                kind, message = ErrorKind.TRANSIENT, f"timed out after {allowed_s:.1f} s"
             else:
                 traceback.print_exc()
-                kind, cause = ErrorKind.UNKNOWN, Cause.PROVIDER
-                message = f"{type(error).__name__}: {error}"
-            return Reply.of(request.id, Failure(kind, message, cause, cost_uncertain=True))
+                kind, message = ErrorKind.UNKNOWN, f"{type(error).__name__}: {error}"
+            return Reply.of(request.id, Failure(kind, message, self._slow, cost_uncertain=True))
 
     def _reply(self, request_id: str, task: asyncio.Task[Reply]) -> None:
         if not self._running.pop(request_id, None):
             return
         try:
-            self._send(Reply(request_id, cancelled=True) if task.cancelled() else task.result())
+            reply = Reply(request_id, cancelled=True) if task.cancelled() else task.result()
+            self._socket.send(encode_reply(reply))
         except (BadFrame, TypeError) as error:
-            # libzmq would drop an oversized frame in silence, and the kernel would wait for it.
+            # Sent as it is, it would be dropped by libzmq or get this worker killed.
             message = f"the result cannot be sent: {error}"
             unsent = Failure(ErrorKind.PERMANENT, message, Cause.TARGET, cost_uncertain=True)
             self._send(Reply.of(request_id, unsent))

@@ -47,7 +47,6 @@ async def test_both_entrances_of_the_pipeline_are_served():
         (b"crash", "the parser crashed"),
         (b"bug", "could not be parsed (KeyError)"),
         (b"swell", "memory limit of 200 MiB"),
-        (b"huge", "too large to return"),
     ],
 )
 async def test_a_page_that_breaks_the_parser_is_at_fault_and_costs_only_itself(body, reason):
@@ -56,6 +55,16 @@ async def test_a_page_that_breaks_the_parser_is_at_fault_and_costs_only_itself(b
 
         assert reason in results[0].message and results[0].cause is Cause.TARGET
         assert results[1].title and (await parse(parsers)).title
+
+
+async def test_a_page_too_large_for_a_frame_is_cut_with_a_warning():
+    async with ParserPool(UNRULY) as parsers:
+        page = await parse(parsers, b"huge")
+
+    assert page.warnings == [
+        f"the page is too large: its markdown ends after {len(page.markdown):,} of "
+        "40,000,000 characters"
+    ]
 
 
 async def test_slow_pages_hold_up_no_quick_one_and_cancelling_kills_only_one(tmp_path):
