@@ -1,16 +1,32 @@
 """Frugal as it is installed: from a wheel or a git URL, without the lock file, elsewhere."""
 
+import ast
 import json
+import os
 import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from protocol import __version__
 from scripts.check_imports import offences
-from tests.support.frugal import environment
+from tests.support.frugal import BIN, environment
 from tests.support.needs import ROOT, require
+
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PROJECT = PYPROJECT["project"]
+DECLARED = {
+    canonicalize_name(requirement.name): requirement.specifier
+    for requirement in map(
+        Requirement, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["postgres"]
+    )
+}
+LOCKED = [Requirement(line) for line in (ROOT / "requirements.lock").read_text().splitlines()]
 
 
 @pytest.mark.timeout(900)
@@ -35,6 +51,66 @@ def test_a_wheel_and_a_git_url_each_install_and_run_from_another_folder(tmp_path
     pip("install", f"git+file://{ROOT}")
     assert "receipt: readability" in frugal("demo")
     assert "wikipedia" in frugal("routes")
+
+
+def test_every_package_that_the_source_imports_is_declared():
+    ours = PYPROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    imported = set()
+    # The plugin has only the standard library, which the import check holds it to.
+    for file in (f for name in ours if name != "plugin" for f in (ROOT / name).rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                imported.add(node.module.partition(".")[0])
+    providers = packages_distributions()
+
+    undeclared = {
+        name
+        for name in imported - sys.stdlib_module_names - set(ours)
+        if not DECLARED.keys() & map(canonicalize_name, providers.get(name, [name]))
+    }
+    assert "msgspec" in imported and not undeclared
+
+
+def test_every_declared_package_is_locked_at_a_version_that_it_allows():
+    assert DECLARED.keys() <= {pin.name for pin in LOCKED}
+    for pin in LOCKED:
+        (exact,) = pin.specifier
+        assert pin.name not in DECLARED or exact.version in DECLARED[pin.name], pin
+
+
+@pytest.mark.parametrize("name", ["mcp", "mcp-types", "uvicorn", "httpx"])
+def test_a_package_whose_private_parts_we_use_is_capped_at_the_tested_minor(name):
+    ((exact,),) = [pin.specifier for pin in LOCKED if pin.name == name]
+    major, minor = exact.version.split(".")[:2]
+    assert f"{major}.{int(minor) + 1}" not in DECLARED[name]
+
+
+def test_the_selectolax_releases_that_cannot_work_are_ruled_out():
+    assert not list(DECLARED["selectolax"].filter(["1.0.0", "1.0.1"]))
+
+
+@pytest.mark.timeout(900)
+def test_the_install_script_installs_the_locked_versions(tmp_path):
+    # With the folder already on PATH, the script edits no shell profile.
+    path = f"{tmp_path / 'bin'}:{BIN}:{os.environ['PATH']}"
+    require(shutil.which("uv", path=path), "pip install uv")
+    checkout, tools, bin_folder = tmp_path / "a checkout", tmp_path / "tools", tmp_path / "bin"
+    skipped = shutil.ignore_patterns(".*", "tests", "node_modules")
+    shutil.copytree(ROOT, checkout, ignore=skipped)
+    # An old release, which an installer that ignored the lock would not choose.
+    pins = ["tomlkit==0.13.3" if pin.name == "tomlkit" else str(pin) for pin in LOCKED]
+    (checkout / "requirements.lock").write_text("\n".join(pins))
+    variables = {
+        "UV_TOOL_DIR": str(tools),
+        "UV_TOOL_BIN_DIR": str(bin_folder),
+        "PATH": path,
+    }
+
+    subprocess.run([checkout / "scripts/install"], check=True, env=os.environ | variables)
+
+    assert [found.name for found in tools.rglob("tomlkit-*")] == ["tomlkit-0.13.3.dist-info"]
 
 
 def test_no_lock_file_names_a_registry():
