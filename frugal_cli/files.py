@@ -13,7 +13,7 @@ OWNER_ONLY = 0o600
 
 
 @contextmanager
-def sole_editor() -> Iterator[None]:
+def edit_lock() -> Iterator[None]:
     """Hold this from reading the config or the keys to writing them, or an edit may be lost."""
     from filelock import FileLock  # Slow to import, and few commands edit.
 
@@ -54,7 +54,7 @@ def _replace(path: Path, content: bytes, mode: int, owner: os.stat_result | None
             file.flush()
             os.fsync(descriptor)
         if owner and os.name == "posix" and os.geteuid() == 0:
-            os.chown(draft, owner.st_uid, owner.st_gid)  # Under sudo, root must not take it over.
+            os.chown(draft, owner.st_uid, owner.st_gid)  # Keep the owner under sudo.
         draft.chmod(mode)
         draft.replace(path)
     finally:

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import click
 
 from frugal_cli import output, toml_edit
-from frugal_cli.files import OWNER_ONLY, sole_editor, write_atomically
+from frugal_cli.files import OWNER_ONLY, edit_lock, write_atomically
 from kernel.config import (
     Config,
     ConfigError,
@@ -31,14 +31,14 @@ def remove_key(name: str) -> None:
     _rewrite(name.upper(), None)
 
 
-@sole_editor()
+@edit_lock()
 def _rewrite(name: str, value: str | None) -> None:
     path = keys_path(os.environ)
     read_keys(path)  # Raises ConfigError, so a damaged file is never overwritten.
     text = read_text(path)
-    for spelt in parse_table(text, path):
-        if spelt.upper() == name and (value is None or spelt != name):
-            text = toml_edit.remove(text, [spelt])
+    for spelling in parse_table(text, path):
+        if spelling.upper() == name and (value is None or spelling != name):
+            text = toml_edit.remove(text, [spelling])
     if value is not None:
         text = toml_edit.put(text, [name], value)
     write_atomically(path, text, backup=False, mode=OWNER_ONLY)
@@ -50,7 +50,7 @@ def source_of(name: str, environment: Mapping[str, str]) -> str:
 
 
 def likely_meant(name: str, valid: Iterable[str]) -> str:
-    """A hint to append, if a variable's name looks like a slip."""
+    """A hint to append, if a variable's name looks like a typo."""
     close = get_close_matches(name, list(valid), n=1, cutoff=0.8)
     return f"; did you mean {close[0]}?" if close else ""
 

@@ -1,4 +1,4 @@
-"""`frugal`: the list of commands, and what holds for all of them.
+"""`frugal`: the list of commands, and their shared options and error handling.
 
 A command's module is imported only when it runs, so `--help` costs no more than click.
 """
@@ -12,59 +12,67 @@ from typing import Any, NamedTuple
 
 import click
 
-from mcp_front import VERSION
+from protocol import __version__
 
 INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 
 
-class Entry(NamedTuple):
+class LazyCommand(NamedTuple):
     target: str  # module:attribute, below frugal_cli
     summary: str
 
 
-Sections = dict[str, dict[str, Entry]]
+HelpSections = dict[str, dict[str, LazyCommand]]
 
-COMMANDS: Sections = {
+COMMANDS: HelpSections = {
     "Use the tools": {
-        "search": Entry("commands.tools:search", "Search the web."),
-        "extract": Entry("commands.tools:extract", "Read a page or a PDF as Markdown."),
-        "browse": Entry("commands.tools:browse", "Read a page that needs a browser."),
-        "execute": Entry("commands.tools:execute", "Say what you want; Frugal picks the tool."),
-        "demo": Entry("commands.demo:demo", "Watch Frugal work, with no key and no internet."),
+        "search": LazyCommand("commands.tools:search", "Search the web."),
+        "extract": LazyCommand("commands.tools:extract", "Read a page or a PDF as Markdown."),
+        "browse": LazyCommand("commands.tools:browse", "Read a page that needs a browser."),
+        "execute": LazyCommand(
+            "commands.tools:execute", "Say what you want; Frugal picks the tool."
+        ),
+        "demo": LazyCommand(
+            "commands.demo:demo", "Watch Frugal work, with no key and no internet."
+        ),
     },
     "Set up": {
-        "mcp": Entry("main:mcp", "Add Frugal to your MCP clients, or serve one."),
-        "keys": Entry("commands.keys:keys", "Store the keys of paid providers."),
-        "config": Entry("commands.config:config", "Show, change or import the settings."),
-        "doctor": Entry("commands.doctor:doctor", "Check everything, and say how to mend it."),
-        "completion": Entry("commands.completion:completion", "Print a shell completion script."),
+        "mcp": LazyCommand("main:mcp", "Add Frugal to your MCP clients, or serve one."),
+        "keys": LazyCommand("commands.keys:keys", "Store the keys of paid providers."),
+        "config": LazyCommand("commands.config:config", "Show, change or import the settings."),
+        "doctor": LazyCommand("commands.doctor:doctor", "Check everything, and say how to fix it."),
+        "completion": LazyCommand(
+            "commands.completion:completion", "Print a shell completion script."
+        ),
     },
     "See what it does": {
-        "routes": Entry("commands.routes:routes", "Show each chain as it would run now."),
-        "stats": Entry("commands.stats:stats", "Show the bill."),
-        "status": Entry("commands.kernels:status", "Show running kernels and their workers."),
+        "routes": LazyCommand("commands.routes:routes", "Show each chain as it would run now."),
+        "stats": LazyCommand("commands.stats:stats", "Show the bill."),
+        "status": LazyCommand("commands.kernels:status", "Show running kernels and their workers."),
     },
     "Operate": {
-        "reload": Entry("commands.kernels:reload", "Make running kernels read the config again."),
-        "restart": Entry("commands.kernels:restart", "Restart a provider's worker."),
-        "worker": Entry("commands.worker:worker", "Write, check and run your own workers."),
+        "reload": LazyCommand(
+            "commands.kernels:reload", "Make running kernels read the config again."
+        ),
+        "restart": LazyCommand("commands.kernels:restart", "Restart a provider's worker."),
+        "worker": LazyCommand("commands.worker:worker", "Write, check and run your own workers."),
     },
 }
-MCP_COMMANDS: Sections = {
+MCP_COMMANDS: HelpSections = {
     "Commands": {
-        "install": Entry("commands.install:install", "Add Frugal to your MCP clients."),
-        "uninstall": Entry("commands.install:uninstall", "Remove Frugal from them."),
-        "serve": Entry("serve:main", "Serve the tools; the same as `frugal-kernel`."),
+        "install": LazyCommand("commands.install:install", "Add Frugal to your MCP clients."),
+        "uninstall": LazyCommand("commands.install:uninstall", "Remove Frugal from them."),
+        "serve": LazyCommand("serve:main", "Serve the tools; the same as `frugal-kernel`."),
     }
 }
 
 
 class LazyGroup(click.Group):
-    def __init__(self, *args: Any, sections: Sections, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, sections: HelpSections, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._sections = sections
         self._entries = {name: entry for part in sections.values() for name, entry in part.items()}
-        # Stand-ins, from which click lists, completes and suggests names.
+        # Placeholders, so that click can list, complete and suggest names without an import.
         for name, entry in self._entries.items():
             self.add_command(click.Command(name, short_help=entry.summary))
 
@@ -74,7 +82,7 @@ class LazyGroup(click.Group):
         name, command, rest = super().resolve_command(ctx, args)
         if name in self._entries:
             module, attribute = self._entries[name].target.split(":")
-            gc.disable()  # Imports make many objects and no garbage, now or at exit.
+            gc.disable()  # Imports leave no garbage, so collecting would only slow the start.
             command = getattr(import_module(f"frugal_cli.{module}"), attribute)
             gc.freeze()
             gc.enable()
@@ -134,14 +142,14 @@ config_option = click.option(
     epilog="New here? Try `frugal demo`, then `frugal mcp install`.",
 )
 @config_option
-@click.version_option(VERSION, "-v", "--version", message="frugal %(version)s")
+@click.version_option(__version__, "-v", "--version", message="frugal %(version)s")
 @click.pass_context
 def main(ctx: click.Context) -> None:
     """Search, read and render the web through the cheapest provider that can do it."""
     if os.environ.get("NO_COLOR"):
         ctx.color = False
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A narrow encoding must not lose a paid answer.
+        sys.stdout.reconfigure(errors="replace")  # Never lose an answer to the encoding.
 
 
 @click.group(cls=LazyGroup, sections=MCP_COMMANDS)
@@ -152,7 +160,7 @@ def mcp() -> None:
 @main.command()
 def version() -> None:
     """Show the version."""
-    click.echo(f"frugal {VERSION}")
+    click.echo(f"frugal {__version__}")
 
 
 @main.command("help")

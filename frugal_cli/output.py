@@ -1,4 +1,4 @@
-"""Printing for every command: text that cannot drive the terminal, tables and JSON.
+"""Printing for every command: text without terminal escapes, tables and JSON.
 
 Colour appears only on a terminal, and not under NO_COLOR.
 """
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import click
 
-# Controls but tab and newline, the marks that reorder text, and halves of a character.
+# Control characters except tab and newline, bidirectional overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNLIMITED_WIDTH = 10_000
 _SPINNER_DELAY_S = 0.3

@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from frugal_cli.bill.figures import Bill, ProviderRow, Tally
+from frugal_cli.bill.figures import Bill, ProviderRow, Totals
 from frugal_cli.output import clean
 from kernel import Meter, to_dollars
 
@@ -14,15 +14,17 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def as_data(bill: Bill) -> dict[str, Any]:
     total = bill.total
     return {
-        "since": bill.since or None,
+        "since": bill.since,
         "until": bill.today,
         "recording": bill.keeps_stats,
-        **_tally(total),
+        **_totals_data(total),
         "chars_kept_out": max(0, total.chars_kept_out),
         "saved_usd": None if bill.saved is None else to_dollars(bill.saved),
         "providers": list(map(_provider, bill.providers)),
-        "callers": [{"caller": name, **_tally(tally)} for name, tally in bill.callers.items()],
-        "days": [{"day": day, **_tally(tally)} for day, tally in bill.days.items()],
+        "callers": [
+            {"caller": name, **_totals_data(totals)} for name, totals in bill.callers.items()
+        ],
+        "days": [{"day": day, **_totals_data(totals)} for day, totals in bill.days.items()],
         "savings": [
             {
                 "capability": saving.capability,
@@ -52,25 +54,29 @@ def as_csv(bill: Bill) -> str:
     """One row for each provider."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_provider(ProviderRow("", "", Tally(), None, None)))
+    writer.writerow(_provider(ProviderRow("", "", Totals(), None, None)))
     writer.writerows(map(_cell, _provider(row).values()) for row in bill.providers)
     return text.getvalue()
 
 
 def _provider(row: ProviderRow) -> dict[str, Any]:
     latency = {"median_ms": row.median_ms, "p95_ms": row.p95_ms}
-    return {"capability": row.capability, "provider": row.provider} | _tally(row.tally) | latency
+    return (
+        {"capability": row.capability, "provider": row.provider}
+        | _totals_data(row.totals)
+        | latency
+    )
 
 
-def _tally(tally: Tally) -> dict[str, Any]:
+def _totals_data(totals: Totals) -> dict[str, Any]:
     return {
-        "calls": tally.calls,
-        "wins": tally.wins,
-        "empty": tally.empty,
-        "errors": tally.errors,
-        "spent_usd": to_dollars(tally.spent),
-        "cache_hits": tally.cache_hits,
-        "cache_saved_usd": to_dollars(tally.cache_saved),
+        "calls": totals.calls,
+        "wins": totals.wins,
+        "empty": totals.empty,
+        "errors": totals.errors,
+        "spent_usd": to_dollars(totals.spent),
+        "cache_hits": totals.cache_hits,
+        "cache_saved_usd": to_dollars(totals.cache_saved),
     }
 
 

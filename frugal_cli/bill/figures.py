@@ -1,4 +1,4 @@
-"""From the ledger's sums to a bill."""
+"""Computes the bill from the ledger's sums."""
 
 import time
 from collections import Counter, defaultdict
@@ -20,11 +20,11 @@ from kernel.ledger import (
     summarise,
     utc_day,
 )
-from protocol.params import CAPABILITIES
+from protocol.capabilities import CAPABILITIES
 
 
 @dataclass
-class Tally:
+class Totals:
     wins: int = 0
     empty: int = 0
     errors: int = 0
@@ -38,7 +38,7 @@ class Tally:
         """Calls to providers: a tool call that fails over makes several, a cache hit none."""
         return self.wins + self.empty + self.errors
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "Totals") -> None:
         for name, amount in vars(other).items():
             vars(self)[name] += amount
 
@@ -46,7 +46,7 @@ class Tally:
 class ProviderRow(NamedTuple):
     capability: str
     provider: str
-    tally: Tally
+    totals: Totals
     median_ms: int | None
     p95_ms: int | None
 
@@ -64,57 +64,57 @@ class Saving(NamedTuple):
 
 
 class Bill(NamedTuple):
-    since: str  # empty for all time
+    since: str | None  # None for all time
     today: str
-    total: Tally
+    total: Totals
     providers: list[ProviderRow]
-    callers: dict[str, Tally]  # empty unless some caller has a name
-    days: dict[str, Tally]  # only those with something in them, in order
+    callers: dict[str, Totals]  # empty unless some caller has a name
+    days: dict[str, Totals]  # only those with something in them, in order
     savings: list[Saving]
     meters: list[budgets.Meter]
     keeps_stats: bool
 
     @property
     def saved(self) -> Nanos | None:
-        """Less all that was spent, even where there is no baseline to set it against."""
+        """The baselines' cost minus all spending, even on capabilities with no baseline."""
         if not self.savings:
             return None
         return sum(saving.baseline_cost for saving in self.savings) - self.total.spent
 
-    def timeline(self, most_days: int) -> dict[str, Tally]:
+    def timeline(self, max_days: int) -> dict[str, Totals]:
         """Every day from the first in use, or every month if the days would be too many."""
         if not self.days:
             return {}
         first = date.fromisoformat(min(self.days))
         span = (date.fromisoformat(max(self.today, *self.days)) - first).days + 1
-        label = slice(10 if span <= most_days else 7)
-        periods = {str(first + timedelta(n))[label]: Tally() for n in range(span)}
-        for day, tally in self.days.items():
-            periods[day[label]].add(tally)
+        label = slice(10 if span <= max_days else 7)
+        periods = {str(first + timedelta(n))[label]: Totals() for n in range(span)}
+        for day, totals in self.days.items():
+            periods[day[label]].add(totals)
         return periods
 
 
-def read_bill(config: Config, since: str, baselines: Sequence[Provider] = ()) -> Bill:
+def read_bill(config: Config, since: str | None, baselines: Sequence[Provider] = ()) -> Bill:
     """Raises LedgerError."""
     today = utc_day(time.time())
     summary, spend = Summary([], [], {}), budgets.NOTHING_SPENT
-    if config.ledger.url or ledger_path(config).exists():  # Looking must not create one.
+    if config.ledger.url or ledger_path(config).exists():  # Do not create a ledger to read it.
         with closing(open_store(config)) as store:
-            summary, spend = summarise(store, since), Ledger(store).spend(today)
+            summary, spend = summarise(store, since or ""), Ledger(store).spend(today)
 
-    total = Tally()
-    providers: dict[tuple[str, str], Tally] = defaultdict(Tally)
-    callers: dict[str, Tally] = defaultdict(Tally)
-    days: dict[str, Tally] = defaultdict(Tally)
-    for (day, caller, capability, provider), tally in _tallies(config, summary).items():
+    total = Totals()
+    providers: dict[tuple[str, str], Totals] = defaultdict(Totals)
+    callers: dict[str, Totals] = defaultdict(Totals)
+    days: dict[str, Totals] = defaultdict(Totals)
+    for (day, caller, capability, provider), totals in _totals_by_key(config, summary).items():
         for each in (total, providers[capability, provider], callers[caller], days[day]):
-            each.add(tally)
+            each.add(totals)
     rows = []
-    for key, tally in providers.items():
+    for key, totals in providers.items():
         histogram = summary.latency.get(key, {})
-        rows.append(ProviderRow(*key, tally, percentile(histogram, 50), percentile(histogram, 95)))
+        rows.append(ProviderRow(*key, totals, percentile(histogram, 50), percentile(histogram, 95)))
     order = [*CAPABILITIES, ""]
-    rows.sort(key=lambda row: (order.index(row.capability), -row.tally.calls, row.provider))
+    rows.sort(key=lambda row: (order.index(row.capability), -row.totals.calls, row.provider))
     chosen = cheapest_paid(config) | {provider.capability: provider for provider in baselines}
     return Bill(
         since,
@@ -130,7 +130,7 @@ def read_bill(config: Config, since: str, baselines: Sequence[Provider] = ()) ->
 
 
 def cheapest_paid(config: Config) -> dict[str, Provider]:
-    """With or without a key: the lowest price claims the least."""
+    """The default baselines, key or no key. The lowest price gives the most cautious saving."""
     general = [p for p in config.workers.values() if p.is_paid and not (p.pinned_only or p.hosts)]
     cheapest: dict[str, Provider] = {}
     for provider in sorted(general, key=lambda provider: provider.cost_per_call):
@@ -138,27 +138,27 @@ def cheapest_paid(config: Config) -> dict[str, Provider]:
     return cheapest
 
 
-def _tallies(config: Config, summary: Summary) -> dict[tuple[str, str, str, str], Tally]:
-    tallies: dict[tuple[str, str, str, str], Tally] = defaultdict(Tally)
+def _totals_by_key(config: Config, summary: Summary) -> dict[tuple[str, str, str, str], Totals]:
+    by_key: dict[tuple[str, str, str, str], Totals] = defaultdict(Totals)
     counters = {"won": "wins", "empty": "empty", "error": "errors", "cached": "cache_hits"}
     capabilities: dict[str, str] = {}
     for row in summary.usage:
-        tally = tallies[row.day, row.caller, row.capability, row.provider]
+        totals = by_key[row.day, row.caller, row.capability, row.provider]
         if counter := counters.get(row.outcome):
-            vars(tally)[counter] += row.entries
-        tally.cache_saved += row.saved
-        tally.chars_kept_out += row.chars_kept_out
+            vars(totals)[counter] += row.entries
+        totals.cache_saved += row.saved
+        totals.chars_kept_out += row.chars_kept_out
         capabilities[row.provider] = row.capability
     capabilities = {name: p.capability for name, p in config.workers.items()} | capabilities
     for day, caller, provider, amount in summary.spent:
-        tallies[day, caller, capabilities.get(provider, ""), provider].spent += amount
-    return tallies
+        by_key[day, caller, capabilities.get(provider, ""), provider].spent += amount
+    return by_key
 
 
 def _savings(
     summary: Summary, rows: Sequence[ProviderRow], baselines: dict[str, Provider]
 ) -> list[Saving]:
-    """Only answers count for the baseline, after its own free calls. Every cost counts for us."""
+    """The baseline pays for each answer past its free calls; our side counts every cost."""
     by_month: dict[str, Counter[str]] = defaultdict(Counter)
     for usage in summary.usage:
         if usage.outcome in ("won", "cached"):
@@ -168,7 +168,7 @@ def _savings(
         if baseline := baselines.get(capability):
             answers = by_month[capability].values()
             billed = sum(max(0, count - baseline.free_calls_per_month) for count in answers)
-            spent = sum(row.tally.spent for row in rows if row.capability == capability)
+            spent = sum(row.totals.spent for row in rows if row.capability == capability)
             cost = billed * baseline.cost_per_call
             savings.append(Saving(capability, baseline, sum(answers), cost, spent))
     return savings

@@ -5,11 +5,12 @@ from html import escape
 from pathlib import Path
 
 from frugal_cli.bill import tables
-from frugal_cli.bill.figures import Bill, Tally
+from frugal_cli.bill.figures import Bill, Totals
 from frugal_cli.output import clean
+from kernel import format_usd
 from plugin.ladder.bill import Bill as ModelBill
 
-_MOST_DAYS = 92
+_MAX_DAYS = 92
 _CALLS = {"wins": "Won", "empty": "Found nothing", "errors": "Failed", "cache_hits": "From cache"}
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -24,12 +25,12 @@ class Html(str):
 
 
 def tag(name: str, *children: str, **attributes: str) -> Html:
-    spelt = "".join(
+    written = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{escape(clean(value))}"'
         for key, value in attributes.items()
     )
     inner = "".join(c if isinstance(c, Html) else escape(clean(c)) for c in children)
-    return Html(f"<{name}{spelt}>{inner}</{name}>")
+    return Html(f"<{name}{written}>{inner}</{name}>")
 
 
 def as_html(bill: Bill, models: ModelBill) -> str:
@@ -39,9 +40,9 @@ def as_html(bill: Bill, models: ModelBill) -> str:
         tag("dl", *map(_headline, tables.headlines(bill)), class_="headlines"),
         *(tag("p", note, class_="note") for note in tables.notes(bill)),
     ]
-    if timeline := bill.timeline(_MOST_DAYS):
+    if timeline := bill.timeline(_MAX_DAYS):
         calls = _chart("Calls", timeline, _CALLS, "{:,}".format)
-        spend = _chart("Spend", timeline, {"spent": "Spent"}, tables.money)
+        spend = _chart("Spend", timeline, {"spent": "Spent"}, format_usd)
         parts.append(tag("div", calls, spend, class_="charts"))
     parts += map(_table, tables.tables(bill))
     if not models.is_empty:
@@ -57,7 +58,7 @@ def _headline(line: tables.Headline) -> Html:
 
 
 def _chart(
-    title: str, timeline: dict[str, Tally], series: dict[str, str], show: Callable[[int], str]
+    title: str, timeline: dict[str, Totals], series: dict[str, str], show: Callable[[int], str]
 ) -> Html:
     values = {label: {key: getattr(t, key) for key in series} for label, t in timeline.items()}
     first, last = min(timeline), max(timeline)
@@ -68,10 +69,10 @@ def _chart(
     top = _round_up(most)
     columns = []
     for label, parts in values.items():
-        said = ", ".join(f"{series[key].lower()} {show(n)}" for key, n in parts.items() if n)
-        said = f"{label}: {said or 'none'}"
+        summary = ", ".join(f"{series[key].lower()} {show(n)}" for key, n in parts.items() if n)
+        summary = f"{label}: {summary or 'none'}"
         boxes = [tag("i", class_=k, style=f"height:{n / top:.2%}") for k, n in parts.items() if n]
-        columns.append(tag("div", *boxes, title=said, role="img", aria_label=said))
+        columns.append(tag("div", *boxes, title=summary, role="img", aria_label=summary))
     chart = tag(
         "div",
         tag("div", *(tag("span", show(n)) for n in (top, top // 2, 0)), class_="scale"),
@@ -84,12 +85,12 @@ def _chart(
 
 
 def _round_up(most: int) -> int:
-    """A round top for a scale, whose half is whole."""
+    """A round, even number for the top of a chart's scale."""
     unit: int = 10 ** (len(str(most)) - 1)
     return next(n * unit for n in (1, 2, 3, 4, 6, 8, 10) if n * unit >= most and n * unit % 2 == 0)
 
 
-def _table(table: tables.Table) -> Html:
+def _table(table: tables.BillTable) -> Html:
     def row(cells: list[str], kind: str) -> Html:
         made = []
         for column, (text, header) in enumerate(zip(cells, table.headers, strict=True)):
@@ -97,7 +98,7 @@ def _table(table: tables.Table) -> Html:
             made.append(tag(kind, text, class_=style, data_label=header))
         return tag("tr", *made)
 
-    body = tag("tbody", *(row(cells, "td") for cells in table.rows))
+    body = tag("tbody", *(row(cells, "td") for cells in tables.as_text(table.rows)))
     grid = tag("table", tag("thead", row(table.headers, "th")), body)
     note = [tag("p", table.note, class_="note")] if table.note else []
     return tag("section", tag("h2", table.title), tag("div", grid, class_="scrolls"), *note)

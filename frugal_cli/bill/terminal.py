@@ -5,11 +5,11 @@ import sys
 
 from frugal_cli import output
 from frugal_cli.bill import tables
-from frugal_cli.bill.figures import Bill, Tally
+from frugal_cli.bill.figures import Bill, Totals
 from frugal_cli.output import Styled
 from plugin.ladder.bill import Bill as ModelBill
 
-_MOST_DAYS = 31
+_MAX_DAYS = 31
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
@@ -22,10 +22,12 @@ def print_bill(bill: Bill, models: ModelBill) -> None:
         output.say(note)
     for table in tables.tables(bill):
         output.say()
-        output.print_table(table.headers, table.rows, right=table.headers[table.labels :])
+        output.print_table(
+            table.headers, tables.as_text(table.rows), right=table.headers[table.labels :]
+        )
         if table.note:
             output.say(table.note, dim=True)
-    if timeline := bill.timeline(_MOST_DAYS):
+    if timeline := bill.timeline(_MAX_DAYS):
         output.say()
         _print_chart(timeline)
     if not models.is_empty:
@@ -33,20 +35,20 @@ def print_bill(bill: Bill, models: ModelBill) -> None:
         output.say(models.as_text())
 
 
-def _print_chart(timeline: dict[str, Tally]) -> None:
+def _print_chart(timeline: dict[str, Totals]) -> None:
     width = max(4, min(20, (shutil.get_terminal_size().columns - 38) // 2))
-    most_calls = max(tally.calls for tally in timeline.values())
-    most_spent = max(tally.spent for tally in timeline.values())
-    amounts = tables.with_aligned_money([[tables.money(t.spent)] for t in timeline.values()])
+    most_calls = max(totals.calls for totals in timeline.values())
+    most_spent = max(totals.spent for totals in timeline.values())
+    amounts = tables.as_text([[t.spent] for t in timeline.values()])
     rows = [
         (
             label,
-            f"{tally.calls:,}",
-            Styled(_bar(tally.calls, most_calls, width), "cyan"),
+            f"{totals.calls:,}",
+            Styled(_bar(totals.calls, most_calls, width), "cyan"),
             amount,
-            Styled(_bar(tally.spent, most_spent, width), "yellow"),
+            Styled(_bar(totals.spent, most_spent, width), "yellow"),
         )
-        for (label, tally), [amount] in zip(timeline.items(), amounts, strict=True)
+        for (label, totals), [amount] in zip(timeline.items(), amounts, strict=True)
     ]
     unit = "Day" if len(min(timeline)) == len("YYYY-MM-DD") else "Month"
     output.print_table([unit, "Calls", "", "Spent", ""], rows, right=["Calls", "Spent"])

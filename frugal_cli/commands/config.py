@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from frugal_cli import output
-from frugal_cli.files import sole_editor, write_atomically
+from frugal_cli.files import edit_lock, write_atomically
 from frugal_cli.main import config_option
 from frugal_cli.output import Styled
 from frugal_cli.settings.catalog import Key, typed_value
@@ -84,9 +84,8 @@ def show(prefix: str, everything: bool, as_json: bool) -> None:
         for key, value, source in settings
         if not (is_brief and source == "default" and key.startswith("workers."))
     ]
-    output.say(
-        f"File: {output.shown_path(loaded.path)}" + " (none yet)" * (not loaded.path.exists())
-    )
+    missing = "" if loaded.path.exists() else " (none yet)"
+    output.say(f"File: {output.shown_path(loaded.path)}{missing}")
     output.print_table(["Key", "From", "Value"], rows)
     if is_brief:
         output.say("For a provider's defaults: frugal config show workers.NAME", dim=True)
@@ -97,7 +96,7 @@ def show(prefix: str, everything: bool, as_json: bool) -> None:
 @click.argument("key")
 @click.argument("value")
 @config_option
-@sole_editor()
+@edit_lock()
 def set_value(key: str, value: str) -> None:
     """Change one setting, keeping your comments. Running kernels pick it up.
 
@@ -114,7 +113,7 @@ def set_value(key: str, value: str) -> None:
 @config.command()
 @click.argument("key")
 @config_option
-@sole_editor()
+@edit_lock()
 def unset(key: str) -> None:
     """Put a setting back to its default."""
     parts, file = _key(key), UserFile()
@@ -127,7 +126,7 @@ def unset(key: str) -> None:
 @config.command()
 @click.argument("place", metavar="HOST:PORT")
 @config_option
-@sole_editor()
+@edit_lock()
 def allow(place: str) -> None:
     """Let Frugal read a private address. Running kernels pick it up.
 
@@ -149,33 +148,33 @@ def allow(place: str) -> None:
 @click.argument("source", metavar="FILE", type=click.Path(True, dir_okay=False, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @config_option
-@sole_editor()
-def import_original(source: Path, dry_run: bool) -> None:
+@edit_lock()
+def import_yaml(source: Path, dry_run: bool) -> None:
     """Bring in the Go router's models.yaml.
 
     Your own settings and comments stay. Whatever has no counterpart here is named.
     """
-    from frugal_cli.settings.original import Import
+    from frugal_cli.settings.yaml_import import YamlImport
 
     environment = dict(os.environ)
-    # The original read the same variable, so it may well point at the YAML file.
+    # The Go router read the same variable, so it may well point at the YAML file.
     is_stale = environment.get("FRUGAL_CONFIG", "").lower().endswith((".yaml", ".yml"))
     if is_stale:
         del environment["FRUGAL_CONFIG"]
     file = UserFile(environment=environment)
-    done = Import(source, file)
+    done = YamlImport(source, file)
     if is_stale:
         done.to_check.append("FRUGAL_CONFIG names a YAML file: unset it, in your MCP clients too.")
     lists = {
-        "Carried over": [_assignment(key, value) for key, value in done.carried.items()],
-        "Not carried over": done.left_behind,
+        "Carried over": [_assignment(key, value) for key, value in done.imported.items()],
+        "Not carried over": done.skipped,
         "To check": done.to_check,
     }
     for title, lines in lists.items():
         if lines:
             output.say(f"{title}:", bold=True)
             output.say("".join(f"  {line}\n" for line in lines))
-    if dry_run or not done.carried:
+    if dry_run or not done.imported:
         return output.say("Nothing was changed.")
     backup = file.save(backup=True)
     kept = f" (backup: {output.shown_path(backup)})" if backup else ""

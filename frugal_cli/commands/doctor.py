@@ -56,21 +56,21 @@ def doctor(
     No provider is called unless you ask for a probe.
     """
     with output.spinner("Checking"):
-        checks = _examine(Probes(probe, probe_paid, probe_url), timeout)
+        checks = _run_checks(Probes(probe, probe_paid, probe_url), timeout)
     checks.sort(key=lambda check: _AREAS.index(check.area))
     counts = Counter(check.status for check in checks)
-    is_well = not counts["fail"] and not (strict and counts["warn"])
+    is_ok = not counts["fail"] and not (strict and counts["warn"])
     if as_json:
-        output.print_json({"ok": is_well, "checks": [check._asdict() for check in checks]})
+        output.print_json({"ok": is_ok, "checks": [check._asdict() for check in checks]})
     else:
         _print(checks)
         found = {"problem": counts["fail"], "warning": counts["warn"]}
-        summary = ", ".join(f"{n} {word}{'s' * (n > 1)}" for word, n in found.items() if n)
+        summary = ", ".join(f"{n} {word}{'s' if n > 1 else ''}" for word, n in found.items() if n)
         output.say(f"\n{summary or 'All is well'}.", bold=True)
-    click.get_current_context().exit(0 if is_well else 1)
+    click.get_current_context().exit(0 if is_ok else 1)
 
 
-def _examine(probes: Probes, timeout_s: float) -> list[Check]:
+def _run_checks(probes: Probes, timeout_s: float) -> list[Check]:
     try:
         config = load_config()
     except ConfigError as error:

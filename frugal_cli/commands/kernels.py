@@ -38,7 +38,7 @@ def reload() -> None:
 @click.command()
 @click.argument("worker")
 def restart(worker: str) -> None:
-    """Replace a provider's processes and end its rest. Calls in flight finish first."""
+    """Replace a provider's processes and end its cooldown. Calls in flight finish first."""
     _report(_ask("restart", worker=worker))
 
 

@@ -8,7 +8,7 @@ import click
 
 from frugal_cli import chains, output
 from frugal_cli import keys as store
-from frugal_cli.files import sole_editor
+from frugal_cli.files import edit_lock
 from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
 from frugal_cli.settings.editing import UserFile, tell_running_kernels
@@ -74,7 +74,7 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
     try:
         for provider in config.workers.values():
             if provider.api_key_env == variable and provider.is_paid:
-                _introduce(provider)
+                _explain_paid_provider(provider)
     finally:
         tell_running_kernels()
 
@@ -100,7 +100,8 @@ def list_keys(as_json: bool) -> None:
     table = []
     for row in rows:
         state = str(row["source"] or "not set")
-        state += ", over a stored one" * (state == "environment" and bool(row["stored"]))
+        if state == "environment" and row["stored"]:
+            state += ", over a stored one"
         cells = (str(row["name"]), ", ".join(known.get(str(row["name"]), "-")), state)
         table.append([output.Styled(cell, "" if row["source"] else "dim") for cell in cells])
     return output.print_table(["Key", "For", "From"], table)
@@ -155,8 +156,8 @@ def _read_value(variable: str) -> str:
     return value
 
 
-def _introduce(provider: Provider) -> None:
-    """Say when a paid provider will be called, and offer the two settings that people then want."""
+def _explain_paid_provider(provider: Provider) -> None:
+    """Say when a paid provider will be called, and offer to put it first and to cap spending."""
     config, name, capability = load_config(), provider.name, provider.capability
     steps = run_with_kernel(lambda kernel: chains.usual_chain(kernel, capability), config)
     own = next(step for step in steps if step.provider.name == name)
@@ -198,7 +199,7 @@ def _cap(typed: str) -> float | None:
     return amount
 
 
-@sole_editor()
+@edit_lock()
 def _save(key: tuple[str, ...], value: object) -> None:
     file = UserFile()
     file.set(key, value)

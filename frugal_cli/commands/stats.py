@@ -14,14 +14,14 @@ from kernel.config import Config, Provider, load_config, nearest
 from kernel.ledger import LedgerError
 from plugin.ladder import bill as model_bill
 
-_USUAL_PERIOD = "30d"
+_DEFAULT_PERIOD = "30d"
 
 
 @click.command()
 @click.option(
     "--since",
     metavar="WHEN",
-    help=f"today, month, 7d, 2w or a date such as 2026-12-01, in UTC. Default {_USUAL_PERIOD}.",
+    help=f"today, month, 7d, 2w or a date such as 2026-12-01, in UTC. Default {_DEFAULT_PERIOD}.",
 )
 @click.option("--all", "all_time", is_flag=True, help="Everything in the ledger.")
 @click.option(
@@ -53,10 +53,11 @@ def stats(
         raise click.UsageError("--since and --all cannot be used together.")
     if as_json and as_csv:
         raise click.UsageError("--json and --csv cannot be used together.")
-    start = None if all_time else first_day(since or _USUAL_PERIOD, datetime.now(UTC).date())
+    start = None if all_time else first_day(since or _DEFAULT_PERIOD, datetime.now(UTC).date())
     config = load_config()
     try:
-        bill = read_bill(config, str(start or ""), [_baseline(config, name) for name in baselines])
+        chosen = [_baseline(config, name) for name in baselines]
+        bill = read_bill(config, str(start) if start else None, chosen)
     except LedgerError as error:
         raise click.ClickException(output.clean(str(error))) from None
     models = model_bill.load(datetime.combine(start, time(), UTC).timestamp() if start else None)

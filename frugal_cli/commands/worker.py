@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from frugal_cli.main import config_option
-from protocol.params import CAPABILITIES, Capability
+from protocol.capabilities import CAPABILITIES
 
 _COLOURS = {"passed": "green", "broken": "red", "not exercised": "yellow"}
 _NOT_ISOLATED = "this system cannot cut it off from the network; --online sends requests anyway"
@@ -40,7 +40,7 @@ def _as_variables(
 
 @worker.command(context_settings={"allow_interspersed_args": False})
 @click.option("--capability", type=click.Choice(CAPABILITIES), default="search", show_default=True)
-@click.option("--query", "--url", "ask_for", default="", help="One that the worker can answer.")
+@click.option("--query", "--url", "ask_for", help="One that the worker can answer.")
 @click.option(
     "--answer",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -64,8 +64,8 @@ def _as_variables(
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
 @click.argument("command", nargs=-1, required=True)
 def check(
-    capability: Capability,
-    ask_for: str,
+    capability: str,
+    ask_for: str | None,
     answer: Path | None,
     options: dict[str, Any],
     env: dict[str, str],
@@ -92,9 +92,9 @@ def check(
     from kernel import Launch
     from kernel.config import Provider
 
-    left_out = {"concurrency": "--serial was given"} if serial else {}
+    skipped = {"concurrency": "--serial was given"} if serial else {}
     if not may_ask:
-        left_out |= dict.fromkeys(kit.RULES_WITH_REQUESTS, _NOT_ISOLATED)
+        skipped |= dict.fromkeys(kit.RULES_WITH_REQUESTS, _NOT_ISOLATED)
     body = ARTICLE
     if answer:
         body = ResponseBody(
@@ -116,7 +116,8 @@ def check(
             options=options,
         )
         launch = Launch.of(provider, environment)
-        verdicts = kit.check(Experiments(launch, stand_in, capability, ask_for, patience), left_out)
+        experiments = Experiments(launch, stand_in, CAPABILITIES[capability], ask_for, patience)
+        verdicts = kit.check(experiments, skipped)
 
     counts = Counter(verdict.outcome for verdict in verdicts.values())
     if as_json:

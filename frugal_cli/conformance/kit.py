@@ -1,4 +1,4 @@
-"""Runs the rules in order, and gives each its verdict."""
+"""Runs the rules in order, and collects their results."""
 
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
@@ -10,7 +10,7 @@ from frugal_cli.conformance.worker_under_test import RuleBroken
 class Rule(NamedTuple):
     description: str
     experiment: Callable[[Experiments], None]
-    needs: tuple[str, ...] = ()  # It would fail for no reason of its own if these were broken.
+    needs: tuple[str, ...] = ()  # It is skipped if one of these rules is broken.
 
 
 class RuleResult(NamedTuple):
@@ -18,22 +18,22 @@ class RuleResult(NamedTuple):
     why: str = ""
 
 
-_ASKS = ("replies",)
+_REPLIES = ("replies",)
 RULES = {
     "handshake": Rule("Says hello first, with the version and its token", Experiments.handshake),
     "replies": Rule("Replies exactly once to each request", Experiments.replies),
-    "results": Rule("Sends hits or pages that the kernel can use", Experiments.results, _ASKS),
-    "errors": Rule("Reports a failure as an error", Experiments.errors, _ASKS),
-    "once": Rule("Does not repeat a request to its provider", Experiments.once, _ASKS),
-    "deadline": Rule("Replies in time when its provider hangs", Experiments.deadline, _ASKS),
-    "concurrency": Rule("Starts a request while another waits", Experiments.concurrency, _ASKS),
-    "cancel": Rule("Replies within a second of a cancel", Experiments.cancel, _ASKS),
+    "results": Rule("Sends hits or pages that the kernel can use", Experiments.results, _REPLIES),
+    "errors": Rule("Reports a failure as an error", Experiments.errors, _REPLIES),
+    "once": Rule("Does not repeat a request to its provider", Experiments.once, _REPLIES),
+    "deadline": Rule("Replies in time when its provider hangs", Experiments.deadline, _REPLIES),
+    "concurrency": Rule("Starts a request while another waits", Experiments.concurrency, _REPLIES),
+    "cancel": Rule("Replies within a second of a cancel", Experiments.cancel, _REPLIES),
     "heartbeat": Rule("Sends a heartbeat every second", Experiments.heartbeat),
     "busy-heartbeat": Rule(
-        "Keeps it up during a request", Experiments.busy_heartbeat, (*_ASKS, "heartbeat")
+        "Keeps it up during a request", Experiments.busy_heartbeat, (*_REPLIES, "heartbeat")
     ),
     "unknown-fields": Rule(
-        "Ignores fields and types that it does not know", Experiments.unknown_fields, _ASKS
+        "Ignores fields and types that it does not know", Experiments.unknown_fields, _REPLIES
     ),
     "stop": Rule("Exits when told to stop", Experiments.stop),
     "parent": Rule("Exits when its stdin ends", Experiments.parent),
@@ -43,26 +43,26 @@ RULES = {
 RULES_WITH_REQUESTS = [name for name, rule in RULES.items() if "replies" in (name, *rule.needs)]
 
 
-def check(experiments: Experiments, left_out: Mapping[str, str]) -> dict[str, RuleResult]:
-    """`left_out` holds the rules that must not be tried, each with the reason."""
-    verdicts: dict[str, RuleResult] = {}
+def check(experiments: Experiments, skipped: Mapping[str, str]) -> dict[str, RuleResult]:
+    """`skipped` holds the rules that must not be tried, each with the reason."""
+    results: dict[str, RuleResult] = {}
     broken: dict[str, RuleResult] = {}
     try:
         for name, rule in RULES.items():
             try:
-                if name in left_out:
-                    raise NotExercised(left_out[name])
+                if name in skipped:
+                    raise NotExercised(skipped[name])
                 for needed in ("handshake", *rule.needs):
                     if needed in broken:
                         raise NotExercised(f"it broke `{needed}` first")
                 rule.experiment(experiments)
-                verdicts[name] = RuleResult("passed")
+                results[name] = RuleResult("passed")
             except NotExercised as why:
-                verdicts[name] = RuleResult("not exercised", str(why))
+                results[name] = RuleResult("not exercised", str(why))
             except RuleBroken as error:
                 broken.setdefault(error.rule or name, RuleResult("broken", str(error)))
-                verdicts[name] = RuleResult("not exercised", f"it broke `{error.rule}` first")
+                results[name] = RuleResult("not exercised", f"it broke `{error.rule}` first")
                 experiments.close_worker()
     finally:
         experiments.close_worker()
-    return verdicts | broken
+    return results | broken

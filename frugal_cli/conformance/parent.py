@@ -1,4 +1,4 @@
-"""`parent.py SIGN COMMAND...` runs a worker, and ends its stdin when the file SIGN appears.
+"""`parent.py TRIGGER COMMAND...` runs a worker, and ends its stdin when the file TRIGGER appears.
 
 The reaper cannot do this: when its own stdin ends, it kills the worker.
 """

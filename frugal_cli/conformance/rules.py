@@ -8,16 +8,16 @@ import msgspec
 from frugal_cli.conformance.stand_in import Mode, StandIn
 from frugal_cli.conformance.worker_under_test import RuleBroken, WorkerUnderTest
 from kernel import Launch
+from protocol.capabilities import Capability
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.messages import CANCEL_GRACE_S, Cancel, Reply, Request, Stop
-from protocol.params import BrowseParams, Capability, ExtractParams, Params, SearchParams
 from protocol.url_policy import DomainPolicy, parse_url
 
 _START_S = 20.0
 _ANSWER_S = 10.0
 _SHORT_ANSWER_S = 1.5
 _TWO_HEARTBEATS_S = 3.0
-_GRACE_S = CANCEL_GRACE_S + 0.2  # The kernel looks five times a second.
+_GRACE_S = CANCEL_GRACE_S + 0.2  # The kernel checks five times a second.
 _CANNOT_HANG = "it does not call the stand-in, so no request could be made to hang"
 
 
@@ -33,7 +33,7 @@ class Experiments:
         launch: Launch,
         stand_in: StandIn,
         capability: Capability,
-        ask_for: str,
+        ask_for: str | None,
         time_scale: float,
     ) -> None:
         self._launch, self._stand_in, self._time_scale = launch, stand_in, time_scale
@@ -55,11 +55,9 @@ class Experiments:
 
     def replies(self) -> None:
         reply = self._reply_to(self._ask("answer"))
-        wanted = "search" if self._capability == "search" else "page"
-        if not reply.error and not getattr(reply, wanted):
-            raise RuleBroken(
-                f"its reply to a {self._capability} request holds no `{wanted}` or `error`"
-            )
+        name, field = self._capability.name, self._capability.reply_field
+        if not reply.error and not getattr(reply, field):
+            raise RuleBroken(f"its reply to a {name} request holds no `{field}` or `error`")
 
     def results(self) -> None:
         reply = self._reply_to(self._ask("answer"))
@@ -74,9 +72,9 @@ class Experiments:
                     raise RuleBroken(
                         f"the kernel drops the hit {hit.url[:80]!r}: {failure}"
                     ) from None
-        else:
+        elif not reply.result or reply.result.is_empty:
             got = f"an error ({reply.error.message[:120]})" if reply.error else "no hits"
-            option = "--query" if self._capability == "search" else "--url"
+            option = "--url" if self._capability.has_target else "--query"
             option = "--answer" if self._stand_in.requests else option
             raise NotExercised(f"it replied with {got}; give it something to find with {option}")
 
@@ -119,7 +117,7 @@ class Experiments:
             self._reply_to(first)
             self._reply_to(second)
             return
-        # Nothing holds it up, but a reply that overtakes another shows the same.
+        # No request can be made to hang, but replies out of order also prove concurrency.
         asked = [self._ask() for _ in range(8)]
         self.worker.send(Cancel(asked[-1]))
         for request_id in asked:
@@ -179,15 +177,14 @@ class Experiments:
         return worker
 
     def _request(self, seconds: float) -> Request:
-        # No two are alike, so that a cache in the worker hides nothing.
+        # Requests that must reach the stand-in are unique, in case the worker has a cache.
         number, is_answered = next(self._numbers), self._stand_in.mode == "answer"
-        params: Params
-        if self._capability == "search":
-            query = self._ask_for or "test"
-            params = SearchParams(query if is_answered else f"{query} {number}")
+        if self._capability.has_target:
+            value = (is_answered and self._ask_for) or f"{self._stand_in.url}/page-{number}"
         else:
-            url = (is_answered and self._ask_for) or f"{self._stand_in.url}/page-{number}"
-            params = (BrowseParams if self._capability == "browse" else ExtractParams)(url)
+            query = self._ask_for or "test"
+            value = query if is_answered else f"{query} {number}"
+        params = self._capability.make_params(value)
         policy = DomainPolicy(allow_private=(f"127.0.0.1:{self._stand_in.server_port}",))
         return Request(
             f"check-{number}", params, int(seconds * self._time_scale * 1000), 0.0, policy
@@ -217,7 +214,7 @@ class Experiments:
             raise RuleBroken(f"it does not send a heartbeat every second while {state}")
 
     def _await_exit(self, after: str) -> None:
-        # The reaper needs a moment of its own to see that nothing is left.
+        # The extra half second is for the reaper to check for descendants.
         if not self.worker.wait_until(lambda: self.worker.has_exited, _GRACE_S + 0.5):
             raise RuleBroken(f"it was still running a second after {after}")
         self.close_worker()

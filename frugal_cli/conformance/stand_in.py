@@ -30,7 +30,7 @@ class StandIn(ThreadingHTTPServer):
     """Under `base_url` it serves `answer`; everywhere else, an article."""
 
     def __init__(self, answer: ResponseBody) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), _StandInHandler)
         self.answer = answer
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.base_url = f"{self.url}/provider"
@@ -48,13 +48,13 @@ class StandIn(ThreadingHTTPServer):
         self.server_close()
 
     def begin(self, mode: Mode) -> None:
-        """Forget the requests so far, and let go of those that hang."""
+        """Clear the request log, and release the requests that hang."""
         earlier, self.released = self.released, threading.Event()
         self.mode, self.requests = mode, []
         earlier.set()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _StandInHandler(BaseHTTPRequestHandler):
     server: StandIn
 
     def handle(self) -> None:
@@ -63,7 +63,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.path == "/favicon.ico":  # A browser's own idea, and no part of a request.
+        if self.path == "/favicon.ico":  # Browsers fetch this unasked; do not count it.
             self.send_error(404)
             return
         mode, released = self.server.mode, self.server.released

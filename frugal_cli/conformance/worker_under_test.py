@@ -1,4 +1,4 @@
-"""The worker under test, started as the kernel starts one, and all that it has sent."""
+"""The worker under test, started as the kernel starts one, and the messages it has sent."""
 
 import secrets
 import subprocess
@@ -28,7 +28,7 @@ _MAX_NOISE_PER_S = 1000
 class RuleBroken(Exception):
     """The worker broke the rule under test, or the one that `rule` names."""
 
-    def __init__(self, why: str, rule: str = "") -> None:
+    def __init__(self, why: str, rule: str | None = None) -> None:
         super().__init__(why)
         self.rule = rule
 
@@ -103,7 +103,7 @@ class WorkerUnderTest:
                 self._receive(peer, frames)
             elif was_gone and not condition():
                 raise RuleBroken(self._describe_exit())
-            # As in the kernel, time in which we ourselves were held up is not the worker's.
+            # As in the kernel, time in which this process was stalled does not count.
             left_s -= min(time.monotonic() - before, _TICK_S)
         return True
 

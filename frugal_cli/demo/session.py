@@ -1,4 +1,4 @@
-"""A kernel of the demo's own, and how its answers are shown."""
+"""The demo's own kernel and client, and the printing of each call."""
 
 import sys
 import textwrap
@@ -51,7 +51,7 @@ class DemoSession:
         return answer
 
     def worker_process(self, module: str) -> psutil.Process:
-        """Found among our own descendants. Its keeper has the same words, and a child."""
+        """The reaper's command line names the module too, but the reaper has a child."""
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
                 if module in process.cmdline() and not process.children():
@@ -60,7 +60,7 @@ class DemoSession:
 
 
 def config_for(stand_ins: StandIns, browser: Path | None) -> Table:
-    """Every provider is off, but for the two local ones and the two that have stand-ins."""
+    """Every provider is off, except the two local ones and the two that have stand-ins."""
     off = {name: {"enabled": False} for name in read_table(SHIPPED)["workers"]}
     used: Table = {
         "searxng": {"base_url": stand_ins.url("/searxng"), "timeout": "2s"},

@@ -39,7 +39,7 @@ class StandIns(ThreadingMixIn, HTTPServer):
     daemon_threads = True
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), _DemoHandler)
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.searxng_is_down = False
         self.requests: Counter[str] = Counter()
@@ -48,7 +48,7 @@ class StandIns(ThreadingMixIn, HTTPServer):
         TCPServer.server_bind(self)  # HTTPServer's own would also ask DNS for our name.
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """A worker that is killed hangs up, and that is part of the show."""
+        """Stay silent: the demo kills a worker, which drops its connection."""
 
     def url(self, path: str) -> str:
         return f"http://{self.address}{path}"
@@ -65,7 +65,7 @@ class StandIns(ThreadingMixIn, HTTPServer):
         return (200, "text/html", PAGES[path]) if path in PAGES else (404, "text/plain", "")
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _DemoHandler(BaseHTTPRequestHandler):
     server: StandIns
 
     def do_GET(self) -> None:

@@ -91,7 +91,7 @@ def run() -> bool:
             asyncio.run(_run_steps(Path(home), log, stand_ins))
         except Exception as wrapped:
             if not isinstance(error := _first(wrapped), StepFailed | MCPError):
-                raise error from None  # Bare, so that click knows a closed pipe for what it is.
+                raise error from None  # Unwrapped, so that click recognises a closed pipe.
             click.secho(f"\nThe demo failed: {error}", fg="red", err=True)
             if lines := log.read_text(encoding="utf-8", errors="replace").splitlines()[-20:]:
                 click.echo("\n".join(["The kernel's log ends:", *lines]), err=True)

@@ -1,4 +1,4 @@
-"""What `frugal doctor` looks at.
+"""The checks of `frugal doctor`.
 
 files.py     the config, the keys, the ledger and the clients' entries
 running.py   the chains, the workers and the probes, which need a kernel

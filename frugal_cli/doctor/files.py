@@ -79,7 +79,7 @@ def check_clients() -> Iterator[Check]:
 def _client(client: ClientStatus, in_any: bool) -> Check:
     about, install = ("clients", client.name), f"frugal mcp install --client {client.id}"
     if client.problem:
-        return Check(*about, "warn", client.problem, f"mend that file, then: {install}")
+        return Check(*about, "warn", client.problem, f"fix that file, then: {install}")
     if not client.installed:
         return Check(*about, "skip" if in_any else "warn", "does not have Frugal", install)
     if client.command_exists is False:

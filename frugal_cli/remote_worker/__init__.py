@@ -1,8 +1,8 @@
 """`frugal worker join`: serves a provider from this machine's config to a kernel elsewhere.
 
-remote kernel <-CURVE-> joining.py -> relay.py -> the local supervisor's pool -> any worker
+remote kernel <-CURVE-> joining.py -> relay.py -> kernel.LocalWorker -> any worker
 
-joining.py   one connection after another, for as long as we run
-lease.py     whether what a connection delivers is still fresh
-relay.py     one request, checked against this machine's own rules and passed to its worker
+joining.py   connects to the kernel, and reconnects
+lease.py     detects requests that a stalled connection delivered too late
+relay.py     checks a request against this machine's rules and passes it to its worker
 """

@@ -1,4 +1,4 @@
-"""One connection to the kernel after another. Nothing carries over from one to the next."""
+"""Connects to the kernel, and reconnects. No state carries over between connections."""
 
 import asyncio
 import logging
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 4.0
 _LAST_REPLIES_S = 0.3
-_ENDINGS = {
+_DISCONNECT_REASONS = {
     zmq.Event.CLOSED: "nothing can be reached at that address",
     zmq.Event.DISCONNECTED: "the connection was closed",
     zmq.Event.HANDSHAKE_FAILED_AUTH: "it refused this machine's key, which is in no remote_keys",
@@ -51,7 +51,7 @@ class _RemoteSession(Session):
 
 
 class RemoteWorker:
-    """Raises ConfigError for what no retry could mend."""
+    """Raises ConfigError for a problem that retrying cannot fix."""
 
     def __init__(self, config: Config, name: str, address: str, kernel_key: str) -> None:
         self._config, self._address, self._kernel_key = config, address, kernel_key.encode()
@@ -78,7 +78,7 @@ class RemoteWorker:
             async with asyncio.TaskGroup() as tasks:
                 joined = tasks.create_task(self._stay_joined(relay))
                 await stop.wait()
-                relay.is_leaving = True
+                relay.is_stopping = True
                 log.info("stopping, after %d calls in flight", pool.calls)
                 while pool.calls:  # Each ends with its time-out at the latest.
                     await asyncio.sleep(0.05)
@@ -88,13 +88,13 @@ class RemoteWorker:
             await supervisor.close()
 
     async def _stay_joined(self, relay: Relay) -> None:
-        wait_s, last_why = _FIRST_WAIT_S, ""
+        wait_s, last_why = _FIRST_WAIT_S, None
         while True:
             with self._new_socket() as socket:
                 session = _RemoteSession(socket, relay)
-                why = await self._converse(socket, session)
+                why = await self._run_connection(socket, session)
             if session.was_welcomed:
-                wait_s, last_why = _FIRST_WAIT_S, ""
+                wait_s, last_why = _FIRST_WAIT_S, None
             if why != last_why:
                 verb = "lost" if session.was_welcomed else "cannot join"
                 log.warning("%s the kernel at %s: %s; trying again", verb, self._address, why)
@@ -111,31 +111,34 @@ class RemoteWorker:
         socket.curve_serverkey = self._kernel_key
         return socket
 
-    async def _converse(self, socket: zmq.asyncio.Socket, session: Session) -> str:
-        """Return why it ended."""
-        with socket.get_monitor_socket(sum(_ENDINGS)) as monitor:
-            ending = asyncio.ensure_future(monitor.recv_multipart())
+    async def _run_connection(self, socket: zmq.asyncio.Socket, session: Session) -> str:
+        """Returns why the connection ended."""
+        with socket.get_monitor_socket(sum(_DISCONNECT_REASONS)) as monitor:
+            disconnect = asyncio.ensure_future(monitor.recv_multipart())
             socket.connect(self._address)
-            talking = asyncio.create_task(session.run(Hello(VERSION, "", self._provider.name)))
+            serving = asyncio.create_task(session.run(Hello(VERSION, "", self._provider.name)))
             try:
-                await asyncio.wait([talking, ending], return_when="FIRST_COMPLETED")
-                if talking.done():
-                    return f"it said stop: {talking.result()[:200]!r}".removesuffix(": ''")
-                return _ENDINGS[zmq.Event(parse_monitor_message(ending.result())["event"])]
+                await asyncio.wait([serving, disconnect], return_when="FIRST_COMPLETED")
+                if serving.done():
+                    reason = serving.result()
+                    return f"it said stop: {reason[:200]!r}" if reason else "it said stop"
+                return _DISCONNECT_REASONS[
+                    zmq.Event(parse_monitor_message(disconnect.result())["event"])
+                ]
             except TimeoutError:
                 return f"it was silent for {SILENCE_S:g} s"
             except BadFrame as error:
                 return f"it broke the protocol: {error}"
             finally:
                 socket.disable_monitor()
-                ending.cancel()
-                talking.cancel()
-                await asyncio.wait([talking])
+                disconnect.cancel()
+                serving.cancel()
+                await asyncio.wait([serving])
 
 
 def _is_key(text: bytes) -> bool:
     try:
-        zmq.curve_public(text)  # Public and secret keys are spelt alike.
+        zmq.curve_public(text)  # Public and secret keys have the same format.
     except (ValueError, zmq.ZMQError):
         return False
     return True

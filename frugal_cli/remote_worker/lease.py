@@ -12,17 +12,17 @@ SILENCE_S = 5.0  # After this the connection is given up.
 class Lease:
     def __init__(self, now: float) -> None:
         self._heard_at = now
-        self._doubted_until = float("-inf")
+        self._stale_until = float("-inf")
 
     def renew(self, now: float) -> None:
-        """Something has come from the kernel."""
+        """Call this for each message from the kernel."""
         if self._has_gap(now):
-            self._doubted_until = now + _BACKLOG_S
+            self._stale_until = now + _BACKLOG_S
         self._heard_at = now
 
     def holds(self, now: float) -> bool:
-        return not self._has_gap(now) and now >= self._doubted_until
+        return not self._has_gap(now) and now >= self._stale_until
 
     def _has_gap(self, now: float) -> bool:
-        # The time is the wall's, which counts sleep too. If it is set back, assume the worst.
+        # Wall-clock time, so that sleep counts as a gap. So does a clock that is set back.
         return not 0 <= now - self._heard_at <= _LONGEST_GAP_S

@@ -10,24 +10,23 @@ from kernel.config import Config
 from kernel.supervision.pool import Pool
 from protocol.errors import Cause, ErrorKind, Failure, declined
 from protocol.messages import Reply, Request
-from protocol.params import SearchParams
 from protocol.results import Result
 from protocol.url_policy import DomainPolicy, matches
 
-# The worker's time-out comes before ours, because it knows better whose fault that is.
+# The worker must time out first, because only it can tell the target's fault from the provider's.
 _TIMEOUT_SHARE = 0.95
 
 
 class Relay:
     def __init__(self, config: Config, pool: Pool) -> None:
-        self.is_leaving = False
+        self.is_stopping = False
         self._pool, self._provider = pool, pool.provider
         self._policy = screening.policy_for(config, pool.provider)
 
     async def answer(self, lease: Lease, request: Request) -> Result:
         began = time.monotonic()
         self._check_wanted(lease)
-        self._check_terms(request)
+        self._check_capability_and_price(request)
         request = replace(request, policy=await self._policy_for(request))
         try:
             link, reply = await self._pool.borrow(), None
@@ -45,13 +44,13 @@ class Relay:
         return self._read(reply)
 
     def _check_wanted(self, lease: Lease) -> None:
-        if self.is_leaving:
+        if self.is_stopping:
             raise Failure(ErrorKind.TRANSIENT, "its remote worker is stopping", Cause.DECLINED)
         if not lease.holds(time.time()):
             message = "not sent: the connection to its remote worker had stalled"
             raise Failure(ErrorKind.TRANSIENT, message, Cause.DECLINED)
 
-    def _check_terms(self, request: Request) -> None:
+    def _check_capability_and_price(self, request: Request) -> None:
         provider = self._provider
         if request.params.capability != provider.capability:
             raise declined(f"on its own machine, {provider.name} does {provider.capability}")
@@ -67,11 +66,11 @@ class Relay:
         provider, own = self._provider, self._policy
         allow = _allowed_by_both(request.policy.allow, own.allow)
         policy = DomainPolicy(allow, request.policy.deny + own.deny, own.allow_private)
-        if not isinstance(request.params, SearchParams):
+        if (url := request.params.target_url) is not None:
             try:
-                target = own.check_url(request.params.url)
+                target = own.check_url(url)
                 withheld = await screening.why_withheld(provider, target, policy)
-            except Failure as refusal:  # Not fatal: it is no rule of the kernel's.
+            except Failure as refusal:  # Not fatal: another provider may take the URL.
                 withheld = refusal.message
             if not withheld and provider.hosts and not matches(target.host, provider.hosts):
                 withheld = f"it reads only {', '.join(provider.hosts)}"
@@ -82,7 +81,7 @@ class Relay:
     def _read(self, reply: Reply) -> Result:
         """The kernel does not know this machine's keys, so they are hidden here."""
         secrets = self._provider.secrets
-        if result := reply.search or reply.page:
+        if result := reply.result:
             return replace(result, warnings=[redact(text, secrets) for text in result.warnings])
         if reply.error:
             raise replace(reply.error, message=redact(reply.error.message, secrets)).as_failure()
@@ -90,6 +89,6 @@ class Relay:
 
 
 def _allowed_by_both(one: tuple[str, ...], other: tuple[str, ...]) -> tuple[str, ...]:
-    """An empty list allows everything. Lists with nothing in common pass no URL to begin with."""
+    """An empty list allows everything. With disjoint lists, no URL gets this far."""
     common = [p for p in one if matches(p, other)] + [p for p in other if matches(p, one)]
     return tuple(common) or one or other

@@ -1,7 +1,7 @@
 """What `frugal config` does to the user's file.
 
-catalog.py    which keys there are, and reading a value typed for one
-editing.py    changing the file, with its comments kept and the result checked first
-listing.py    the values in force, their sources, and no secrets
-original.py   the Go router's models.yaml, as our settings
+catalog.py      which keys there are, and reading a value typed for one
+editing.py      changing the file, with its comments kept and the result checked first
+listing.py      the values in force and their sources, with secrets hidden
+yaml_import.py  importing the Go router's models.yaml
 """

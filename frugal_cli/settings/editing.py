@@ -30,11 +30,11 @@ class UserFile:
         self.table = parse_table(self.text, self.path)
 
     def get(self, key: Key) -> Any:
-        return lookup(self.table, self._as_spelt(key))
+        return lookup(self.table, self._key_in_file(key))
 
     def set(self, key: Key, value: Any) -> None:
         """Raises ConfigError, and then nothing has changed."""
-        key = self._as_spelt(key)
+        key = self._key_in_file(key)
         wanted = overlay(self.table, toml_edit.nested(key, value))
         for warning in self.check(wanted).warnings:
             if warning.startswith(f"{self.path}: {'.'.join(key)}"):
@@ -45,7 +45,7 @@ class UserFile:
             raise ConfigError(f"{self.path}: {error}; edit the file") from None
 
     def unset(self, key: Key) -> None:
-        text = toml_edit.remove(self.text, self._as_spelt(key))
+        text = toml_edit.remove(self.text, self._key_in_file(key))
         table = parse_table(text, self.path)
         self.check(table)
         self.text, self.table = text, table
@@ -61,7 +61,7 @@ class UserFile:
         self._saved = self.text
         return write_atomically(self.path, text, backup=backup)
 
-    def _as_spelt(self, key: Key) -> Key:
+    def _key_in_file(self, key: Key) -> Key:
         """A provider's table may be under an alias, or in capitals."""
         if key[0] != "workers" or len(key) < 2 or not isinstance(self.table.get(key[0], {}), dict):
             return key
@@ -70,9 +70,11 @@ class UserFile:
         return ("workers", next(spellings, wanted), *key[2:])
 
 
-def provider_name(spelt: str) -> str:
-    shipped, spelt = read_table(SHIPPED)["workers"], spelt.lower()
-    return next((name for name in shipped if spelt in shipped[name].get("aliases", ())), spelt)
+def provider_name(spelling: str) -> str:
+    shipped, spelling = read_table(SHIPPED)["workers"], spelling.lower()
+    return next(
+        (name for name in shipped if spelling in shipped[name].get("aliases", ())), spelling
+    )
 
 
 def lookup(table: Any, key: Key) -> Any:

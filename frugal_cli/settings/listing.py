@@ -1,4 +1,4 @@
-"""The settings in force, where each comes from, and no secrets."""
+"""The settings in force and where each comes from, with secrets hidden."""
 
 import os
 import re
@@ -34,8 +34,8 @@ def settings_in_force(config: Config) -> list[Setting]:
     secrets = [secret for provider in config.workers.values() for secret in provider.secrets]
     settings = []
     for key, default in _keys_and_defaults(config):
-        name, own, usual = ".".join(key), lookup(user, key), lookup(shipped, key)
-        value, source = default if usual is None else usual, "default"
+        name, own, shipped_value = ".".join(key), lookup(user, key), lookup(shipped, key)
+        value, source = default if shipped_value is None else shipped_value, "default"
         if own is not None and not any(f": {name} " in warning for warning in config.warnings):
             value, source = overlay({"": value}, {"": own})[""], "file"
         if key[0] == "workers" and key[2] == "base_url":

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from frugal_cli import output
 from frugal_cli.main import COMMANDS, MCP_COMMANDS
-from mcp_front import VERSION
+from protocol import __version__
 from tests.frugal_cli.commands.kit import Terminal, frugal, quick
 from tests.support.frugal import BIN, FRUGAL, environment, write_config
 from tests.support.needs import ROOT, program
@@ -38,7 +38,7 @@ def test_every_listed_command_loads_and_is_documented(command):
 
 @pytest.mark.parametrize("spelling", ["--version", "-v", "version"])
 def test_version(spelling):
-    assert quick(spelling) == (0, f"frugal {VERSION}\n", "")
+    assert quick(spelling) == (0, f"frugal {__version__}\n", "")
 
 
 @pytest.mark.parametrize("spelling", ["--help", "-h", "help"])

@@ -1,4 +1,4 @@
-"""Carries the Go router's `models.yaml` into the user's file, and names what it cannot."""
+"""Imports the Go router's `models.yaml` into the user's file, and lists what it had to skip."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +10,7 @@ import yaml
 from frugal_cli.settings.catalog import Key, typed_value
 from frugal_cli.settings.editing import UserFile, lookup, provider_name
 from kernel.config import SHIPPED, ConfigError, duration, read_table
-from protocol.params import CAPABILITIES
+from protocol.capabilities import CAPABILITIES
 
 _MAX_BYTES = 2**18
 _MAX_SETTINGS = 1000
@@ -20,15 +20,15 @@ _PROVIDER_KEYS = (
     *("enabled", "api_key_env", "base_url", "base_url_env"),
     *("cost_per_call", "daily_budget_usd"),
 )
-_SAME_HERE = {
+_UNCHANGED_KEYS = {
     *(f"routing.{each}.{key}" for each in CAPABILITIES for key in ("strategy", "order", "deny")),
     *(f"routing.{key}" for key in ("cooldown", "loop_limit", "loop_window", "failure_threshold")),
     *(f"routing.domains.{key}" for key in ("allow", "deny")),
     *(f"limits.{key}" for key in ("max_chars", "call_timeout", "retries")),
     *(f"cache.{key}" for key in ("enabled", "search_ttl", "extract_ttl", "max_entries")),
 }
-_GONE = {
-    "routing.failure_cooldown": "routing.cooldown also sets the rest after repeated failures",
+_REMOVED_KEYS = {
+    "routing.failure_cooldown": "routing.cooldown also sets the cooldown after repeated failures",
     "routing.injection_scan": "Frugal does not scan pages for prompt injection",
     "routing.domains.deny_private": "private addresses are refused, but for those that you name"
     " with: frugal config allow HOST:PORT",
@@ -41,12 +41,12 @@ _WHEN_ZERO = {
 }
 
 
-class Import:
+class YamlImport:
     """Makes its changes in `target`, which the caller then saves or drops."""
 
     def __init__(self, source: Path, target: UserFile) -> None:
-        self.carried: dict[Key, Any] = {}
-        self.left_behind: list[str] = []
+        self.imported: dict[Key, Any] = {}
+        self.skipped: list[str] = []
         self.to_check: list[str] = []
         self._target = target
         self._shipped = read_table(SHIPPED)
@@ -59,68 +59,68 @@ class Import:
                 self._provider_setting(key, value)
             elif value is not None:
                 self._setting(key, value)
-        self._note_new_spenders()
+        self._warn_of_new_paid_providers()
 
     def _setting(self, key: Key, value: Any) -> None:
         name = ".".join(key)
         if name == "routing.domains.deny_private" and value is True:
             return
-        if name not in _SAME_HERE:
-            self._leave(key, _GONE.get(name, "there is no such setting here"))
+        if name not in _UNCHANGED_KEYS:
+            self._skip(key, _REMOVED_KEYS.get(name, "there is no such setting here"))
         elif name in _WHEN_ZERO and _is_zero(value):
             in_force = self._target.get(key) or lookup(self._shipped, key)
-            self._leave(key, _WHEN_ZERO[name].format(in_force))
+            self._skip(key, _WHEN_ZERO[name].format(in_force))
         elif isinstance(value, list):
             self._merge_list(key, value)
         else:
-            self._carry(key, key, value)
+            self._import(key, key, value)
 
     def _merge_list(self, key: Key, items: list[Any]) -> None:
-        """Item by item if need be: one provider that is gone must not undo a whole deny list."""
+        """Retries item by item, so that one unknown provider does not lose a whole deny list."""
         names = [item.strip() for item in items if isinstance(item, str)]
         if len(names) < len(items):
-            self._leave(key, "an item that is not a name")
+            self._skip(key, "an item that is not a name")
         own = self._target.get(key) or []
         new = [name for name in dict.fromkeys(names) if name not in own]
-        if new and self._try(key, [*own, *new]):
+        if new and self._try_set(key, [*own, *new]):
             for name in new:
-                self._carry(key, key, [*(self._target.get(key) or []), name])
+                self._import(key, key, [*(self._target.get(key) or []), name])
 
     def _provider_setting(self, old: Key, value: Any) -> None:
         capability, name = _PROVIDER_TABLES[old[0]], provider_name(old[1])
         shipped = self._shipped["workers"].get(name, {})
         if shipped.get("capability") != capability:
-            return self._leave(old[:2], f"there is no {capability} provider of that name here")
+            return self._skip(old[:2], f"there is no {capability} provider of that name here")
         if name not in self._listed and not shipped.get("enabled", True):
-            self._carry(old, ("workers", name, "enabled"), True)  # There, listing it turned it on.
+            self._import(old, ("workers", name, "enabled"), True)  # In YAML, listed means enabled.
         self._listed.add(name)
         if value in (None, ""):
             return None
         if len(old) < 3 or old[2] not in _PROVIDER_KEYS:
-            return self._leave(old, "there is no such setting here")
+            return self._skip(old, "there is no such setting here")
         setting, key = old[2], ("workers", name, old[2])
         if setting == "daily_budget_usd" and _is_zero(value):
-            return self._leave(old, "0 would forbid all spending here, so no budget was set")
+            return self._skip(old, "0 would forbid all spending here, so no budget was set")
         value = typed_value(key, value.rstrip("/")) if isinstance(value, str) else value
-        usual = ({"enabled": True, "cost_per_call": 0} | shipped).get(setting)
-        if value == usual and self._target.get(key) is None:
+        default = ({"enabled": True, "cost_per_call": 0} | shipped).get(setting)
+        if value == default and self._target.get(key) is None:
             return None  # Left to the defaults, so that it follows upgrades.
-        if not self._carry(old, key, value):
+        if not self._import(old, key, value):
             return None
-        if setting == "base_url" and usual:
+        if setting == "base_url" and default:
             self.to_check.append(
-                f"{name} would use {usual}. If yours is only an older address of that service: "
+                f"{name} would use {default}. If yours is only an older address of that service: "
                 f"frugal config unset workers.{name}.base_url"
             )
-        if setting == "api_key_env" and not usual:  # It works without a key, and must go on to.
-            self._carry(old, ("workers", name, "api_key_required"), False)
+        if setting == "api_key_env" and not default:  # It must keep working without a key.
+            self._import(old, ("workers", name, "api_key_required"), False)
             self.to_check.append(
                 f"if {name} bills for use of that key, give it a price so that budgets count it: "
                 f"frugal config set workers.{name}.cost_per_call USD"
             )
         return None
 
-    def _note_new_spenders(self) -> None:
+    def _warn_of_new_paid_providers(self) -> None:
         for name, provider in self._target.check(self._target.table).workers.items():
             if provider.is_paid and not provider.missing and name not in self._listed:
                 self.to_check.append(
@@ -128,30 +128,32 @@ class Import:
                     f"its chain. To keep it out: frugal config set workers.{name}.enabled false"
                 )
 
-    def _carry(self, old: Key, key: Key, value: Any) -> bool:
+    def _import(self, old: Key, key: Key, value: Any) -> bool:
         if isinstance(value, dict) or (isinstance(value, list) and old != key):
             problem = "it must be a single value"
         else:
-            problem = self._try(key, typed_value(key, value) if isinstance(value, str) else value)
+            problem = self._try_set(
+                key, typed_value(key, value) if isinstance(value, str) else value
+            )
         if problem:
-            self._leave(old, problem)
+            self._skip(old, problem)
         return not problem
 
-    def _try(self, key: Key, value: Any) -> str:
+    def _try_set(self, key: Key, value: Any) -> str:
         """Returns why it could not be set, or empty."""
         try:
             self._target.set(key, value)
         except ConfigError as error:
             return str(error).removeprefix(f"{self._target.path}: ").replace(".".join(key), "it", 1)
-        self.carried[key] = value
+        self.imported[key] = value
         return ""
 
-    def _leave(self, old: Key, why: str) -> None:
-        if (line := f"{'.'.join(old)}: {why}") not in self.left_behind:
-            self.left_behind.append(line)
+    def _skip(self, old: Key, why: str) -> None:
+        if (line := f"{'.'.join(old)}: {why}") not in self.skipped:
+            self.skipped.append(line)
 
 
-class _Loader(yaml.SafeLoader):
+class _UniqueKeyLoader(yaml.SafeLoader):
     """Refuses a repeated key, of which PyYAML would keep only the last."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
@@ -171,10 +173,11 @@ def _read(path: Path) -> dict[Any, Any]:
     if len(content) > _MAX_BYTES:
         raise ConfigError(f"{path}: larger than {_MAX_BYTES // 1024} KiB, so not a models.yaml")
     try:
-        document = yaml.load(content, _Loader)
+        document = yaml.load(content, _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:  # Its own text would quote the line, secrets and all.
         line = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
-        hint = "; it has no-break spaces, which look like spaces" * ("\xa0".encode() in content)
+        has_nbsp = "\xa0".encode() in content
+        hint = "; it has no-break spaces, which look like spaces" if has_nbsp else ""
         raise ConfigError(f"{path}: not valid YAML: {error.problem}{line}{hint}") from None
     except yaml.YAMLError:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
