@@ -9,8 +9,8 @@ from enum import StrEnum
 
 class ErrorKind(StrEnum):
     TRANSIENT = "transient"  # the same request may work in a moment
-    PERMANENT = "permanent"  # not here, but another provider may manage
-    FATAL = "fatal"  # nobody can: the target is gone, invalid or refused
+    PERMANENT = "permanent"  # this provider cannot, but another may
+    FATAL = "fatal"  # no provider can: the target is gone, invalid or refused
     UNKNOWN = "unknown"
 
 
@@ -21,7 +21,7 @@ class Cause(StrEnum):
     AUTH = "auth"  # the key is missing, wrong or lacks permission
     BLOCKED = "blocked"  # the provider answered us with a challenge
     TARGET = "target"  # the site that was to be read
-    NEEDS_JS = "needs_js"  # the site, and a browser may do better
+    NEEDS_JS = "needs_js"  # the page needs JavaScript, so a browser may do better
     DECLINED = "declined"  # this request does not suit this provider
 
 
@@ -48,5 +48,5 @@ class Failure(Exception):
 
 
 def declined(message: str) -> Failure:
-    """A request that was not sent: it costs nothing and counts against nobody."""
+    """A request that was not sent: it costs nothing and counts against no provider."""
     return Failure(ErrorKind.PERMANENT, message, Cause.DECLINED)

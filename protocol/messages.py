@@ -40,7 +40,7 @@ class Request(Struct, tag="request"):
 
 
 class ErrorReport(Struct):
-    """Kind and cause are plain text here, so that a newer worker's words are not an offence."""
+    """Kind and cause are plain text, so that a newer worker's unknown values still decode."""
 
     message: str
     kind: str = ErrorKind.UNKNOWN.value

@@ -26,11 +26,13 @@ _SCHEME = re.compile(r"([a-z][a-z0-9+.-]{0,30})://", re.IGNORECASE)
 _BRACKETED = re.compile(r"\[[0-9a-f.]*:[0-9a-f:.]*\](:\d*)?", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _PRIVATE_SUFFIXES = (
-    *(".localhost", ".local", ".internal", ".home.arpa"),  # reserved for it
+    *(".localhost", ".local", ".internal", ".home.arpa"),  # reserved for private use
     *(".lan", ".localdomain", ".corp", ".home", ".intranet"),  # customary, and never delegated
 )
 # Mapped, translated, NAT64 and the deprecated "compatible" form: the last 32 bits are dialled.
-_HOLDS_IPV4 = tuple(map(IPv6Network, ("::ffff:0:0/96", "::ffff:0:0:0/96", "64:ff9b::/96", "::/96")))
+_EMBEDS_IPV4 = tuple(
+    map(IPv6Network, ("::ffff:0:0/96", "::ffff:0:0:0/96", "64:ff9b::/96", "::/96"))
+)
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
 # Not public, although `is_global` says so on some of the Python releases that we support.
 _SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "3fff::/20")))
@@ -105,17 +107,17 @@ class DomainPolicy(Struct, frozen=True):
 class PrivateException(NamedTuple):
     """One entry of `allow_private`."""
 
-    place: str | IPv4Network | IPv6Network
+    host: str | IPv4Network | IPv6Network
     port: int | None = None
 
     def covers(self, target: Target, address: Address) -> bool:
         if self.port not in (None, target.port):
             return False
-        if isinstance(self.place, str):
-            return target.host == self.place or (
-                self.place.startswith("*.") and matches(target.host, [self.place])
+        if isinstance(self.host, str):
+            return target.host == self.host or (
+                self.host.startswith("*.") and matches(target.host, [self.host])
             )
-        return address in self.place
+        return address in self.host
 
 
 @lru_cache(maxsize=1024)
@@ -152,8 +154,10 @@ def parse_url(url: str) -> Target:
         # The parser's own message may quote a password.
         raise _refusal("invalid URL: its host or port cannot be read") from None
     # Browsers end the host at a backslash and Python does not; Python finds a host in `a[::1]b`.
-    place = parts.netloc.rpartition("@")[2]
-    has_stray_brackets = ("[" in place or "]" in place) and not _BRACKETED.fullmatch(place)
+    authority = parts.netloc.rpartition("@")[2]
+    has_stray_brackets = ("[" in authority or "]" in authority) and not _BRACKETED.fullmatch(
+        authority
+    )
     if "\\" in parts.netloc or has_stray_brackets or port == 0:
         raise _refusal("invalid URL: its host or port cannot be read")
     try:
@@ -235,7 +239,7 @@ def is_no_such_name(error: OSError) -> bool:
 def _unwrapped(address: Address) -> Address:
     if isinstance(address, IPv4Address) or int(address) <= 1:  # :: and ::1 hold no IPv4 address
         return address
-    if any(address in network for network in _HOLDS_IPV4):
+    if any(address in network for network in _EMBEDS_IPV4):
         return IPv4Address(int(address) & 0xFFFFFFFF)
     return address.sixtofour or address
 

@@ -2,5 +2,5 @@
 
 import sys
 
-# `import httpx` loads its command line too, with click and rich: a third of a worker's start.
+# `import httpx` also loads its command line, with click and rich. That is a third of start-up.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

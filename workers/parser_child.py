@@ -26,8 +26,8 @@ MAX_PARSE_S = 120
 
 def serve(**readers: Callable[..., Page]) -> None:
     with os.fdopen(os.dup(1), "wb") as replies:
-        os.dup2(2, 1)  # What a library prints must not land among the frames.
-        # Collecting in mid-parse walks the whole tree again and again: a fifth of a large page.
+        os.dup2(2, 1)  # What a library prints goes to stderr, not between the frames.
+        # Collecting during a parse walks the tree many times, and adds 20% to a large page.
         gc.disable()
         gc.freeze()
         _send(replies, b"")
@@ -57,7 +57,7 @@ def _send(replies: BinaryIO, frame: bytes) -> None:
 
 
 def _die_after(seconds: int) -> None:
-    """The last resort for an orphan stuck in C code, which cannot see its stdin close."""
+    """Ends a child that has lost its parent while stuck in C code, where it reads no stdin."""
     if sys.platform != "win32":
         signal.alarm(seconds)
 

@@ -11,6 +11,7 @@ import itertools
 import os
 import sys
 import time
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -25,23 +26,23 @@ from protocol.results import Page
 from workers.parser_child import LENGTH
 
 MAX_CHILDREN = 12
-# For all children together. Below the worker's own limit, at which every call would be lost.
+# For all children together. It is below the worker's own limit, which would fail every call.
 MAX_MEMORY_BYTES = 1280 * 1024 * 1024
 
 _CHILD_COMMAND = (sys.executable, "-P", "-m", "workers.parser_child")
-# glibc would give each page's memory back and fault it in again: a tenth of a page's time.
+# Without these, glibc returns freed memory after each page, which makes parsing 10% slower.
 _KEEP_FREED_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
     "MALLOC_MMAP_THRESHOLD_": str(8 * 2**20),
     "MALLOC_TOP_PAD_": str(4 * 2**20),
 }
-_SLOW_S = 0.1  # About what it takes to start another child.
+_SLOW_PAGE_S = 0.1  # About what it takes to start another child.
 _CHECK_EVERY_S = 0.05
 _SPARE_IDLE_S = 20.0
-# A tree takes some 30 times its page's size, so large pages take turns rather than run out.
+# A parsed tree takes about 30 times its page's size, so few large pages are parsed at once.
 _LARGE_BYTES = 1024 * 1024
 _LARGE_AT_ONCE_BYTES = 24 * 1024 * 1024
-_BLOATED_BYTES = 128 * 1024 * 1024  # Allocators keep what a huge page took.
+_RETIRE_ABOVE_BYTES = 128 * 1024 * 1024  # A child never gives back what a huge page took.
 
 
 class _Child:
@@ -50,7 +51,7 @@ class _Child:
         self.process = process
         self._jobs, self._replies = process.stdin, process.stdout
         self.since = time.monotonic()  # when it last became busy or idle
-        self.last_words = "the parser crashed on this page"
+        self.failure_message = "the parser crashed on this page"
 
     def send(self, job: bytes) -> None:
         self._jobs.writelines((LENGTH.pack(len(job)), job))
@@ -60,11 +61,11 @@ class _Child:
         return await self._replies.readexactly(*LENGTH.unpack(header))
 
     def memory_bytes(self) -> int:
-        import psutil  # Only slow pages get here.
+        import psutil  # Imported late, because only slow pages need it.
 
         try:
             return psutil.Process(self.process.pid).memory_info().rss
-        except psutil.Error:
+        except (psutil.Error, OSError):
             return 0
 
     def kill(self) -> None:
@@ -91,18 +92,18 @@ class ParserPool:
         self._idle: list[_Child] = []  # longest idle first
         self._busy: dict[_Child, int] = {}  # with the size of its page
         self._waiting: list[tuple[int, int, asyncio.Future[_Child]]] = []  # smallest page first
-        self._arrivals = itertools.count()
+        self._sequence = itertools.count()
         self._starting: asyncio.Task[None] | None = None
         self._reaping: set[asyncio.Task[None]] = set()
         self._in_use = asyncio.Event()
 
     async def __aenter__(self) -> Self:
-        self._tending = asyncio.create_task(self._tend())
+        self._maintenance = asyncio.create_task(self._maintain())
         self._grow()  # It warms up while the first page is fetched.
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        tasks = [task for task in (self._tending, self._starting) if task]
+        tasks = [task for task in (self._maintenance, self._starting) if task]
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
@@ -142,9 +143,12 @@ class ParserPool:
         except BaseException as error:
             self._retire(child)
             if isinstance(error, asyncio.IncompleteReadError | OSError):
-                raise Failure(ErrorKind.PERMANENT, child.last_words, Cause.TARGET) from None
+                raise Failure(ErrorKind.PERMANENT, child.failure_message, Cause.TARGET) from None
             raise
-        if time.monotonic() - child.since > _SLOW_S and child.memory_bytes() > _BLOATED_BYTES:
+        if (
+            time.monotonic() - child.since > _SLOW_PAGE_S
+            and child.memory_bytes() > _RETIRE_ABOVE_BYTES
+        ):
             self._retire(child)
         else:
             self._release(child)
@@ -156,16 +160,16 @@ class ParserPool:
 
     async def _acquire(self, size: int) -> _Child:
         self._in_use.set()
-        turn: asyncio.Future[_Child] = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (size, next(self._arrivals), turn))
+        waiter: asyncio.Future[_Child] = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (size, next(self._sequence), waiter))
         self._dispatch()
         if not self._busy:
             self._grow()
         try:
-            return await turn
+            return await waiter
         except asyncio.CancelledError:
-            if turn.done() and not turn.cancelled() and not turn.exception():
-                self._release(turn.result())
+            if waiter.done() and not waiter.cancelled() and not waiter.exception():
+                self._release(waiter.result())
             raise
 
     def _release(self, child: _Child) -> None:
@@ -179,11 +183,11 @@ class ParserPool:
             if self._idle[-1].process.returncode is not None:
                 self._retire(self._idle[-1])
                 continue
-            size, _, turn = heapq.heappop(self._waiting)
+            size, _, waiter = heapq.heappop(self._waiting)
             child = self._idle.pop()
             child.since = time.monotonic()
             self._busy[child] = size
-            turn.set_result(child)
+            waiter.set_result(child)
 
     def _has_next(self) -> bool:
         """Whether the first page in the queue may go now. Cancelled calls are dropped."""
@@ -233,26 +237,33 @@ class ParserPool:
             if child:
                 self._retire(child)
 
-    async def _tend(self) -> None:
+    async def _maintain(self) -> None:
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._spare_idle_s if self._idle[1:] else None):
                     await self._in_use.wait()
             await asyncio.sleep(_CHECK_EVERY_S)
-            now = time.monotonic()
-            slow = [child for child in self._busy if now - child.since > _SLOW_S]
-            if slow:
-                self._keep_within_memory()
-            self._dispatch()  # A retired child may have made room for a large page.
-            quick = len(self._busy) - len(slow)
-            # With every child on a slow page, one more is made ready before anyone has to wait.
-            wanted = (os.cpu_count() or 1) if self._has_next() else 1 if slow else 0
-            if not self._idle and quick < wanted:
-                self._grow()
-            while self._idle[1:] and now - self._idle[0].since > self._spare_idle_s:
-                self._retire(self._idle[0])
-            if not self._busy and not self._has_next():
-                self._in_use.clear()
+            try:
+                self._resize()
+            except Exception:  # Such as no file descriptors. The next check may work.
+                traceback.print_exc()
+
+    def _resize(self) -> None:
+        """Start and stop children to fit the queue and the memory limit."""
+        now = time.monotonic()
+        slow = [child for child in self._busy if now - child.since > _SLOW_PAGE_S]
+        if slow:
+            self._keep_within_memory()
+        self._dispatch()  # A retired child may have made room for a large page.
+        quick = len(self._busy) - len(slow)
+        # If every child is on a slow page, start a spare before the next page arrives.
+        wanted = (os.cpu_count() or 1) if self._has_next() else 1 if slow else 0
+        if not self._idle and quick < wanted:
+            self._grow()
+        while self._idle[1:] and now - self._idle[0].since > self._spare_idle_s:
+            self._retire(self._idle[0])
+        if not self._busy and not self._has_next():
+            self._in_use.clear()
 
     def _keep_within_memory(self) -> None:
         sizes = {child: child.memory_bytes() for child in (*self._busy, *self._idle)}
@@ -262,7 +273,7 @@ class ParserPool:
         if sum(sizes.values()) > self._max_memory_bytes:
             largest = max(sizes, key=sizes.__getitem__)
             limit = f"{self._max_memory_bytes >> 20:,} MiB"
-            largest.last_words = f"parsing this page passed the memory limit of {limit}"
+            largest.failure_message = f"parsing this page passed the memory limit of {limit}"
             largest.kill()
 
 

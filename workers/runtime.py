@@ -41,7 +41,7 @@ from workers.truncation import encode_reply
 
 Handler = Callable[[Request], Awaitable[Result]]
 
-# Our own time-out comes just before the kernel's, because we know better whose fault it is.
+# The worker times out just before the kernel, because it knows whether the target was slow.
 _TIMEOUT_LEAD_S = 0.1
 
 
@@ -56,7 +56,7 @@ def load_settings() -> Settings:
 
 
 def run(main: Coroutine[Any, Any, None]) -> None:
-    gc.freeze()  # What the imports made is never garbage, so no call should pay to scan it.
+    gc.freeze()  # Imported objects are never garbage, so keep the collector from scanning them.
     if sys.platform == "win32":
         asyncio.run(main)
     else:
@@ -77,13 +77,13 @@ async def serve(handler: Handler, *, slow: Cause = Cause.PROVIDER) -> None:
         socket.maxmsgsize = MAX_FRAME_BYTES
         socket.connect(settings.endpoint)
         session = Session(socket, handler, slow)
-        talking = asyncio.create_task(
+        conversation = asyncio.create_task(
             session.run(Hello(VERSION, settings.token, settings.provider))
         )
-        _when_stdin_closes(talking.cancel)
-        await asyncio.wait([talking])
-        if not talking.cancelled():
-            talking.result()
+        _when_stdin_closes(conversation.cancel)
+        await asyncio.wait([conversation])
+        if not conversation.cancelled():
+            conversation.result()
 
 
 class Session:
@@ -100,7 +100,7 @@ class Session:
     async def run(self, hello: Hello) -> str:
         """Return the reason that the kernel gave for stopping."""
         self._send(hello)
-        heartbeat = asyncio.create_task(self._beat())
+        heartbeat = asyncio.create_task(self._send_heartbeats())
         try:
             while True:
                 match await self.receive():
@@ -122,7 +122,7 @@ class Session:
     async def receive(self) -> Message | None:
         return decode(await self._socket.recv())
 
-    async def _beat(self) -> None:
+    async def _send_heartbeats(self) -> None:
         while True:
             await asyncio.sleep(HEARTBEAT_INTERVAL_S)
             self._send(Heartbeat())
@@ -152,15 +152,15 @@ class Session:
         except (BadFrame, TypeError) as error:
             # Sent as it is, it would be dropped by libzmq or get this worker killed.
             message = f"the result cannot be sent: {error}"
-            unsent = Failure(ErrorKind.PERMANENT, message, Cause.TARGET, cost_uncertain=True)
-            self._send(Reply.of(request_id, unsent))
+            failure = Failure(ErrorKind.PERMANENT, message, Cause.TARGET, cost_uncertain=True)
+            self._send(Reply.of(request_id, failure))
 
     def _send(self, message: Message) -> None:
         self._socket.send(encode(message))  # Queued in order; nothing to wait for.
 
 
 def _when_stdin_closes(callback: Callable[[], object]) -> None:
-    """The kernel holds the other end of stdin and never writes, so its end is the kernel's."""
+    """The kernel holds stdin open and never writes to it, so it closes when the kernel exits."""
     loop = asyncio.get_running_loop()
 
     def watch() -> None:

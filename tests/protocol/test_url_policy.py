@@ -13,6 +13,7 @@ from protocol.url_policy import (
     MAX_URL_CHARS,
     DomainPolicy,
     Target,
+    is_loopback,
     is_public,
     looks_private,
     matches,
@@ -310,3 +311,24 @@ def test_the_http_client_agrees_on_the_host_of_an_accepted_url(url):
         theirs = httpx.URL(url)
 
         assert (normal_host(theirs.raw_host.decode()), theirs.port or 80) == target[:2]
+
+
+def test_we_may_dial_any_allowed_address_but_a_proxy_needs_all_to_be_allowed():
+    policy, target = DomainPolicy(allow_private=("127.0.0.1",)), Target("localhost", 80)
+    allowed, other = ip_address("127.0.0.1"), ip_address("::1")
+
+    assert policy.dialable(target, [other, allowed]) == [allowed]
+    assert "allow_private" in refusal(policy.dialable, target, [other])
+    policy.check_delegated(target, [allowed])
+    assert "allow_private" in refusal(policy.check_delegated, target, [allowed, other])
+
+
+def test_a_delegated_name_with_no_address_is_judged_by_its_spelling():
+    DomainPolicy().check_delegated(Target("example.org", 80), [])
+    DomainPolicy(allow_private=("wiki.corp",)).check_delegated(Target("wiki.corp", 80), [])
+    assert "private" in refusal(DomainPolicy().check_delegated, Target("wiki.corp", 80), [])
+
+
+def test_loopback_is_localhost_or_a_loopback_address():
+    assert all(map(is_loopback, ["LocalHost", "127.0.0.1", "127.9.9.9", "::1"]))
+    assert not any(map(is_loopback, ["", "0.0.0.0", "::", "localhost.example.org", "10.0.0.1"]))

@@ -1,14 +1,16 @@
 import asyncio
 import sys
+import tomllib
 from pathlib import Path
 
 import psutil
 import pytest
 
+from kernel.config import SHIPPED
 from protocol.errors import Cause, ErrorKind
 from tests.support.site import article_html
 from tests.workers.net.calls import failure_of, until
-from workers.parsers import ParserPool
+from workers.parsers import MAX_MEMORY_BYTES, ParserPool
 
 UNRULY = (sys.executable, "-P", str(Path(__file__).with_name("unruly_parser.py")))
 
@@ -65,6 +67,25 @@ async def test_a_page_too_large_for_a_frame_is_cut_with_a_warning():
         f"the page is too large: its markdown ends after {len(page.markdown):,} of "
         "40,000,000 characters"
     ]
+
+
+async def test_the_memory_limit_outlives_a_check_that_fails(monkeypatch):
+    real, faults = ParserPool._keep_within_memory, [OSError("Too many open files")]
+
+    def failing_once(pool):
+        if faults:
+            raise faults.pop()
+        real(pool)
+
+    monkeypatch.setattr(ParserPool, "_keep_within_memory", failing_once)
+    async with ParserPool(UNRULY, max_memory_bytes=200 * 2**20) as parsers:
+        assert "memory limit" in (await failure_of(parse(parsers, b"swell"))).message
+
+
+def test_a_heavy_page_meets_the_parsers_limit_before_any_shipped_readers_own():
+    for name, table in tomllib.loads(SHIPPED.read_text())["workers"].items():
+        if table["capability"] in ("extract", "browse"):
+            assert table.get("memory_limit_mb", 0) * 2**20 > 1.5 * MAX_MEMORY_BYTES, name
 
 
 async def test_slow_pages_hold_up_no_quick_one_and_cancelling_kills_only_one(tmp_path):

@@ -15,7 +15,7 @@ from workers.adapter.errors import ErrorReply
 from workers.net.client import fetch
 
 P = TypeVar("P", bound=Params)
-Answer = TypeVar("Answer")
+ParsedT = TypeVar("ParsedT")
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Call(Generic[P]):
         return self.settings.base_url + path
 
     def warn(self, warning: str) -> None:
-        """Say what only this adapter knows. It follows the provider's name."""
+        """Add a warning to the result, after the provider's name."""
         self.warnings.append(f"{self.settings.provider} {warning}")
 
     def positive_option(self, name: str, default: float) -> float:
@@ -48,13 +48,13 @@ class Call(Generic[P]):
 
 
 @dataclass(frozen=True)
-class Adapter(Generic[P, Answer]):
+class Adapter(Generic[P, ParsedT]):
     build_request: Callable[[Call[P]], httpx.Request]
-    parse_response: Callable[[httpx.Response, Call[P]], Answer]
+    parse_response: Callable[[httpx.Response, Call[P]], ParsedT]
     explain_error: Callable[[ErrorReply], Failure] = ErrorReply.by_status
 
-    async def ask(self, client: httpx.AsyncClient, call: Call[P]) -> Answer:
-        """Send the request once. Redirects are not followed: they would take the key along."""
+    async def ask(self, client: httpx.AsyncClient, call: Call[P]) -> ParsedT:
+        """Send the request once. Redirects are not followed: they would leak the key."""
         key = call.settings.api_key
         if not (key.isascii() and key.isprintable()):
             message = "the key holds a character that no key has; copy it again"
@@ -63,17 +63,17 @@ class Adapter(Generic[P, Answer]):
         request.headers.setdefault("Accept", "application/json")
         return self.interpret(await fetch(client, request), call)
 
-    def interpret(self, response: httpx.Response, call: Call[P]) -> Answer:
+    def interpret(self, response: httpx.Response, call: Call[P]) -> ParsedT:
         body = None
         if response.status_code == 200:
             try:
                 return self.parse_response(response, call)
-            except Refused as refused:
+            except ProviderRefused as refused:
                 body = refused.body
         raise self.explain_error(ErrorReply(response, call.settings.api_key, body))
 
 
-class Refused(Exception):
+class ProviderRefused(Exception):
     """Raised by `parse_response` for a 200 that holds the provider's own error."""
 
     def __init__(self, body: object = None) -> None:

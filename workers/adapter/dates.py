@@ -1,4 +1,4 @@
-"""The ways in which providers write a time."""
+"""Parses the dates and delays in providers' replies."""
 
 import re
 from contextlib import suppress

@@ -63,13 +63,13 @@ class ErrorReply:
             summary = "its API is not at this address; check base_url"
             return self.failure(ErrorKind.PERMANENT, Cause.PROVIDER, summary)
         failure = self.failure(ErrorKind.UNKNOWN, Cause.PROVIDER, "provider error")
-        failure.cost_uncertain = status != 200  # Accepted, it says, but with no answer.
+        failure.cost_uncertain = status != 200  # Another 2xx was accepted, so it may be billed.
         return failure
 
     def limited(self, wait_s: float | None = None) -> Failure:
-        """A limit that passes in a moment, or a spent allowance, whichever the reply shows."""
-        told_s = self.retry_after_s
-        if (wait := wait_s if told_s is None else told_s) is None:
+        """A rate limit or a spent quota, whichever the reply shows."""
+        header_s = self.retry_after_s
+        if (wait := wait_s if header_s is None else header_s) is None:
             is_spent = self.says("daily", "per day", "monthly", "quota")
         else:
             is_spent = wait > _LONGEST_RATE_LIMIT_S
@@ -98,12 +98,12 @@ class ErrorReply:
         self, kind: ErrorKind, cause: Cause, summary: str, wait_s: float | None = None
     ) -> Failure:
         message = summary if self.status == 200 else f"{summary} (HTTP {self.status})"
-        if words := self._own_words():
+        if words := self._provider_message():
             message += f": {words}"
         wait_s = self.retry_after_s if wait_s is None else wait_s
         return Failure(kind, message, cause, retry_after_s=wait_s)
 
-    def _own_words(self) -> str:
+    def _provider_message(self) -> str:
         if self.is_web_page:
             title = re.search(r"<title>([^<]*)", self._text, re.IGNORECASE)
             words = title[1] if title else ""
@@ -111,7 +111,7 @@ class ErrorReply:
             words = self._text
             with suppress(ValueError, RecursionError):
                 words = _message_in(json.loads(words))
-        if self._api_key:  # Before the cut, after which half a key would not be recognised.
+        if self._api_key:  # Redact first: a key that was cut in half would not be found.
             words = words.replace(self._api_key, "[key]")
         return shortened(one_line(words), _QUOTED_CHARS)
 

@@ -1,4 +1,4 @@
-"""One tool call to a provider's own MCP server. Both that we use take it with no handshake."""
+"""One tool call to a provider's own MCP server. Exa and You.com need no handshake."""
 
 import re
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 import httpx
 from msgspec import Struct
 
-from workers.adapter.call import Refused
+from workers.adapter.call import ProviderRefused
 from workers.adapter.replies import Row, body_text, load_json, malformed, shaped
 
 _REQUEST_ID = 1
 
 
-class ToolResult(Struct, rename="camel"):
+class McpToolResult(Struct, rename="camel"):
     content: list[Row] = []
     structured_content: Row | None = None
     is_error: bool | None = None
@@ -33,17 +33,17 @@ def tool_request(url: str, name: str, arguments: Row, **params: Any) -> httpx.Re
     )
 
 
-def tool_result(response: httpx.Response) -> ToolResult:
+def tool_result(response: httpx.Response) -> McpToolResult:
     """The answer among the messages of a reply, which is JSON or an event stream."""
     text = body_text(response)
     for data in [text] if text.lstrip().startswith("{") else _events(text):
         message = shaped(load_json(data), Row)
         if message.get("error"):
-            raise Refused(message["error"])
+            raise ProviderRefused(message["error"])
         if message.get("id") == _REQUEST_ID and "result" in message:
-            result = shaped(message["result"], ToolResult)
+            result = shaped(message["result"], McpToolResult)
             if result.is_error:
-                raise Refused(result.text)
+                raise ProviderRefused(result.text)
             return result
     raise malformed("it holds no result")
 

@@ -1,4 +1,4 @@
-"""Reading a 200. One that is not the provider's documented shape is an error, never an answer."""
+"""Parses a 200 response. A body that lacks the provider's documented shape is an error."""
 
 import json
 from typing import Any, TypeVar
@@ -9,12 +9,12 @@ import msgspec
 from protocol.errors import Cause, ErrorKind, Failure
 from workers.adapter.errors import looks_like_web_page
 
-Shape = TypeVar("Shape")
+ShapeT = TypeVar("ShapeT")
 # Only the envelope is typed, so that one odd field does not waste a reply that was paid for.
 Row = dict[str, Any]
 
 
-def read_json(response: httpx.Response, shape: type[Shape]) -> Shape:
+def read_json(response: httpx.Response, shape: type[ShapeT]) -> ShapeT:
     return shaped(load_json(body_text(response)), shape)
 
 
@@ -28,13 +28,13 @@ def body_text(response: httpx.Response) -> str:
 
 def load_json(text: str) -> object:
     try:
-        # Not msgspec, which refuses the half of an emoji that a cut snippet can end in.
+        # msgspec would refuse a lone surrogate, which a truncated snippet can end in.
         return json.loads(text)
     except (ValueError, RecursionError):
         raise malformed("it is not JSON") from None
 
 
-def shaped(value: object, shape: type[Shape]) -> Shape:
+def shaped(value: object, shape: type[ShapeT]) -> ShapeT:
     try:
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, UnicodeError) as error:
@@ -54,4 +54,4 @@ def amount(value: object) -> float | None:
 
 
 def dollars(units: float, unit_price: float) -> float:
-    return min(round(units * unit_price, 9), 1000.0)  # The protocol carries no more.
+    return min(round(units * unit_price, 9), 1000.0)  # The protocol's maximum.

@@ -56,14 +56,14 @@ def hits(rows: Iterable[Hit | None], cost_usd: float | None = None) -> Hits:
 
 
 def hit_count(call: Search, at_most: int = MAX_RESULTS) -> int:
-    """How many hits to ask for: some to spare if the kernel may take any out."""
+    """How many hits to ask for: extra ones if the kernel may filter some out."""
     search = call.params
     if search.max_results > at_most:
         call.warn(f"returns at most {at_most} hits for the price of one call")
-    is_sifted = (
+    is_filtered = (
         search.include_domains or search.exclude_domains or call.policy.allow or call.policy.deny
     )
-    return at_most if is_sifted else min(search.max_results, at_most)
+    return at_most if is_filtered else min(search.max_results, at_most)
 
 
 def language_among(call: Search, listed: Collection[str]) -> str | None:

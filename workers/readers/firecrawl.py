@@ -14,7 +14,7 @@ from msgspec import Struct
 from protocol.errors import Failure, declined
 from protocol.params import ExtractParams
 from protocol.url_policy import matches, parse_url
-from workers.adapter.call import Adapter, Call, Refused
+from workers.adapter.call import Adapter, Call, ProviderRefused
 from workers.adapter.errors import ErrorReply
 from workers.adapter.reader import Capture, final_url, http_status, provider_timeout_ms, serve_pages
 from workers.adapter.replies import Row, amount, dollars, malformed, read_json
@@ -23,14 +23,14 @@ X_CREDITS = 30
 _RAISE_THE_LIMIT = "raise cost_per_call and options.credits_per_call"
 
 
-class Data(Struct):
+class FirecrawlData(Struct):
     metadata: Row
     markdown: str | None = None
 
 
-class Reply(Struct):
+class FirecrawlResponse(Struct):
     success: bool
-    data: Data | None = None
+    data: FirecrawlData | None = None
 
 
 def build_request(call: Call[ExtractParams]) -> httpx.Request:
@@ -53,9 +53,9 @@ def build_request(call: Call[ExtractParams]) -> httpx.Request:
 
 
 def parse_response(response: httpx.Response, call: Call[ExtractParams]) -> Capture:
-    reply = read_json(response, Reply)
+    reply = read_json(response, FirecrawlResponse)
     if not reply.success:
-        raise Refused
+        raise ProviderRefused
     if not reply.data:
         raise malformed("it has no `data`")
     facts = reply.data.metadata

@@ -23,13 +23,13 @@ LANGUAGES = (
 )
 
 
-class Web(Struct):
+class BraveWebResults(Struct):
     results: list[Row]
 
 
-class Reply(Struct):
+class BraveResponse(Struct):
     type: str = ""
-    web: Web | None = None
+    web: BraveWebResults | None = None
 
 
 def build_request(call: Search) -> httpx.Request:
@@ -49,7 +49,7 @@ def build_request(call: Search) -> httpx.Request:
 
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
-    reply = read_json(response, Reply)
+    reply = read_json(response, BraveResponse)
     if not reply.web and reply.type != "search":
         raise malformed("it is not a search result")
     return hits(

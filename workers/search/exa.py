@@ -22,7 +22,7 @@ SEARCH_USD = 0.007
 FURTHER_HIT_USD = 0.001
 
 
-class Reply(Struct, rename="camel"):
+class ExaResponse(Struct, rename="camel"):
     results: list[Row]
     cost_dollars: Row | None = None
 
@@ -45,7 +45,7 @@ def build_request(call: Search) -> httpx.Request:
 
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
-    reply = read_json(response, Reply)
+    reply = read_json(response, ExaResponse)
     found = (
         hit(row.get("url"), row.get("title"), row.get("highlights"), row.get("publishedDate"))
         for row in reply.results

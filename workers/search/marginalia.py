@@ -17,7 +17,7 @@ from workers.adapter.search import Search, given, hit, hit_count, hits, language
 LANGUAGES = ("en", "de", "fr", "sv")
 
 
-class Reply(Struct):
+class MarginaliaResponse(Struct):
     results: list[Row]
 
 
@@ -36,7 +36,7 @@ def build_request(call: Search) -> httpx.Request:
 
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
-    rows = read_json(response, Reply).results
+    rows = read_json(response, MarginaliaResponse).results
     return hits(hit(row.get("url"), row.get("title"), row.get("description")) for row in rows)
 
 

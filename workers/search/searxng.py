@@ -24,7 +24,7 @@ from workers.page.blocks import one_line
 _RANDOM_VALUE = re.compile(r"^random(?= (?:string|int|float|sha256|uuid|color)$)")
 
 
-class Reply(Struct):
+class SearxngResponse(Struct):
     results: list[Row]
     unresponsive_engines: list[list[object]] = []
 
@@ -42,7 +42,7 @@ def build_request(call: Search) -> httpx.Request:
 
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
-    reply = read_json(response, Reply)
+    reply = read_json(response, SearxngResponse)
     failures = (": ".join(map(str, engine[:2])) for engine in reply.unresponsive_engines)
     failed = shortened(one_line("; ".join(failures)), 200)
     if reply.unresponsive_engines and not reply.results:

@@ -16,7 +16,7 @@ from workers.adapter.replies import Row, amount, dollars, malformed, read_json
 from workers.adapter.search import Search, given, hit, hit_count, hits, serve_search
 
 
-class Reply(Struct, rename="camel"):
+class SerperResponse(Struct, rename="camel"):
     search_parameters: Row | None = None
     organic: list[Row] | None = None
     credits: object = None
@@ -37,7 +37,7 @@ def build_request(call: Search) -> httpx.Request:
 
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
-    reply = read_json(response, Reply)
+    reply = read_json(response, SerperResponse)
     if reply.organic is None and reply.search_parameters is None:
         raise malformed("it has no `organic`")
     found = (

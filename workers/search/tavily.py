@@ -16,7 +16,7 @@ from workers.adapter.replies import Row, read_json
 from workers.adapter.search import Search, given, hit, hit_count, hits, serve_search
 
 
-class Reply(Struct):
+class TavilyResponse(Struct):
     results: list[Row]
 
 
@@ -37,7 +37,7 @@ def build_request(call: Search) -> httpx.Request:
 def parse_response(response: httpx.Response, call: Search) -> Hits:
     return hits(
         hit(row.get("url"), row.get("title"), row.get("content"), row.get("published_date"))
-        for row in read_json(response, Reply).results
+        for row in read_json(response, TavilyResponse).results
     )
 
 

@@ -29,7 +29,7 @@ LANGUAGES = (
 _EDITION_OF = {"nb": "no", "fil": "tl", "yue": "zh-yue"}
 
 
-class Reply(Struct):
+class WikipediaResponse(Struct):
     pages: list[Row]
 
 
@@ -48,7 +48,7 @@ def build_request(call: Search) -> httpx.Request:
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
     site = str(response.request.url.copy_with(userinfo=b"")).partition("/w/rest.php")[0]
-    return hits(_hit(row, site) for row in read_json(response, Reply).pages)
+    return hits(_hit(row, site) for row in read_json(response, WikipediaResponse).pages)
 
 
 def _hit(row: Row, site: str) -> Hit | None:

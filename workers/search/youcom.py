@@ -1,7 +1,7 @@
 """You.com's search API. Needs YDC_API_KEY.
 
 It takes 400 characters and 50 words, only the languages listed here, and domains to include or
-to exclude but not both. Every field of its reply is optional; news comes apart from the web.
+to exclude but not both. Every field of its reply is optional; news and web hits are separate lists.
 """
 
 import httpx
@@ -22,13 +22,13 @@ LANGUAGES = (
 )
 
 
-class Results(Struct):
+class YoucomResults(Struct):
     web: list[Row] | None = None
     news: list[Row] | None = None
 
 
-class Reply(Struct):
-    results: Results
+class YoucomResponse(Struct):
+    results: YoucomResults
 
 
 def search_fields(call: Search) -> Row:
@@ -44,7 +44,7 @@ def search_fields(call: Search) -> Row:
     )
 
 
-def hits_of(reply: Reply) -> Hits:
+def hits_of(reply: YoucomResponse) -> Hits:
     return hits(
         hit(
             row.get("url"),
@@ -62,7 +62,7 @@ def build_request(call: Search) -> httpx.Request:
 
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
-    return hits_of(read_json(response, Reply))
+    return hits_of(read_json(response, YoucomResponse))
 
 
 def explain_error(error: ErrorReply) -> Failure:

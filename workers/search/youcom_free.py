@@ -25,7 +25,9 @@ def build_request(call: Search) -> httpx.Request:
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
     result = tool_result(response)
-    return youcom.hits_of(shaped(result.structured_content or load_json(result.text), youcom.Reply))
+    return youcom.hits_of(
+        shaped(result.structured_content or load_json(result.text), youcom.YoucomResponse)
+    )
 
 
 def explain_error(error: ErrorReply) -> Failure:
