@@ -51,8 +51,11 @@ def _check_size(frame: bytes) -> None:
 
 def _count_values(value: object) -> int:
     if isinstance(value, dict):
-        value = list(value.values())
-    return len(value) + sum(map(_count_values, value)) if isinstance(value, list | tuple) else 0
+        return len(value) + sum(map(_count_values, value.values()))
+    if not isinstance(value, list | tuple) or not value:
+        return 0
+    # A list's items are all of one type, so a list of text need not be walked.
+    return len(value) + (0 if isinstance(value[0], str) else sum(map(_count_values, value)))
 
 
 def _unpack(frame: bytes) -> Any:

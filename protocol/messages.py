@@ -4,6 +4,7 @@ worker -> kernel:  Hello once, then Heartbeat and Reply
 kernel -> worker:  Request, Cancel, Stop
 """
 
+from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Any, Union
 
 from msgspec import Meta, Struct
@@ -19,6 +20,7 @@ HEARTBEAT_INTERVAL_S = 1.0
 CANCEL_GRACE_S = 1.0
 
 _REPLY_FIELDS = {row.result: row.reply_field for row in CAPABILITIES.values()}
+_results_of = attrgetter(*_REPLY_FIELDS.values())
 if TYPE_CHECKING:
     _TaggedParams = Params
 else:  # msgspec finds a class by its tag only in a union.
@@ -79,13 +81,13 @@ class Reply(Struct, tag="reply"):
     cancelled: bool = False
 
     def __post_init__(self) -> None:
-        fields = (*_REPLY_FIELDS.values(), "error", "cancelled")
-        if sum(bool(getattr(self, field)) for field in fields) != 1:
-            raise ValueError(f"a reply holds exactly one of {', '.join(fields[:-1])} and cancelled")
+        if sum(map(bool, (*_results_of(self), self.error, self.cancelled))) != 1:
+            results = ", ".join(_REPLY_FIELDS.values())
+            raise ValueError(f"a reply holds exactly one of {results}, error and cancelled")
 
     @property
     def result(self) -> Result | None:
-        return next(filter(None, (getattr(self, field) for field in _REPLY_FIELDS.values())), None)
+        return next(filter(None, _results_of(self)), None)
 
     @classmethod
     def of(cls, request_id: str, outcome: Result | Failure) -> "Reply":

@@ -114,28 +114,17 @@ class ParserPool:
         await asyncio.gather(*self._reaping, *(child.process.wait() for child in self._busy))
 
     async def read_document(
-        self,
-        body: bytes,
-        content_type: str,
-        url: str,
-        formats: Sequence[str],
-        *,
-        status: int = 200,
-        rendered: bool = False,
-        scope: str = "main",
+        self, body: bytes, content_type: str, url: str, formats: Sequence[str], **options: Any
     ) -> Page:
-        arguments = (body, content_type, url, tuple(formats))
-        return await self._parse(
-            "read_document", arguments, status=status, rendered=rendered, scope=scope
-        )
+        """Runs `pipeline.read_document`, which documents the options."""
+        return await self._parse("read_document", body, content_type, url, formats, **options)
 
     async def read_markdown(
-        self, markdown: str, url: str, formats: Sequence[str], *, title: str = "", status: int = 200
+        self, markdown: str, url: str, formats: Sequence[str], **options: Any
     ) -> Page:
-        arguments = (markdown, url, tuple(formats))
-        return await self._parse("read_markdown", arguments, title=title, status=status)
+        return await self._parse("read_markdown", markdown, url, formats, **options)
 
-    async def _parse(self, reader: str, arguments: tuple[Any, ...], **options: Any) -> Page:
+    async def _parse(self, reader: str, *arguments: Any, **options: Any) -> Page:
         child = await self._acquire(len(arguments[0]))
         try:
             child.send(msgpack.packb((reader, arguments, options), unicode_errors="replace"))
