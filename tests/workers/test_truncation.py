@@ -42,7 +42,8 @@ def test_long_formats_share_the_frame_and_a_short_one_stays_whole():
 
     assert page.text == "short" and set(page.markdown) == {"é"}
     assert 2 * len(page.markdown) == pytest.approx(len(page.html), rel=0.01)
-    assert 1000 < len(page.links) < 5000 and len(page.warnings) == 3
+    assert sum(map(len, page.links)) == pytest.approx(len(page.html), rel=0.01)
+    assert len(page.warnings) == 3
 
 
 def test_a_huge_title_or_a_flood_of_warnings_costs_no_content():
