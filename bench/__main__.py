@@ -17,6 +17,7 @@ TITLES = {
     "routing": "Failover and the ledger",
     "extract": "Reading a page",
     "extraction": "Extraction quality",
+    "manuals": "Manuals kept whole",
     "focus": "Focus",
     "browse": "Rendering a page",
     "deployment": "A supervised kernel",

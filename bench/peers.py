@@ -27,6 +27,14 @@ def from_npm(package: str) -> Path:
     return folder / "node_modules" / ".bin"
 
 
+def from_debian(package: str) -> Path:
+    """Return a folder that holds the package's files. Nothing is installed on the system."""
+    folder = _folder(package)
+    unpack = 'cd "$1" && apt-get download -qq "$2" && dpkg-deb --extract ./*.deb .'
+    _once(folder, ["sh", "-c", unpack, "sh", folder, package])
+    return folder
+
+
 def _folder(requirement: str) -> Path:
     return ROOT / ".cache" / "peers" / re.sub(r"\W+", "-", requirement).strip("-")
 

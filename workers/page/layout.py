@@ -9,6 +9,7 @@ from workers.page.blocks import BlockTree
 
 Floats = NDArray[Any]  # or whole numbers, or flags: whatever adds up
 Indexes = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 _LEVELS = 5
 
@@ -49,6 +50,10 @@ class Layout:
         steps -= np.bincount(self.ends, by_region, self.size + 1)
         return np.cumsum(steps[:-1])
 
+    def blocks_in(self, regions: Mask) -> Mask:
+        """For each block, whether any of these regions holds it."""
+        return self.inherited(regions) > 0
+
     def down(self, combine: np.ufunc, by_region: NDArray[Any]) -> NDArray[Any]:
         """Combine each region's value with all its ancestors', doubling the reach each round."""
         reach = self.parent
@@ -80,6 +85,6 @@ def around(values: Floats, reach: int) -> tuple[Floats, Floats]:
     return running[:-1] - padded[:size], padded[2 * reach + 1 :] - running[1:]
 
 
-def since(marked: NDArray[np.bool_]) -> Indexes:
+def since(marked: Mask) -> Indexes:
     """For each block, the latest marked block at or before it, or -1."""
     return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))

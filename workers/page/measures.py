@@ -5,7 +5,7 @@ Changing any of them means training the model again.
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cached_property
 from itertools import chain
 
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from workers.page.blocks import BOLD, CODE, ITALIC, Block, BlockTree, Box, Kind
 from workers.page.dom import About
-from workers.page.layout import Floats, Indexes, Layout, around, running_sum, shifted, since
+from workers.page.layout import Floats, Indexes, Layout, Mask, around, running_sum, shifted, since
 from workers.page.terms import names_of, words_of
 
 _LANDMARKS = (
@@ -58,6 +58,7 @@ class Measures:
         is_unpunctuated = pauses.sum() < self.size.sum() / 500  # as Thai and Lao are
         is_prose = (self.size > 80) & ((pauses > 0) | is_unpunctuated)
         self.prose = self.size * (1 - self.linked) * is_prose
+        self.has_digits = self._counts[_DIGIT] > 0
         self.is_code = np.array([block.kind is Kind.CODE for block in blocks])
         self.level = np.array([block.level for block in blocks])
         self.heading = since(self.level > 0)
@@ -72,25 +73,34 @@ class Measures:
         by_region = np.bitwise_or.reduceat(self._landmarks, layout.outer_box)
         self._within = layout.down(np.bitwise_or, by_region)[layout.own]
         self.words = words_of([_opening(block) for block in blocks])
-        self._block_tree, self._about = block_tree, about
+        self.tree, self.about = block_tree, about
 
     @cached_property
     def features(self) -> Floats:
         """A row for each feature and a column for each block."""
-        blocks = self._block_tree.blocks
+        blocks = self.tree.blocks
         rows = [
             *self._text(blocks),
-            *self._position([block.text for block in blocks], self._about),
+            *self._position([block.text for block in blocks], self.about),
             *self._neighbours(),
-            *self._regions(self._block_tree.boxes),
+            *self._regions(self.tree.boxes),
         ]
-        page = list(self._page(self._about))
+        page = list(self._page(self.about))
         everywhere = np.repeat(np.array(page, np.float32)[:, None], len(blocks), axis=1)
         return np.concatenate([np.array(rows, np.float32), everywhere])
 
-    def inside(self, *tags: str) -> NDArray[np.bool_]:
+    def inside(self, *tags: str) -> Mask:
         bits: Indexes = self._within & sum(_LANDMARK_BITS[tag] for tag in tags)
         return bits > 0
+
+    def of_kind(self, *kinds: Kind) -> Mask:
+        return np.array([block.kind in kinds for block in self.tree.blocks])
+
+    def regions_named(self, terms: Set[str]) -> Mask:
+        """For each region, whether it has one of these name words, or a tag written as `<nav`."""
+        is_wanted = np.fromiter(map(terms.__contains__, self.names.terms), bool)
+        by_box = np.logical_or.reduceat(is_wanted, self.names.starts)[self.names.group_of]
+        return np.logical_or.reduceat(by_box, self.layout.outer_box)
 
     def _text(self, blocks: list[Block]) -> Iterator[ArrayLike]:
         yield from (np.log1p(self.size), self.linked, self.level, self.is_code)

@@ -14,7 +14,7 @@ from workers.page.limits import unreadable
 from workers.page.links import Links
 from workers.page.markdown import to_markdown
 from workers.page.model import Model, shipped
-from workers.page.selection import main_content
+from workers.page.selection import Selection, main_content
 from workers.page.verdict import SHORT_PAGE, WALL_MARKUP, Sight, is_placeholder, judge, judge_status
 from workers.page.walk import read_blocks
 
@@ -44,18 +44,12 @@ def read_html(
         whole = read_blocks(tree.body, reveal=True)  # A site map has nothing else.
     if not whole.blocks:
         raise unreadable("the page has no text")
-    if scope == "page":
-        blocks = [_as_paragraph(block) for block in whole.blocks]
+    if scope == "page" and tree.body:
+        chosen = Selection(read_blocks(tree.body, whole_page=True).blocks, [])
     else:
-        blocks = main_content(whole, about, tree, model or shipped())
-    page = written(blocks, tree, Links(url, about.base), formats)
-    return replace(page, url=url, title=about.title, byline=about.byline)
-
-
-def _as_paragraph(block: Block) -> Block:
-    if block.kind is not Kind.MENU:
-        return block
-    return Block(Kind.PARAGRAPH, block.text, block.box, block.nests, [(block.text, 0, "")])
+        chosen = main_content(whole, about, model or shipped())
+    page = written(chosen.blocks, tree, Links(url, about.base), formats)
+    return replace(page, url=url, title=about.title, byline=about.byline, warnings=chosen.warnings)
 
 
 def written(

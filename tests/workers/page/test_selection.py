@@ -1,11 +1,9 @@
 """Main content, in any language and with no help from class names."""
 
-import numpy as np
 import pytest
 
-from tests.workers.page.helpers import PROSE, URL, markdown, read
+from tests.workers.page.helpers import PROSE, markdown, read
 from workers.page.model import MODEL_FILE
-from workers.page.webpage import read_html
 
 LANGUAGES = {
     "German": (
@@ -48,7 +46,7 @@ def test_a_short_page_is_still_a_page(content):
     assert "Hi" in markdown(content)
 
 
-def test_a_short_article_loses_its_chrome_and_nothing_else():
+def test_a_short_article_loses_its_boilerplate_and_nothing_else():
     page = markdown(
         "<nav><a href=/>Home</a> <a href=/a>About</a></nav>"
         "<div class=cookie-banner>We value your privacy. <button>Accept all cookies</button></div>"
@@ -75,28 +73,3 @@ def test_a_page_that_is_only_a_menu_is_that_menu():
 
 def test_an_unclosed_menu_does_not_swallow_the_page():
     assert PROSE in markdown(f"<nav><a href=/>Home</a><main><p>{PROSE}</p></main>")
-
-
-class Unsure:
-    """A model that cannot tell the second half of an article from what surrounds it."""
-
-    def chance(self, page):
-        return np.where(page.place < 3, 0.7, 0.2)
-
-
-@pytest.mark.parametrize(("kind", "paragraphs"), [("article", 6), ("website", 3)])
-def test_readability_settles_an_article_that_the_model_is_unsure_of(kind, paragraphs):
-    article = "".join(
-        f"<p class={name}>{name}: {PROSE}</p>" for name in ("aa", "bb", "cc", "dd", "ee", "ff")
-    )
-    extras = "".join(
-        f"<p class=x{a}{b}><a href=/>Read another story</a>" for a in "abcdef" for b in "abcde"
-    )
-    html = (
-        f"<meta property=og:type content={kind}><div>{article}</div><div id=related>{extras}</div>"
-    )
-
-    page = read_html(html, URL, ["text"], 200, False, Unsure())
-
-    assert page.text.count(PROSE) == paragraphs
-    assert "another story" not in page.text

@@ -1,4 +1,4 @@
-"""Pages in the shapes that coding agents read. Each keeps its content and loses its chrome."""
+"""Pages in the shapes that coding agents read. Each keeps its content and loses its boilerplate."""
 
 from pathlib import Path
 
@@ -109,7 +109,7 @@ def shape(name):
 
 
 @pytest.mark.parametrize("name", SHAPES)
-def test_content_is_kept_and_chrome_is_dropped(name):
+def test_content_is_kept_and_boilerplate_is_dropped(name):
     wanted, unwanted = SHAPES[name]
     markdown = read(shape(name)).markdown
 
