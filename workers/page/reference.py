@@ -39,7 +39,7 @@ def reference_content(page: Measures, boilerplate: Mask) -> Mask:
         content: Mask = marked & ~boilerplate
         return content
     layout, size, parent = page.layout, page.size, page.layout.levels[0]
-    is_candidate = ~boilerplate & ~(
+    is_candidate: Mask = ~boilerplate & ~(
         page.inside("header") & (page.level == 0) & ~page.inside("article")
     )
     # A run of links is a menu, unless it goes on from text beside it or is all that there is.
