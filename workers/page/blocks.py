@@ -16,10 +16,22 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069"
     "\ud800-\udfff\ufeff\ufff9-\ufffb\U000e0000-\U000e007f]"
 )
+# One variation selector picks a form of an emoji or an ideograph. More can carry hidden bytes.
+_SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]+")
 
 
 def visible(text: str) -> str:
-    return text if text.isprintable() else _INVISIBLE.sub("", text)
+    if not text.isprintable():
+        text = _INVISIBLE.sub("", text)
+    return text if text.isascii() else _SELECTORS.sub(_meaningful_selector, text)
+
+
+def _meaningful_selector(run: re.Match[str]) -> str:
+    base, selector = run.string[run.start() - 1 : run.start()], run[0][0]
+    if selector in "\ufe0e\ufe0f":
+        is_keycap = base.isdecimal() or base in ("#", "*")
+        return selector if is_keycap or (base >= "©" and not base.isspace()) else ""
+    return selector if len(run[0]) == 1 and base >= "\u2200" and not base.isspace() else ""
 
 
 def one_line(text: str) -> str:
@@ -36,6 +48,7 @@ class Kind(Enum):
     CODE = "code"
     MATH = "math"
     TABLE = "table"
+    FRAME = "frame"  # a link to a frame that was not read
     MENU = "menu"  # informs the model, and is never written
 
 
@@ -46,6 +59,7 @@ class Nest:
     tag: str  # of the list, or `blockquote`
     group: object = None  # shared by the items of one list
     number: int = 0
+    label: str | None = None  # in a list that counts with letters or Roman numerals
 
 
 @dataclass(slots=True)
@@ -79,3 +93,4 @@ class Box:
 class BlockTree:
     blocks: list[Block] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)  # parents first
+    content_box: int | None = None  # set if a module in `sites` knows where the content is

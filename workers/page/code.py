@@ -1,6 +1,7 @@
 """Reads a code block out of a highlighter's markup: its exact text and its language."""
 
 import re
+from itertools import pairwise
 
 from selectolax.lexbor import LexborNode
 
@@ -10,8 +11,14 @@ GUTTERS = word_set(
     "linenos lineno linenodiv lnt ln gutter rouge-gutter line-number line-numbers-rows "
     "linenumber react-syntax-highlighter-line-number hljs-ln-numbers blob-num"
 )
-_CLUTTER = ",".join(["button", "style", "script", "svg", *(f".{name}" for name in sorted(GUTTERS))])
+_CONTROLS = ("button", "style", "script", "svg")
+_CLUTTER = ",".join([*_CONTROLS, *(f".{name}" for name in sorted(GUTTERS))])
+_LINE_NUMBER = re.compile(r"\s*(\d{1,7})[.:|]?[^\S\n]*(?:[|│][^\S\n]*)?")
+_NUMBER_LITERAL = re.compile(r"\b(?:m|mi|mf|dv|hljs-number|token number|constant|pl-c1)\b")
+_STARTS_WITH_NUMBER = re.compile(r"\s*\d")
 _MAY_HOLD_CLUTTER = re.compile(r"<(?:button|style|script|svg)|line-?n|gutter|\bln\b|lnt|blob-num")
+_PROSE_TAGS = "p, h1, h2, h3, h4, ul, table, pre"
+_INDENTED_CODE = re.compile(r"[:{(\[>;] *\n(?:  |\t)")
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-text-|highlight-|mw-highlight-lang-"
     r"|brush:\s*|sourceCode\s+|hljs\s+(?!lang))([\w+#.]+(?:-[\w+#.]+)*)"
@@ -29,16 +36,64 @@ def is_unwrapped_block(code: LexborNode) -> bool:
     return "\n" in code.text().strip() or code.css_first("br, div") is not None
 
 
+def is_styled_block(node: LexborNode, is_monospace: bool) -> bool:
+    """Whether an element that keeps its line breaks holds code, rather than a message or poem."""
+    if node.tag != "div" and node.tag != "p" and not is_unwrapped_block(node):
+        return False
+    if any(child.mem_id != node.mem_id for child in node.css(_PROSE_TAGS)):
+        return False
+    if is_monospace or node.tag == "code" or "code" in (node.attrs.get("class") or ""):
+        return True
+    text = node.text()
+    return not text[:1].isspace() and _INDENTED_CODE.search(text) is not None
+
+
 def code_text(pre: LexborNode) -> str:
     markup = pre.inner_html or ""
     if "<" in markup:
         if _MAY_HOLD_CLUTTER.search(markup):
-            for clutter in pre.css(_CLUTTER):
-                if clutter.mem_id != pre.mem_id:
-                    clutter.decompose(recursive=False)
+            _remove_clutter(pre)
         _end_lines(pre, markup)
-    text = visible(pre.text()).replace("\xa0", " ").replace("\r", "").rstrip()
-    return text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :]
+    text = pre.text()
+    if "<" in markup and _STARTS_WITH_NUMBER.match(text):
+        _remove_line_numbers(pre, text)
+        text = pre.text()
+    return trimmed(_plain(text))
+
+
+def line_text(cell: LexborNode) -> str:
+    """One line of a listing, without the white space that only indents the markup around it."""
+    _remove_clutter(cell)
+    children = [child for child in cell.iter(include_text=True) if not child.is_empty_text_node]
+    first = cell.first_child
+    is_indented = first is not None and "\n" in (first.text_content or "")
+    holder = children[0] if len(children) == 1 and is_indented else cell
+    return _plain(holder.text()).rstrip().lstrip("\n")
+
+
+def trimmed(code: str) -> str:
+    """Without blank lines at either end. The first line keeps its indentation."""
+    code = code.rstrip()
+    return code[code.rfind("\n", 0, len(code) - len(code.lstrip())) + 1 :]
+
+
+def is_gutter(pre: LexborNode, text: str) -> bool:
+    """Whether a block is only the line numbers of the code in the next cell or column."""
+    numbers = text.split("\n") if text[-1].isdecimal() else []
+    if len(numbers) < 2 or not count_up(numbers):
+        return False
+    holder: LexborNode | None = pre
+    for _ in range(3):
+        if holder is None:
+            break
+        after = holder.next
+        if after and not after.is_element_node:
+            after = after.next
+        if after:
+            code = after.css_first("pre") if after.is_element_node else None
+            return code is not None and code.text().strip("\n").count("\n") + 1 == len(numbers)
+        holder = holder.parent
+    return False
 
 
 def code_language(pre: LexborNode) -> str:
@@ -59,6 +114,54 @@ def code_language(pre: LexborNode) -> str:
         if name and _LANGUAGE_NAME.fullmatch(name):
             return "" if name.lower() in _NO_LANGUAGE else name.lower()
     return ""
+
+
+def _plain(text: str) -> str:
+    return visible(text).replace("\xa0", " ").replace("\r", "")
+
+
+def count_up(numbers: list[str]) -> bool:
+    return all(number.strip().isdecimal() and len(number) < 12 for number in numbers) and all(
+        int(after) == int(before) + 1 for before, after in pairwise(numbers)
+    )
+
+
+def _remove_clutter(holder: LexborNode) -> None:
+    for node in holder.css(_CLUTTER):
+        # Some highlighters give a gutter's class to the whole line.
+        is_clutter = node.tag in _CONTROLS or not any(map(str.isalpha, node.text()))
+        if is_clutter and node.mem_id != holder.mem_id:
+            node.decompose(recursive=False)
+
+
+def _remove_line_numbers(pre: LexborNode, text: str) -> None:
+    """Remove numbers that have an element of their own, start every line and count up."""
+    texts = [node for node in pre.traverse(include_text=True) if node.text_content]
+    lines = text.strip().count("\n") + 1
+    first = next(node for node in texts if not node.is_empty_text_node)
+    column = (first.text_content or "").split()
+    if len(column) > 1 and 2 * len(column) - lines in (0, 1) and count_up(column):
+        first.decompose(recursive=False)  # All the numbers come first, and then all the code.
+        return
+    numbers: list[tuple[LexborNode, str]] = []
+    starts_line, is_unselectable, touches_code = True, False, False
+    for index, node in enumerate(texts):
+        content = node.text_content or ""
+        number = starts_line and not (node.prev or node.next) and _LINE_NUMBER.fullmatch(content)
+        if number and node.parent:
+            names = f"{node.parent.attrs.get('class')} {node.parent.attrs.get('style')}"
+            if _NUMBER_LITERAL.search(names):
+                return
+            numbers.append((node, number[1]))
+            is_unselectable |= "select" in names and "none" in names
+            # In highlighted data, a space or a comma comes after the number.
+            after = "".join([following.text() for following in texts[index + 1 : index + 2]])[:1]
+            touches_code |= after.isalpha() or after in ("<", "#", "/", "{", "$")
+        starts_line = content.rstrip(" \t").endswith("\n") or (starts_line and content.isspace())
+    is_margin = is_unselectable or (touches_code and len(numbers) == lines > 1)
+    if is_margin and count_up([number for _, number in numbers]):
+        for node, _ in numbers:
+            node.decompose(recursive=False)
 
 
 def _end_lines(pre: LexborNode, markup: str) -> None:

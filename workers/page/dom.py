@@ -2,16 +2,29 @@
 
 import re
 from dataclasses import dataclass
+from html import escape
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from workers.page.blocks import one_line
 from workers.page.limits import MAX_TAGS, too_deep, unreadable
+from workers.page.shadow import expose_shadow_roots, fill_slots
+from workers.page.sites import adjust_known_site
+
+Attributes = dict[str, str | None]
+
+# Old pages open these by the hundred and never close them.
+FORMATTING_TAGS = ("font", "b", "i", "u", "em", "strong", "small", "big", "span", "center")
 
 # HTML5 tree building is quadratic in depth, which is harmless below this many tags.
 _TAGS_WORTH_CHECKING = 8_000
-_HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
-_OPENS_ON_CLICK = re.compile(r"tab-?(?:pane|item|content)|accordion|collaps|spoiler|faq", re.I)
+_FORMATTING_TAG = re.compile(rf"</?(?:{'|'.join(FORMATTING_TAGS)})(?:\s[^<>]*)?>", re.I)
+_XHTML = re.compile(r"<\?xml|xmlns=.http://www.w3.org/1999/xhtml|DTD XHTML")
+_SELF_CLOSED = re.compile(
+    r"<(script|style|title|textarea|iframe|a|b|i|em|strong|span|div|pre|code|select|object|video)"
+    r"(\s[^<>]*[\"'\s]|\s?)/>(?!\s*</\1>)"
+)
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(\w+)')
 _STREAMED_SEGMENT = re.compile(r"(.*)S:([0-9a-f]+)")
 
@@ -34,22 +47,24 @@ def parse(html: str, *, rendered: bool) -> LexborHTMLParser:
     tags = html.count("<")
     if tags > MAX_TAGS:
         raise unreadable(f"the page has more tags than the limit of {MAX_TAGS:,}")
-    if tags > _TAGS_WORTH_CHECKING:
-        _refuse_deep_nesting(html)
-    tree = LexborHTMLParser(html, scripting=rendered)
+    if not rendered and _XHTML.search(html, 0, 1_000):
+        html = _from_xhtml(html)
+    if tags > _TAGS_WORTH_CHECKING and _nests_too_deep(html):
+        html = _FORMATTING_TAG.sub("", html)
+        if _nests_too_deep(html):
+            raise too_deep()
+    tree = _build(html, rendered)
+    if tree.body is None:
+        tree = _build(_frameset_as_body(tree), rendered)
+    elif not rendered and " shadowroot" in html:
+        tree = _build(expose_shadow_roots(html), rendered)
+        fill_slots(tree)
     if rendered:
         tree.strip_tags(["noscript"])
     else:
         _place_streamed_segments(tree)
+    adjust_known_site(tree)
     return tree
-
-
-def is_hidden(attributes: dict[str, str | None]) -> bool:
-    """Whether an element is out of sight. Closed tabs and accordions are only a click away."""
-    if "hidden" not in attributes and not _HIDING_STYLE.search(attributes.get("style") or ""):
-        return False
-    names = f"{attributes.get('role')} {attributes.get('class')}"
-    return attributes.get("hidden") != "until-found" and not _OPENS_ON_CLICK.search(names)
 
 
 def about(tree: LexborHTMLParser) -> About:
@@ -87,14 +102,31 @@ def _text(node: LexborNode | None) -> str:
     return one_line(node.text())[:500] if node else ""
 
 
-def _refuse_deep_nesting(html: str) -> None:
+def _build(html: str, rendered: bool) -> LexborHTMLParser:
+    # With events on, each `<option>` makes the parser scan its whole `<select>` again.
+    return LexborHTMLParser(html, scripting=rendered, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _from_xhtml(html: str) -> str:
+    """To an HTML parser `<script/>` only opens a script, which swallows the rest of the page."""
+    if html.lstrip().startswith("<?xml"):
+        html = _CDATA.sub(lambda section: escape(section[1], quote=False), html)
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", html)
+
+
+def _frameset_as_body(tree: LexborHTMLParser) -> str:
+    frames = [f"<i{(frame.html or '')[1:]}</iframe>" for frame in tree.tags("frame")]
+    head = tree.head.html if tree.head else ""
+    return f"{head}<body>{''.join(frames)}"
+
+
+def _nests_too_deep(html: str) -> bool:
     """Ask libxml2, which is linear and gives up at a depth of 2,048."""
     from lxml import etree
 
     parser = etree.HTMLParser(huge_tree=True, encoding="utf-8", collect_ids=False)
     etree.fromstring(html.encode(errors="replace"), parser)
-    if any("Excessive depth" in error.message for error in parser.error_log):
-        raise too_deep()
+    return any("Excessive depth" in error.message for error in parser.error_log)
 
 
 def _place_streamed_segments(tree: LexborHTMLParser) -> None:

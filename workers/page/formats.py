@@ -57,6 +57,8 @@ def _change_nests(before: tuple[Nest, ...], after: tuple[Nest, ...]) -> str:
     next_item = ""
     if closed and opened and closed[0].group and closed[0].group is opened[0].group:
         closed, opened, next_item = closed[1:], opened[1:], "</li><li>"
+        if after[shared].tag == "ol" and after[shared].number != before[shared].number + 1:
+            next_item = f'</li><li value="{after[shared].number}">'
     ends = [f"{'</li>' if nest.group else ''}</{nest.tag}>" for nest in reversed(closed)]
     starts = [
         f'<ol start="{nest.number}"><li>'

@@ -29,7 +29,7 @@ _SYNTAX = re.compile(
     r"(?P<tex>\\\((?:[^<`\\]|\\[^<`()])++\\\)|\\\[(?:[^<`\\]|\\[^<`\[\]])++\\\]"
     r"|\$\$[^<`$]++\$\$"
     r"|\$(?=[^\s\d])[^<`$]{1,200}(?<=\S)\$(?!\d))"
-    r"|\\(?![\w ])|\\(?=_)|`|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
+    r"|\\(?![\w ])|\\(?=_)|`|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_]|\()"
     r"|<(?=[A-Za-z/!?])|(?<=\])[(:]|&(?=#?\w{1,32};)|~(?=~)|(?<=~)~"
 )
 _BLOCK_START = re.compile(
@@ -62,6 +62,8 @@ def nested(blocks: list[Block], write: Callable[[Block], str], *, quote: str) ->
             markers = [_marker(nest, quote) for nest in nests]
             indents = [marker if marker == quote else " " * len(marker) for marker in markers]
             outer, indent = "".join(indents[:shared]), "".join(indents)
+            if (label := nests[-1].label) and shared < len(nests):
+                text = f"{label}. {text}" if block.kind is Kind.PARAGRAPH else f"{label}.\n{text}"
             first, *rest = text.split("\n")
             lines = [outer + "".join(markers[shared:]) + first]
             lines += [indent + line if line else indent.rstrip() for line in rest]

@@ -1,11 +1,21 @@
 """Tells a table of data from one that only lays out the page, and puts its cells on a grid."""
 
+import re
 from dataclasses import dataclass
+from itertools import pairwise
 
-from workers.page.blocks import BREAK, Block, Cell, Kind
+from selectolax.lexbor import LexborNode
+
+from workers.page.blocks import BREAK, Block, Cell, Kind, Span, one_line
 
 _MAX_SPAN = 50
 _MAX_CELL_BLOCKS, _MAX_CELL_CHARS = 4, 600
+_MAX_LABEL_CHARS = 80
+_LABELLED = "[aria-label], [alt], [title], svg title, input, [class], use"
+_ICONS = (
+    (re.compile(r"[-_#](?:check|checkmark|tick)\b"), "✓"),
+    (re.compile(r"(?:fa|bi|icon|lucide|octicon)-(?:times|xmark|x|cross|close)\b"), "✗"),
+)
 
 
 @dataclass(slots=True)
@@ -15,8 +25,7 @@ class CellRange:
     start: int
     end: int
     is_header: bool
-    colspan: str | None
-    rowspan: str | None
+    node: LexborNode
 
 
 def grid(rows: list[list[CellRange]], blocks: list[Block]) -> list[list[Cell]] | None:
@@ -24,25 +33,35 @@ def grid(rows: list[list[CellRange]], blocks: list[Block]) -> list[list[Cell]] |
     rows = [row for row in rows if row]
     if not rows or not _holds_data(rows, blocks):
         return None
+    # ARIA roles allow text between cells, and cells in cells. A grid has no place for either.
+    if any(a.end != b.start for a, b in pairwise([cell for row in rows for cell in row])):
+        return None
     # Spans and ragged rows must not let a small table unfold into a huge one.
     room = 200 + 8 * sum(map(len, rows))
     placed: list[dict[int, Cell]] = [{} for _ in rows]
+    used: set[int] = set()
     for y, row in enumerate(rows):
         x = 0
         for cell in row:
             while x in placed[y]:
                 x += 1
-            width, below = _span(cell.colspan), placed[y : y + _span(cell.rowspan)]
+            attributes = cell.node.attributes
+            width = _span(attributes.get("colspan") or attributes.get("aria-colspan"))
+            below = placed[y : y + _span(attributes.get("rowspan"))]
             if (room := room - width * len(below)) < 0:
                 return None
-            spans = _joined(blocks[cell.start : cell.end])
-            is_brief = sum(len(span[0]) for span in spans) < 100
+            spans = _joined(blocks[cell.start : cell.end]) or _icon_label(cell.node)
+            if spans:
+                used.add(x)
+            # A short value is repeated in each place that it spans, unless it is a row's title.
+            repeated = spans if sum(len(span[0]) for span in spans) < 100 else []
             for line in below:
-                line.update({x + offset: [] for offset in range(1, width)})
-                line[x] = spans if is_brief or line is placed[y] else []
+                line[x] = repeated
+                line.update({x + n: repeated if len(row) > 1 else [] for n in range(1, width)})
+            placed[y][x] = spans
             x += width
     placed = [line for line in placed if any(line.values())]
-    columns = sorted({x for line in placed for x, cell in line.items() if cell})
+    columns = sorted(used)
     if len(columns) < 2 or len(columns) * len(placed) > 200 + 8 * sum(map(len, rows)):
         return None
     table = [[line.get(x, []) for x in columns] for line in placed]
@@ -55,16 +74,18 @@ def _holds_data(rows: list[list[CellRange]], blocks: list[Block]) -> bool:
     has_header = len(rows[0]) > 1 and all(cell.is_header for cell in rows[0][1:])
     if len(rows) < 2 and not has_header:
         return False
+    # An infobox has its headers down the side.
+    has_header |= sum(len(row) > 1 and row[0].is_header for row in rows) >= 2
     for row in rows:
         for cell in row:
             inside = blocks[cell.start : cell.end]
-            if any(
-                block.kind is Kind.TABLE or (block.kind is Kind.CODE and "\n" in block.text)
-                for block in inside
-            ):
-                return False
+            for block in inside:
+                if block.kind is Kind.CODE and "\n" in block.text:
+                    return False
+                if block.rows and (not has_header or len(block.text) > _MAX_CELL_CHARS):
+                    return False
             if not has_header and (
-                len(inside) > _MAX_CELL_BLOCKS
+                sum(not block.nests for block in inside) > _MAX_CELL_BLOCKS
                 or sum(len(block.text) for block in inside) > _MAX_CELL_CHARS
             ):
                 return False
@@ -78,7 +99,40 @@ def _span(value: str | None) -> int:
 
 
 def _joined(blocks: list[Block]) -> Cell:
-    spans: Cell = []
-    for block in blocks:
-        spans += [("\n", BREAK, ""), *block.spans] if spans else block.spans
-    return spans
+    """A cell's blocks, one to a line. A table inside it gets a line for each row."""
+    if len(blocks) == 1 and not blocks[0].rows and not blocks[0].nests:
+        return blocks[0].spans
+    lines: list[Cell] = []
+    for index, block in enumerate(blocks):
+        item = block.nests[-1] if block.nests else None
+        if block.rows:
+            cells = [[cell for cell in row if cell] for row in block.rows]
+            lines += [_between(row, ("; ", 0, "")) for row in cells if row]
+        elif item and item.tag == "ol" and not (index and blocks[index - 1].nests == block.nests):
+            lines.append([(f"{item.number}. ", 0, ""), *block.spans])
+        elif block.kind is Kind.MENU:
+            lines.append([(block.text, 0, "")])
+        else:
+            lines.append(block.spans)
+    return _between(lines, ("\n", BREAK, ""))
+
+
+def _between(parts: list[Cell], separator: Span) -> Cell:
+    return [span for part in parts for span in (separator, *part)][1:]
+
+
+def _icon_label(cell: LexborNode) -> Cell:
+    """What a cell with no text says through an icon, an image or a checkbox."""
+    guess = None
+    for node in cell.css(_LABELLED)[:20] if cell.first_child or cell.attributes else ():
+        attributes = node.attributes
+        classes = attributes.get("class") or attributes.get("href") or ""
+        label = attributes.get("aria-label") or attributes.get("alt") or attributes.get("title")
+        if attributes.get("type") == "checkbox":
+            label = "[x]" if "checked" in attributes else "[ ]"
+        elif node.tag == "title" or "material-" in classes:
+            label = label or node.text()
+        if label := one_line(label or "")[:_MAX_LABEL_CHARS]:
+            return [(label, 0, "")]
+        guess = guess or next((sign for icon, sign in _ICONS if icon.search(classes)), None)
+    return [(guess, 0, "")] if guess else []

@@ -1,291 +1,363 @@
-"""The one walk over the DOM, which turns it into blocks and the boxes around them."""
+"""The one walk over the DOM, which turns what a person can see into blocks and their boxes."""
 
 import re
-from dataclasses import dataclass
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from workers.page import tags
-from workers.page.blocks import (
-    BREAK,
-    CODE,
-    IMAGE,
-    MATH,
-    Block,
-    BlockTree,
-    Box,
-    Kind,
-    Nest,
-    Span,
-    one_line,
+from workers.page import dom, effects, tags
+from workers.page.blocks import BOLD, CODE, IMAGE, BlockTree, Kind, one_line
+from workers.page.builder import BlockBuilder
+from workers.page.code import (
+    GUTTERS,
+    code_language,
+    code_text,
+    is_gutter,
+    is_styled_block,
+    is_unwrapped_block,
+    trimmed,
 )
-from workers.page.code import GUTTERS, code_language, code_text, is_unwrapped_block
-from workers.page.dom import is_hidden
+from workers.page.controls import control_text
+from workers.page.dom import Attributes
+from workers.page.frames import frame_link, is_sizeable
 from workers.page.limits import MAX_DEPTH, too_deep
-from workers.page.tables import CellRange, grid
+from workers.page.listings import listing
+from workers.page.sites.marks import CONTENT
+from workers.page.spacing import mark_script, needs_gap, needs_gap_in_row
+from workers.page.stylesheet import Stylesheet
+from workers.page.tabs import TAB_CLASSES, TAB_ROLES, labels_content, tab_labels
 from workers.page.tex import formula
+from workers.page.visibility import Visibility
 
-Attributes = dict[str, str | None]
+_PERMALINK = re.compile(
+    r"[\W_]*(?:(?:perma(?:nent )?link|link|anchor)(?: (?:to|for) .*)?|section titled .*)?", re.I
+)
+_PERMALINK_SIGN = re.compile(r"[\s#¶§🔗\u200b]*")
+_MAX_LABEL_CHARS = 300
+_FLATTEN_AT_DEPTH = MAX_DEPTH // 2
+_SRCDOC_DEPTH = 100  # what a frame's document counts for, so that few can nest
+_DISPLAYED_AS = {effects.TABLE: "table", effects.TABLE_ROW: "tr", effects.TABLE_CELL: "td"}
+_TABLE_PARTS = sum(_DISPLAYED_AS)
+_SPECIAL_CLASS = 1 << 20  # beside the flags of `effects`
+_INHERITED = effects.UNREADABLE | effects.KEEPS_LINES
+_NOTABLE = ~(effects.READABLE | effects.ROW | effects.MONOSPACE)
 
-_MAX_NESTS = 16  # each adds a prefix to every line inside it
-_PERMALINK = re.compile(r"[\s#¶§🔗\u200b]*")
+
+def read_blocks(
+    root: LexborNode, *, reveal: bool = False, whole_page: bool = False, rendered: bool = False
+) -> BlockTree:
+    """Read what is visible.
+
+    `whole_page` reads menus in full, and the words on form controls. `reveal` reads menus and
+    hidden parts. `rendered` says that a browser has already removed what is hidden.
+    """
+    sheet = Stylesheet(root.parser, rendered=rendered or reveal)
+    shown: frozenset[str] = frozenset()
+    while True:
+        out = BlockBuilder()
+        walk = _Walk(root.parser, out, sheet, shown, reveal=reveal, whole_page=whole_page)
+        walk.children(root, 0, "", 0, 0)
+        out.flush()
+        out.boxes[0].end = len(out.blocks)
+        visible_chars = sum([len(block.text) - block.link_chars for block in out.blocks])
+        if shown or not (shown := walk.visibility.too_large(visible_chars)):
+            return BlockTree(out.blocks, out.boxes, _content_box(out, walk.has_content_mark))
 
 
-def read_blocks(root: LexborNode, *, reveal: bool = False, whole_page: bool = False) -> BlockTree:
-    """Read what is visible. `whole_page` reads menus in full; `reveal` adds hidden parts too."""
-    walk = _Walk(reveal, whole_page or reveal)
-    walk.children(root, 0, "", 0)
-    walk.flush()
-    walk.boxes[0].end = len(walk.blocks)
-    return BlockTree(walk.blocks, walk.boxes)
-
-
-@dataclass(slots=True, eq=False)
-class _List:
-    tag: str
-    next_number: int = 1
-    item: Nest | None = None  # the latest
+def _content_box(out: BlockBuilder, is_marked: bool) -> int | None:
+    boxes = enumerate(out.boxes if is_marked else ())
+    return next((index for index, box in boxes if CONTENT in box.names), None)
 
 
 class _Walk:
-    def __init__(self, reveal: bool, whole_page: bool) -> None:
-        self.reveal = reveal
-        self.whole_page = whole_page
-        self.blocks: list[Block] = []
-        self.boxes = [Box("body", 0, 0)]
-        self.box = 0
-        self.spans: list[Span] = []
-        self.images: list[Span] = []
-        self.level = 0
-        self.nests: tuple[Nest, ...] = ()
-        self.list = _List("ul")
-        self.rows: list[list[CellRange]] = [[]]
+    def __init__(
+        self,
+        tree: LexborHTMLParser,
+        out: BlockBuilder,
+        sheet: Stylesheet,
+        shown: frozenset[str],
+        *,
+        reveal: bool,
+        whole_page: bool,
+    ) -> None:
+        self.tree, self.out, self.sheet = tree, out, sheet
+        self.reveal, self.whole_page = reveal, whole_page
+        self.visibility = Visibility(tree, sheet, shown)
+        self.has_content_mark = False
+        self.labels: dict[int, str | None] | None = None  # found when the first tab is met
+        self.known_styles: dict[tuple[object, ...], int] = {}
 
-    def children(self, parent: LexborNode, marks: int, href: str, depth: int) -> None:
-        # The hot loop. It alone recurses, so that the depth limit fits Python's stack.
-        if depth > MAX_DEPTH:
-            raise too_deep()
-        spans = self.spans
+    def children(self, parent: LexborNode, marks: int, href: str, outer: int, depth: int) -> None:
+        """The hot loop. It alone recurses, so that the depth limit fits Python's stack.
+
+        `marks` and `href` go on each span, and `outer` holds the parent's effects.
+        """
+        if depth >= _FLATTEN_AT_DEPTH:
+            _limit_depth(parent, depth)
+        out, known_styles, has_id_rules = self.out, self.known_styles, self.sheet.has_id_rules
+        spans, inherited, in_row = out.spans, outer & _INHERITED, outer & effects.ROW
         for node in parent.iter(include_text=True):
             tag = node.tag
             if tag == "-text":
                 text = node.text_content
                 if text and (spans or not text.isspace()):
-                    spans.append((text, marks, href))
+                    if inherited:
+                        self.styled_text(text, marks, href, inherited)
+                    else:
+                        spans.append((text, marks, href))
                 continue
             if tag in tags.SKIPPED or tag is None:
                 continue
-            attributes, classes = node.attributes, None
+            attributes, classes, style = node.attributes, None, inherited
             if attributes:
-                may_hide = "style" in attributes or "hidden" in attributes
-                if may_hide and not self.reveal and is_hidden(attributes):
-                    continue
                 classes = attributes.get("class")
-                is_special = classes and not tags.SPECIAL_CLASSES.isdisjoint(
-                    names := classes.split()
-                )
-                if is_special and self.skips(node, names):
+                key = (tag, classes, attributes.get("style"), has_id_rules and attributes.get("id"))
+                if (own := known_styles.get(key)) is None:
+                    own = known_styles[key] = self.effects_of(tag, attributes)
+                style = own | inherited & ~(effects.UNREADABLE if own & effects.READABLE else 0)
+                if own & _NOTABLE or "role" in attributes or "hidden" in attributes:
+                    tag = self.read_as(node, tag, attributes, own)
+                    if tag is None:
+                        continue
+            label = None
+            if self.labels and node.mem_id in self.labels:
+                if (label := self.labels[node.mem_id]) is None:
                     continue
-            if tag == "code" and not spans and is_unwrapped_block(node):
+                tag = tag if tag in tags.BOXES else "div"
+            if tag == "code" and not spans and is_unwrapped_block(node) and not out.is_inside("td"):
                 tag = "pre"
+            if tag in tags.BOXES and (out.level or tag == "button"):
+                tag = self.box_or_inline(node, tag, attributes)
             if tag in tags.BOXES:
-                if spans:
-                    self.flush()
-                outer = self.box, self.level, self.nests, self.list, self.rows
-                box = Box(tag, self.box, len(self.blocks))
-                self.box = len(self.boxes)
-                self.boxes.append(box)
+                restore = out.open_box(node, tag, attributes)
+                if label:
+                    out.add(Kind.PARAGRAPH, label, [(label, BOLD, "")])
                 if tag == "pre":
                     self.code(node)
-                elif not (tag == "nav" and self.menu(node)):
-                    if tag != "div":
-                        self.open(tag, attributes)
-                    self.children(node, marks, href, depth + 1)
-                    if spans:
-                        self.flush()
-                self.close(box, attributes)
-                self.box, self.level, self.nests, self.list, self.rows = outer
+                elif not (tag == "nav" and self.menu(node)) and not (
+                    tag == "table" and self.listing(node, depth)
+                ):
+                    self.children(node, marks, href, style, depth + 1)
+                out.close_box(node, attributes, restore)
                 continue
-            if classes and not spans and len((box := self.boxes[self.box]).names) < 100:
-                box.names += f" {classes}"  # What opens a block often names it best.
+            if not spans:
+                if classes and len((box := out.boxes[out.box]).names) < 100:
+                    box.names += f" {classes}"  # What opens a block often names it best.
+            elif in_row and needs_gap_in_row(spans[-1][0], node):
+                spans.append((" ", 0, ""))
             if tag == "a":
                 target = attributes.get("href") or ""
                 if spans and spans[-1][2] and not marks & CODE:
                     self.separate(node, is_link=target != spans[-1][2])
-                if not (target[:1] == "#" and _PERMALINK.fullmatch(node.text())):
-                    self.children(node, marks, target or href, depth + 1)
+                is_jump = target[:1] == "#" or (out.level and "#" in target)
+                if not (is_jump and _PERMALINK_SIGN.fullmatch(node.text())):
+                    self.children(node, marks, target or href, style, depth + 1)
             elif tag in tags.LEAVES:
-                self.leaf(node, tag, attributes, marks, href)
-            elif tag == "sup":
-                self.raised(node, marks, href)
-                self.children(node, marks, href, depth + 1)
+                self.leaf(node, tag, attributes, marks, href, depth)
+            elif tag == "sup" or tag == "sub":
+                start, blocks = len(spans), len(out.blocks)
+                self.children(node, marks, href, style, depth + 1)
+                if 0 < start < len(spans) and blocks == len(out.blocks):
+                    mark_script(spans, start, "^" if tag == "sup" else "_", node)
             else:
-                if (
-                    spans
-                    and spans[-1][0][-1:].isalnum()
-                    and tag not in tags.MARKS
-                    and not marks & CODE
-                ):
+                mark = tags.MARKS.get(tag, 0)
+                if spans and not mark and not marks & CODE and spans[-1][0][-1:].isalnum():
                     self.separate(node, is_link=False)
-                self.children(node, marks | tags.MARKS.get(tag, 0), href, depth + 1)
+                self.children(node, marks | mark, href, style, depth + 1)
+                if tag == "-spaced" and spans:
+                    spans.append((" ", 0, ""))
+            after = in_row and spans and node.next
+            if after and after.is_text_node and needs_gap_in_row(spans[-1][0], after):
+                spans.append((" ", 0, ""))
+
+    def effects_of(self, tag: str, attributes: Attributes) -> int:
+        found = self.sheet.effects(tag, attributes)
+        if classes := attributes.get("class"):
+            # A linked style sheet may give any class a font size of its own.
+            found |= 0 if found & effects.UNREADABLE else effects.READABLE
+            if not tags.SPECIAL_CLASSES.isdisjoint(classes.split()):
+                found |= _SPECIAL_CLASS
+        if tag in tags.BOXES or tag in tags.LEAVES:
+            found &= ~(effects.BLOCK | effects.RAISED | effects.LOWERED)
+        return found & ~effects.HIDING if self.reveal else found
+
+    def read_as(self, node: LexborNode, tag: str, attributes: Attributes, style: int) -> str | None:
+        """The tag that an element's role, classes and style amount to, or None to skip it."""
+        role = attributes.get("role")
+        names = (attributes.get("class") or "").split() if style & _SPECIAL_CLASS else []
+        if self.labels is None and (role in TAB_ROLES or not TAB_CLASSES.isdisjoint(names)):
+            self.labels = tab_labels(self.tree)
+        if self.labels and node.mem_id in self.labels:
+            return tag
+        if style & effects.CLIPPED or not tags.SCREEN_READER_TEXT.isdisjoint(names):
+            if self.out.is_inside("td", "th") and len(node.text().strip()) < 80:
+                return self.spaced()  # It says what the cell's icon means.
+            if not tags.SCREEN_READER_TEXT.isdisjoint(names):
+                return None
+        may_hide = style & effects.HIDING or ("hidden" in attributes and not self.reveal)
+        if may_hide and self.visibility.hides(node, tag, attributes, style):
+            return None
+        if names and tag != "mjx-container":
+            if self.skips(node, names):
+                return None
+            self.has_content_mark |= CONTENT in names
+            if not tags.CODE_BLOCKS.isdisjoint(names):
+                return "pre"
+        if role in tags.ROLES:
+            return tags.ROLES[role]
+        if tag in ("div", "span", "p", "code"):
+            if style & effects.KEEPS_LINES and is_styled_block(node, style & effects.MONOSPACE > 0):
+                return "pre"
+            if tag != "p" and style & _TABLE_PARTS:
+                return _DISPLAYED_AS[style & _TABLE_PARTS]
+            if style & (effects.RAISED | effects.LOWERED):
+                return "sup" if style & effects.RAISED else "sub"
+        if style & effects.BLOCK:
+            self.spaced()
+            return "-spaced" if tag == "span" else tag
+        return tag
+
+    def spaced(self) -> str:
+        """Put a gap here, and return the tag of an inline element that is followed by one."""
+        if self.out.spans:
+            self.out.spans.append((" ", 0, ""))
+        return "-spaced"
 
     def skips(self, node: LexborNode, classes: list[str]) -> bool:
+        """Read or drop an element whose class says what it is. False if it needs a walk."""
         if not tags.FORMULAS.isdisjoint(classes):
-            return self.math(formula(node))
+            return self.math(node)
         if not tags.MENUS.isdisjoint(classes):
-            self.flush()
             return self.menu(node)
-        # A page wrapper may share a name with a code gutter, but holds more than numbers.
-        return GUTTERS.isdisjoint(classes) or not node.text().strip("0123456789 \n")
+        if not tags.PERMALINKS.isdisjoint(classes):
+            return _PERMALINK.fullmatch(one_line(node.text())) is not None
+        if not GUTTERS.isdisjoint(classes):
+            # A page wrapper may share a name with a code gutter, but holds more than numbers.
+            return not node.text().strip("0123456789 \n")
+        return not tags.NOT_TEXT.isdisjoint(classes)
+
+    def box_or_inline(self, node: LexborNode, tag: str, attributes: Attributes) -> str:
+        """A heading stays one block, and a button whose words are content is not a control."""
+        out = self.out
+        if tag != "button":
+            is_part = tag in ("div", "p") and len(node.text()) < _MAX_LABEL_CHARS
+            return self.spaced() if is_part else tag
+        if out.level:
+            is_title = not out.spans or labels_content(node, attributes)
+            return self.spaced() if is_title else tag
+        if out.boxes[out.box].tag in ("summary", "dt"):
+            return self.spaced()
+        after = (node.next and node.next.text_content) or ""
+        if after.strip() or (out.spans and out.boxes[out.box].tag == "p"):
+            return "span" if after.strip() else self.spaced()  # It is part of a sentence.
+        return "div" if labels_content(node, attributes) else tag
 
     def menu(self, node: LexborNode) -> bool:
         """Menus are a third of a page's elements, so each becomes one block without a walk."""
-        if self.whole_page or node.css_first("h1, main, article, pre"):  # It was left unclosed.
+        if self.whole_page or self.reveal:
+            return False
+        if node.css_first("h1, main, article, pre"):  # It was left unclosed.
             return False
         if text := one_line(node.text(separator=" ")[:20_000])[:2_000]:
-            self.add(Block(Kind.MENU, text, self.box, self.nests, [], link_chars=len(text)))
+            self.out.add(Kind.MENU, text, [], len(text))
         return True
 
-    def open(self, tag: str, attributes: Attributes) -> None:
-        if tag == "li":
-            self.list.item = Nest(self.list.tag, self.list, self.list.next_number)
-            self.list.next_number += 1
-            self.nest(self.list.item)
-        elif tag == "ul" or tag == "ol":
-            if self.list.item and self.list.item not in self.nests:
-                self.nest(self.list.item)  # Editors often put a sublist after its item, not in it.
-            start = attributes.get("start") or ""
-            self.list = _List(tag, int(start[:8]) if start.isdecimal() else 1)
-        elif tag in tags.HEADINGS:
-            self.level = tags.HEADINGS[tag]
-        elif tag == "blockquote":
-            self.nest(Nest(tag))
-        elif tag == "table":
-            self.rows = [[]]
-        elif tag == "tr":
-            self.rows.append([])
-
-    def nest(self, nest: Nest) -> None:
-        if len(self.nests) < _MAX_NESTS:
-            self.nests += (nest,)
-
-    def close(self, box: Box, attributes: Attributes) -> None:
-        tag = box.tag
-        if tag == "td" or tag == "th":
-            spans = attributes.get("colspan"), attributes.get("rowspan")
-            self.rows[-1].append(CellRange(box.start, len(self.blocks), tag == "th", *spans))
-        elif tag == "table":
-            self.table()
-        parent = self.boxes[box.parent]
-        parent.images += box.images
-        parent.controls += box.controls
-        box.end = len(self.blocks)
-        if box.start == box.end:
-            del self.boxes[self.box :]
-        elif attributes:
-            box.names = f"{attributes.get('class') or ''}{box.names}"
-            for key in tags.NAMING:
-                if key in attributes:
-                    box.names += f" {attributes[key]}"
-            if attributes.get("aria-hidden") == "true":
-                box.names += " ariahidden"
-
-    def leaf(
-        self, node: LexborNode, tag: str, attributes: Attributes, marks: int, href: str
-    ) -> None:
-        if tag == "br":
-            if (
-                len(self.spans) > 1
-                and self.spans[-1][0].isspace()
-                and not self.spans[-1][1] & BREAK
-            ):
-                self.spans.pop()
-            if self.spans and self.spans[-1][1] & BREAK:
-                self.flush()  # Two breaks are how older pages end a paragraph.
-            elif self.spans:
-                self.spans.append(("\n", BREAK, ""))
-        elif tag == "img":
-            self.boxes[self.box].images += 1
-            if alt := attributes.get("alt"):
-                source = attributes.get("data-src") or attributes.get("src") or ""
-                classes = attributes.get("class") or ""
-                if "emoji" in classes:
-                    self.spans.append((alt, marks, href))
-                elif not href and "avatar" not in classes:
-                    self.spans.append((alt, IMAGE, source))
-        elif tag == "script":
-            if (kind := attributes.get("type") or "").startswith("math/tex"):
-                self.math((one_line(node.text()), "display" in kind))
-        elif tag == "math" or tag == "mjx-container":
-            self.math(formula(node))
-        elif attributes.get("type") == "checkbox" and "disabled" in attributes and self.nests:
-            self.spans.append(("[x] " if "checked" in attributes else "[ ] ", 0, ""))
-        elif attributes.get("type") != "hidden":
-            self.boxes[self.box].controls += 1
-
-    def raised(self, node: LexborNode, marks: int, href: str) -> None:
-        """Keep 10<sup>3</sup> from reading as 103."""
-        first = node.first_child
-        text = (first and first.text_content) or ""
-        is_power = text.lstrip("-−+").isdecimal() or (len(text) == 1 and text.isalpha())
-        if is_power and self.spans and self.spans[-1][0][-1:].isalnum():
-            self.spans.append(("^", marks, href))
+    def styled_text(self, text: str, marks: int, href: str, style: int) -> None:
+        if style & effects.UNREADABLE:
+            if text.isspace():
+                self.spaced()
+            return
+        for index, line in enumerate(text.split("\n")):
+            if index:
+                self.out.add_break()
+            if line and (self.out.spans or not line.isspace()):
+                self.out.spans.append((line, marks, href))
 
     def separate(self, node: LexborNode, *, is_link: bool) -> None:
         """Labels and links set side by side rely on CSS for the gap between them."""
-        before = node.prev
-        if before and before.tag == node.tag and self.boxes[self.box].tag not in ("p", "dt"):
-            last, first = self.spans[-1][0][-1:], node.text()[:1]
-            if last.isalnum() and (
-                first.isalnum() if is_link else first.isupper() > last.isupper()
-            ):
-                self.spans.append((" ", 0, ""))
+        out = self.out
+        is_prose = out.boxes[out.box].tag in ("p", "dt")
+        if not is_prose and needs_gap(out.spans[-1][0], node, is_link=is_link):
+            self.spaced()
 
-    def math(self, found: tuple[str, bool] | None) -> bool:
-        if found and found[0]:
-            tex, stands_alone = found
-            if stands_alone:
-                self.flush()
-                self.add(Block(Kind.MATH, tex, self.box, self.nests, [(tex, MATH, "")]))
-            else:
-                self.spans.append((tex, MATH, ""))
+    def leaf(
+        self, node: LexborNode, tag: str, attributes: Attributes, marks: int, href: str, depth: int
+    ) -> None:
+        out = self.out
+        if tag == "br":
+            out.add_break()
+        elif tag == "img":
+            self.image(attributes, marks, href)
+        elif tag == "script":
+            if (kind := attributes.get("type") or "").startswith("math/tex"):
+                out.add_math(one_line(node.text()), "display" in kind)
+        elif tag == "math" or tag == "mjx-container":
+            self.math(node)
+        elif tag in ("iframe", "embed", "object"):
+            self.frame(tag, attributes, depth)
+        elif attributes.get("type") == "checkbox" and "disabled" in attributes and out.nests:
+            out.spans.append(("[x] " if "checked" in attributes else "[ ] ", 0, ""))
+        elif attributes.get("type") != "hidden":
+            out.boxes[out.box].controls += 1
+            if self.whole_page and (text := control_text(node, tag, attributes)):
+                out.spans.append((f" {text} ", 0, ""))
+
+    def image(self, attributes: Attributes, marks: int, href: str) -> None:
+        out = self.out
+        out.boxes[out.box].images += 1
+        if alt := attributes.get("alt"):
+            classes = attributes.get("class") or ""
+            if "emoji" in classes:
+                out.spans.append((alt, marks, href))
+            elif not tags.FORMULA_IMAGES.isdisjoint(classes.split()):
+                out.add_math(one_line(alt).strip("$"), False)
+            elif not href and "avatar" not in classes:
+                source = attributes.get("data-src") or attributes.get("src") or ""
+                out.spans.append((alt, IMAGE, source))
+
+    def frame(self, tag: str, attributes: Attributes, depth: int) -> None:
+        if not is_sizeable(attributes):
+            return
+        if html := attributes.get("srcdoc"):
+            tree = dom.parse(html, rendered=False)
+            sheet = Stylesheet(tree, rendered=False)
+            inner = _Walk(
+                tree, self.out, sheet, frozenset(), reveal=self.reveal, whole_page=self.whole_page
+            )
+            if tree.body:
+                self.out.flush()
+                inner.children(tree.body, 0, "", 0, depth + _SRCDOC_DEPTH)
+                self.out.flush()
+        elif link := frame_link(tag, attributes):
+            text, address = link
+            self.out.add(Kind.FRAME, text, [(text, 0, address)], len(text))
+
+    def math(self, node: LexborNode) -> bool:
+        if found := formula(node):
+            self.out.add_math(*found)
         return found is not None
 
     def code(self, pre: LexborNode) -> None:
-        if text := code_text(pre):
-            block = Block(Kind.CODE, text, self.box, self.nests, [(text, CODE, "")])
-            block.language = code_language(pre)
-            self.add(block)
+        if (text := code_text(pre)) and not is_gutter(pre, text):
+            self.out.add_code(text, code_language(pre))
 
-    def table(self) -> None:
-        if rows := grid(self.rows, self.blocks):
-            cells = [cell for row in self.rows for cell in row]
-            merged = self.blocks[cells[0].start : cells[-1].end]
-            block = Block(Kind.TABLE, " ".join([b.text for b in merged]), self.box, self.nests, [])
-            block.link_chars, block.rows = sum(b.link_chars for b in merged), rows
-            self.blocks[cells[0].start : cells[-1].end] = [block]
-            del self.boxes[self.box + 1 :]
-            for caption in self.blocks[self.boxes[self.box].start :]:
-                caption.box = self.box
+    def listing(self, table: LexborNode, depth: int) -> bool:
+        if not (found := listing(table)):
+            return False
+        parts, is_diff = found
+        language = "diff" if is_diff else code_language(table)
+        for part in parts:
+            if isinstance(part, str):
+                self.out.add_code(trimmed(part), language)
+            else:
+                self.children(part, 0, "", 0, depth + 3)
+                self.out.flush()
+        return True
 
-    def flush(self) -> None:
-        spans = self.spans[:]
-        self.spans.clear()
-        if len(spans) == 1 and not spans[0][1] & IMAGE:
-            text = one_line(spans[0][0])
-            linked = len(text) if spans[0][2] else 0
-        else:
-            text = one_line("".join([text for text, marks, _ in spans if marks != IMAGE]))
-            linked = sum([len(text.strip()) for text, marks, to in spans if to and marks != IMAGE])
-        if text:
-            kind = Kind.HEADING if self.level else Kind.PARAGRAPH
-            self.add(
-                Block(kind, text, self.box, self.nests, spans, min(linked, len(text)), self.level)
-            )
-        else:
-            self.images += [span for span in spans if span[1] == IMAGE]
 
-    def add(self, block: Block) -> None:
-        if self.images:
-            block.images, self.images = self.images, []
-        self.blocks.append(block)
+def _limit_depth(parent: LexborNode, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise too_deep()
+    if depth == _FLATTEN_AT_DEPTH:
+        for node in parent.css(", ".join(dom.FORMATTING_TAGS)):
+            if node.mem_id != parent.mem_id:
+                node.unwrap(delete_empty=True)

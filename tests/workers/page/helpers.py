@@ -5,7 +5,12 @@ import zlib
 import pytest
 
 from protocol.errors import Failure
+from workers.page import dom
+from workers.page.blocks import Kind
+from workers.page.links import Links
+from workers.page.markdown import to_markdown
 from workers.page.pipeline import read_document
+from workers.page.walk import read_blocks
 
 URL = "https://example.org/docs/guide/"
 FORMATS = ("markdown", "text", "html", "links")
@@ -22,6 +27,13 @@ def read(body, content_type="text/html", url=URL, formats=FORMATS, **options):
 
 def markdown(html):
     return read(f"<!doctype html><meta charset=utf-8><body>{html}").markdown
+
+
+def visible_markdown(html, **options):
+    """All that the walk reads, with no choice of the main content."""
+    tree = dom.parse(html, rendered=options.get("rendered", False))
+    blocks = read_blocks(tree.body, **options).blocks
+    return to_markdown([block for block in blocks if block.kind is not Kind.MENU], Links(URL))
 
 
 def failure(*arguments, **options) -> Failure:

@@ -2,6 +2,7 @@
 
 import random
 import zlib
+from html import escape
 
 import pytest
 
@@ -16,11 +17,14 @@ SPLICES = [
     *(b"<ol start=\xc2\xb2>", b"<td colspan=99999 rowspan=0>", b"<math>", b"<svg>", b"<br>"),
     *(b"<a href='http://[' class>", b"<base href='//['>", b"<frameset>", b"<caption>", b"<!--"),
     *(b"<div hidden id='S:0'>", b"<template id='B:0'></template>", b"<span class=katex>"),
+    *(b"<div role=row>", b"<span role=cell>", b"<p role=table>", b"<td class=blob-code>"),
+    *(b"<template shadowrootmode=open>", b"<slot>", b"<style>.a{", b"<iframe srcdoc=a>"),
+    *(b"<b role=tab>", b"<p role=tabpanel>", b"<mjx-container>", b"<ol reversed type=i>"),
     *(b"<img alt=a src=b>", b"<h2>", b"<sup>", b"\xff\xfe", b"&#0;", b"&#xD800;", b"&#27;"),
 ]
 
 
-@pytest.mark.parametrize("tag", ["<div>", "<b>", "<table><tr><td>", "<ul><li>"])
+@pytest.mark.parametrize("tag", ["<div>", "<sup>", "<table><tr><td>", "<ul><li>"])
 @pytest.mark.parametrize("depth", [MAX_DEPTH + 1, 10_000, 300_000])
 def test_deep_nesting_is_refused(tag, depth):
     error = failure(tag * depth + PROSE)
@@ -32,6 +36,28 @@ def test_deep_nesting_is_refused(tag, depth):
 @pytest.mark.parametrize("tag", ["<div>", "<blockquote>", "<sup>"])
 def test_nesting_up_to_the_limit_is_read(tag):
     assert PROSE in read(tag * MAX_DEPTH + PROSE).markdown
+
+
+@pytest.mark.parametrize("tag", ["<b>", "<font size=2>", "<span class=a>", "<font><i>"])
+@pytest.mark.parametrize("count", [600, 10_000])
+def test_formatting_tags_left_open_do_not_count_as_depth(tag, count):
+    text = read("".join(f"{tag}line{n} " for n in range(count))).text
+
+    assert text.split() == [f"line{n}" for n in range(count)]
+
+
+def test_a_huge_select_is_read():
+    options = "<option selected>Port" * 30_000
+
+    assert read(f"<p>{PROSE}</p><select>{options}</select>").text == PROSE
+
+
+def test_frames_inside_frames_stop_at_the_depth_limit():
+    html = PROSE
+    for _ in range(8):
+        html = f'<iframe srcdoc="{escape(html)}"></iframe>'
+
+    assert f"limit of {MAX_DEPTH}" in failure(html).message
 
 
 def test_too_many_tags_are_refused():

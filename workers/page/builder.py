@@ -1,0 +1,147 @@
+"""Collects the text that the walk finds into blocks, and the blocks into boxes."""
+
+from selectolax.lexbor import LexborNode
+
+from workers.page import tags
+from workers.page.blocks import BREAK, CODE, IMAGE, MATH, Block, Box, Kind, Nest, Span, one_line
+from workers.page.dom import Attributes
+from workers.page.lists import ListCounter
+from workers.page.tables import CellRange, grid
+
+_MAX_NESTS = 16  # each adds a prefix to every line inside it
+
+# What `close_box` restores: the box, heading level, nests, list and table rows outside it.
+Outer = tuple[int, int, tuple[Nest, ...], ListCounter, list[list[CellRange]]]
+
+
+class BlockBuilder:
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self.boxes = [Box("body", 0, 0)]
+        self.box = 0
+        self.spans: list[Span] = []  # of the block being read
+        self.level = 0
+        self.nests: tuple[Nest, ...] = ()
+        self._images: list[Span] = []
+        self._list = ListCounter()
+        self._rows: list[list[CellRange]] = [[]]
+
+    def open_box(self, node: LexborNode, tag: str, attributes: Attributes) -> Outer:
+        if self.spans:
+            self.flush()
+        outer = self.box, self.level, self.nests, self._list, self._rows
+        self.boxes.append(Box(tag, self.box, len(self.blocks)))
+        self.box = len(self.boxes) - 1
+        if tag == "div":
+            pass
+        elif tag == "li":
+            self._nest(self._list.next_item(attributes))
+        elif tag == "ul" or tag == "ol":
+            if self._list.item and self._list.item not in self.nests:
+                self._nest(self._list.item)  # Editors often put a sublist after its item.
+            self._list = ListCounter.of(node, tag, attributes)
+        elif tag in tags.HEADINGS:
+            self.level = tags.HEADINGS[tag]
+        elif tag == "button":
+            self.level = 0
+        elif tag == "blockquote":
+            self._nest(Nest(tag))
+        elif tag == "table":
+            self._rows = [[]]
+        elif tag == "tr":
+            self._rows.append([])
+        return outer
+
+    def close_box(self, node: LexborNode, attributes: Attributes, outer: Outer) -> None:
+        if self.spans:
+            self.flush()
+        box = self.boxes[self.box]
+        tag = box.tag
+        if tag == "td" or tag == "th":
+            self._rows[-1].append(CellRange(box.start, len(self.blocks), tag == "th", node))
+        elif tag == "table":
+            self._merge_cells()
+        parent = self.boxes[box.parent]
+        parent.images += box.images
+        parent.controls += box.controls
+        box.end = len(self.blocks)
+        if box.start == box.end:
+            del self.boxes[self.box :]
+        elif attributes:
+            box.names = f"{attributes.get('class') or ''}{box.names}"
+            for key in tags.NAMING:
+                if key in attributes:
+                    box.names += f" {attributes[key]}"
+            if attributes.get("aria-hidden") == "true":
+                box.names += " ariahidden"
+        self.box, self.level, self.nests, self._list, self._rows = outer
+
+    def is_inside(self, *box_tags: str) -> bool:
+        """Whether the current box, or one of the two around it, has one of these tags."""
+        box = self.boxes[self.box]
+        parent = self.boxes[box.parent]
+        return any(near.tag in box_tags for near in (box, parent, self.boxes[parent.parent]))
+
+    def add_break(self) -> None:
+        spans = self.spans
+        if len(spans) > 1 and spans[-1][0].isspace() and not spans[-1][1] & BREAK:
+            spans.pop()
+        if spans and spans[-1][1] & BREAK:
+            self.flush()  # Two breaks are how older pages end a paragraph.
+        elif spans:
+            spans.append(("\n", BREAK, ""))
+
+    def add_math(self, tex: str, stands_alone: bool) -> None:
+        if tex and stands_alone:
+            self.add(Kind.MATH, tex, [(tex, MATH, "")])
+        elif tex:
+            self.spans.append((tex, MATH, ""))
+
+    def add_code(self, text: str, language: str) -> None:
+        if text:
+            self.add(Kind.CODE, text, [(text, CODE, "")]).language = language
+
+    def add(self, kind: Kind, text: str, spans: list[Span], link_chars: int = 0) -> Block:
+        """Add a block after the text that is waiting."""
+        if self.spans:
+            self.flush()
+        block = Block(kind, text, self.box, self.nests, spans, link_chars)
+        if self._images:
+            block.images, self._images = self._images, []
+        self.blocks.append(block)
+        return block
+
+    def flush(self) -> None:
+        """End the paragraph or heading being read."""
+        spans = self.spans[:]
+        self.spans.clear()
+        if len(spans) == 1 and not spans[0][1] & IMAGE:
+            text = one_line(spans[0][0])
+            linked = len(text) if spans[0][2] else 0
+        else:
+            text = one_line("".join([text for text, marks, _ in spans if marks != IMAGE]))
+            linked = sum([len(text.strip()) for text, marks, to in spans if to and marks != IMAGE])
+        if text:
+            kind = Kind.HEADING if self.level else Kind.PARAGRAPH
+            self.add(kind, text, spans, min(linked, len(text))).level = self.level
+        else:
+            self._images += [span for span in spans if span[1] == IMAGE]
+
+    def _nest(self, nest: Nest) -> None:
+        if len(self.nests) < _MAX_NESTS:
+            self.nests += (nest,)
+
+    def _merge_cells(self) -> None:
+        if not (rows := grid(self._rows, self.blocks)):
+            return
+        cells = [cell for row in self._rows for cell in row]
+        merged = self.blocks[cells[0].start : cells[-1].end]
+        if not merged:
+            return
+        block = Block(Kind.TABLE, " ".join([b.text for b in merged]), self.box, self.nests, [])
+        block.link_chars, block.rows = sum(b.link_chars for b in merged), rows
+        self.blocks[cells[0].start : cells[-1].end] = [block]
+        self._images = []  # The last cells' icons are in the table.
+        del self.boxes[self.box + 1 :]
+        for caption in self.blocks[self.boxes[self.box].start :]:
+            caption.box = self.box

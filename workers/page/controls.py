@@ -1,0 +1,22 @@
+"""The words that a form's controls show."""
+
+from selectolax.lexbor import LexborNode
+
+from workers.page.dom import Attributes
+
+_MAX_OPTIONS = 50
+
+
+def control_text(node: LexborNode, tag: str, attributes: Attributes) -> str | None:
+    if tag == "select":
+        options = node.css("option")
+        listed = " / ".join([option.text().strip() for option in options[:_MAX_OPTIONS]])
+        more = len(options) - _MAX_OPTIONS
+        return f"{listed} (and {more:,} more)" if more > 0 else listed
+    if tag == "textarea":
+        return node.text().strip() or attributes.get("placeholder")
+    kind = (attributes.get("type") or "").lower()
+    if kind in ("checkbox", "radio"):
+        return "[x]" if "checked" in attributes else "[ ]"
+    value = None if kind == "password" else attributes.get("value")
+    return value or attributes.get("placeholder")

@@ -1,0 +1,18 @@
+"""Adjusts the markup of a few well-known generators, so that the general rules read it well."""
+
+from selectolax.lexbor import LexborHTMLParser
+
+from workers.page.sites import gitea, javadoc, rustdoc
+
+_SITES = (
+    (gitea.matches, gitea.adjust),
+    (javadoc.matches, javadoc.adjust),
+    (rustdoc.matches, rustdoc.adjust),
+)
+
+
+def adjust_known_site(tree: LexborHTMLParser) -> None:
+    if body := tree.body:
+        for matches, adjust in _SITES:
+            if matches(body):
+                adjust(body)

@@ -1,0 +1,39 @@
+"""Gitea and its fork Forgejo. Their pages are mostly short labels, which look like boilerplate."""
+
+from selectolax.lexbor import LexborNode
+
+from workers.page.sites.marks import BOILERPLATE, CONTENT, mark
+
+_HIDDEN = ".ui.modal, .ui.dropdown > .menu, .tippy-target, .raw-content"
+_CONTROLS = (
+    ".secondary-nav, .header-wrapper, .repo-button-row, .list-header, .issue-list-toolbar-right, "
+    ".issue-title-buttons, .diff-detail-actions, .diff-file-header-actions, .file-actions, "
+    ".file-header-right, .comment-header-right, .repo-view-file-tree-container, .ui.watching, "
+    ".ui.pull.tabs, .select-branch, .timeline > .ui.warning.message, .issue-content-right form"
+)
+_STATES = {
+    "octicon-issue-opened": "Open",
+    "octicon-issue-closed": "Closed",
+    "octicon-git-merge": "Merged",
+    "octicon-git-pull-request-closed": "Closed",
+    "octicon-git-pull-request-draft": "Draft",
+}
+
+
+def matches(body: LexborNode) -> bool:
+    return any(child.attributes.get("class") == "full height" for child in body.iter())
+
+
+def adjust(body: LexborNode) -> None:
+    mark(body, ".page-content.repository, .page-content.dashboard.issues", CONTENT)
+    mark(body, _CONTROLS, BOILERPLATE)
+    for node in body.css(_HIDDEN):
+        node.decompose(recursive=False)
+    # A list of issues shows each one's state only as an icon.
+    for icon in body.css("#issue-list .flex-item-leading svg, #issue-list .flex-item-icon svg"):
+        for name in (icon.attrs.get("class") or "").split():
+            if name in _STATES:
+                icon.insert_after(_STATES[name])
+    for bar in body.css(".diff-file-header .diff-stats-bar"):
+        if bar.parent:
+            bar.parent.attrs["hidden"] = ""  # A count of lines, which would read as part of a name.

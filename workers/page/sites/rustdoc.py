@@ -1,0 +1,17 @@
+"""Rustdoc, as on docs.rs."""
+
+from selectolax.lexbor import LexborNode
+
+from workers.page.sites.marks import BOILERPLATE, CONTENT, mark
+
+_CONTROLS = "#copy-path, summary.hideme, a.src, a.srclink, .out-of-band, a.test-arrow, a.tooltip"
+
+
+def matches(body: LexborNode) -> bool:
+    return "rustdoc" in (body.attrs.get("class") or "")
+
+
+def adjust(body: LexborNode) -> None:
+    mark(body, "#main-content", CONTENT)
+    mark(body, _CONTROLS, BOILERPLATE)
+    mark(body, "pre.rust", "language-rust")

@@ -1,0 +1,124 @@
+"""Decides which elements a person cannot see, without running a browser.
+
+Closed tabs and accordions count as visible, because they are one click away. Scripts often show
+what a class or `opacity: 0` hides, so that is left out only if it is a small part of the page.
+"""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from workers.page.dom import Attributes
+from workers.page.effects import CLIPPED, FADED, UNDISPLAYED, WHITE, background, parse_declarations
+from workers.page.stylesheet import Stylesheet
+from workers.page.tabs import POPUP_NAME, controlled_id
+
+# How much text one group of doubtful elements may hold and still be left out.
+_FEW_CHARS, _MAX_CHARS, _MAX_SHARE = 300, 2_000, 0.2
+_PANEL_NAME = re.compile(
+    r"tab-?(?:pane|item|content)|tabs?_+(?:panel|content)|tabbed|accordion|collaps|spoiler|faq"
+    r"|(?:read|show)[-_]?more|answer|toggle[-_]content",
+    re.I,
+)
+_ANIMATED_NAME = re.compile(r"fade|anim|reveal|slid|carousel|swiper|slick|aos|wow|data-w-id", re.I)
+_TOGGLES = '[aria-controls], [data-bs-toggle], [data-toggle], [role="tab"]'
+_ANCESTORS_TO_ASK = 30
+
+
+class Visibility:
+    def __init__(self, tree: LexborHTMLParser, sheet: Stylesheet, shown: frozenset[str]) -> None:
+        """`shown` names the groups that an earlier walk found too large to leave out."""
+        self._tree, self._sheet, self._shown = tree, sheet, shown
+        self._left_out: Counter[str] = Counter()
+
+    def hides(self, node: LexborNode, tag: str, attributes: Attributes, effects: int) -> bool:
+        if effects & WHITE and not self._is_on_white(node):
+            effects &= ~WHITE
+        is_marked = "hidden" in attributes
+        if not (is_marked or effects & (UNDISPLAYED | FADED | CLIPPED | WHITE)):
+            return False
+        if self._is_closed_panel(node, attributes):
+            return False
+        if is_marked or self._sheet.effects_of(attributes.get("style") or "") & UNDISPLAYED:
+            return True
+        classes = attributes.get("class") or ""
+        if not effects & UNDISPLAYED and _ANIMATED_NAME.search(f"{classes} {' '.join(attributes)}"):
+            return False
+        if effects & CLIPPED:
+            return True
+        # Every paragraph of a page may fade in separately, so all faded elements are one group.
+        group = f"{tag}.{classes}" if effects & UNDISPLAYED else "faded"
+        if group in self._shown or (size := len(" ".join(node.text().split()))) > _MAX_CHARS:
+            return False
+        self._left_out[group] += size
+        return True
+
+    def too_large(self, visible_chars: int) -> frozenset[str]:
+        """The groups that hold too much of the page to be left out on a guess."""
+        limit = max(min(_FEW_CHARS, visible_chars), _MAX_SHARE * visible_chars)
+        return frozenset(group for group, size in self._left_out.items() if size > limit)
+
+    def _is_closed_panel(self, node: LexborNode, attributes: Attributes) -> bool:
+        role = attributes.get("role")
+        if role == "tabpanel" or attributes.get("hidden") == "until-found":
+            return True
+        names = f"{role} {attributes.get('class')}"
+        if _PANEL_NAME.search(names):
+            return True
+        if POPUP_NAME.search(f"{names} {attributes.get('id')}"):
+            return False
+        if role == "region" and "aria-labelledby" in attributes:
+            return True
+        if "id" in attributes and attributes["id"] in self._controlled_ids:
+            return True
+        return node.tag != "span" and _follows_toggle(node)
+
+    @cached_property
+    def _controlled_ids(self) -> set[str | None]:
+        toggles = [node.attributes for node in self._tree.css(_TOGGLES)]
+        return {controlled_id(toggle) for toggle in toggles if "aria-haspopup" not in toggle}
+
+    def _is_on_white(self, node: LexborNode | None) -> bool:
+        """Whether the background is known to be white. A rule that we cannot see may darken it."""
+        for _ in range(_ANCESTORS_TO_ASK):
+            if node is None or not node.is_element_node:
+                return not self._has_unknown_rules
+            attributes = node.attributes
+            declarations = self._sheet.declarations(node.tag or "", attributes)
+            style = parse_declarations(
+                f"background:{attributes.get('bgcolor') or ''};{declarations}"
+            )
+            if colour := background(style):
+                return colour == "white"
+            if "position" in style or "background" in attributes:
+                return False
+            if "class" in attributes and self._has_unknown_rules:
+                return False
+            node = node.parent
+        return False
+
+    @cached_property
+    def _has_unknown_rules(self) -> bool:
+        links = self._tree.css_first('link[rel~="stylesheet"], script[src]')
+        return self._sheet.sets_backgrounds or links is not None
+
+
+def _follows_toggle(node: LexborNode) -> bool:
+    """Whether the element just before is, or wraps, the button of an accordion."""
+    toggle = node.prev
+    if toggle and not toggle.is_element_node:
+        toggle = toggle.prev
+    for _ in range(3):
+        if toggle is None or not toggle.is_element_node:
+            return False
+        attributes = toggle.attributes
+        classes = attributes.get("class") or ""
+        if "aria-haspopup" in attributes or POPUP_NAME.search(classes):
+            return False
+        is_header = toggle.tag in ("button", "dt", "h2", "h3", "h4", "h5") or "title" in classes
+        if "aria-expanded" in attributes or (is_header and _PANEL_NAME.search(classes)):
+            return True
+        toggle = next(toggle.iter(), None)
+    return False
