@@ -1,5 +1,7 @@
-"""What the Claude Code plugin itself costs, in characters of context and in time."""
+"""What the Claude Code plugin itself costs, in characters of context and in time.
+A hook's time includes the shell that starts it; the bare Python beside it starts with no shell."""
 
+import itertools
 import json
 import os
 import statistics
@@ -13,7 +15,17 @@ import pytest
 
 from bench.report import Row, ratio_row
 from plugin.ladder import policy
-from tests.plugin.kit import OPUS, PLUGIN, Host, answered, append, asked, hooks_for, run_line
+from tests.plugin.kit import (
+    OPUS,
+    PLUGIN,
+    Host,
+    answered,
+    append,
+    asked,
+    hooks_for,
+    reading,
+    run_line,
+)
 from tests.support.claude_code import ClaudeCode
 
 ROUNDS = 101
@@ -54,6 +66,7 @@ def _characters(folder):
 def _hooks(folder):
     host, gated = Host(folder / "hooks"), Host(folder / "gated")
     for each in (host, gated):
+        each.prompt("Please change " + ", ".join(f"src/module{n}.py" for n in range(50)))
         each.command("models", "scout=sonnet")
     rules = [{"patterns": [r"\bapi[_ ]key\b"], "paths": [".env", "*.pem", "secrets/*"]}]
     (gated.project / ".claude/frugal-sensitivity.json").write_text(json.dumps(rules))
@@ -62,10 +75,27 @@ def _hooks(folder):
     spawn = {"subagent_type": "frugal:scout", "prompt": "Find the retry logic. " * 20}
     search = {"command": "cd src && grep -rn 'def main' . 2>/dev/null | head -20"}
 
+    numbers = itertools.count()
+    read = {"tool_name": "Read", "tool_input": {"file_path": "/app/src/module7.py"}}
+    edit = {**read, "tool_name": "Edit"}
+
+    def ten_reads(*model):
+        return [line for _ in range(10) for line in reading(f"{next(numbers)}.py", 2000, *model)]
+
     def run_a_worker():
-        output = {"type": "user", "message": {"content": [{"tool_use_id": "t", "x": "y" * 8000}]}}
-        host.work(asked("find"), *(line for _ in range(10) for line in (answered(), output)))
-        append(host.transcript, answered(OPUS), output)
+        host.fire("SessionEnd")
+        host.transcript.unlink(missing_ok=True)
+        host.fire("SessionStart")
+        host.work(asked("find"), *ten_reads(), answered())
+
+    def take_a_turn():
+        run_a_worker()
+        host.fire("SubagentStop", agent_type="frugal:scout", **worker)
+        append(host.transcript, *ten_reads(OPUS), answered(OPUS))
+
+    def spend_the_budget():
+        gated.env["FRUGAL_INLINE_BUDGET"] = "0"
+        gated.prompt()
 
     def open_a_session():
         ending.prompt()
@@ -75,20 +105,28 @@ def _hooks(folder):
     cases = {
         "session start": (host, "SessionStart", {}, None),
         "prompt": (host, "UserPromptSubmit", {"prompt": "go"}, None),
-        "Read": (host, "PreToolUse", {"tool_name": "Read"}, host.prompt),
+        "Read": (host, "PreToolUse", read, host.prompt),
+        "Edit": (host, "PreToolUse", edit, None),
         "Bash": (host, "PreToolUse", {"tool_name": "Bash", "tool_input": search}, host.prompt),
+        "denied Bash, with gate rules": (
+            gated,
+            "PreToolUse",
+            {"tool_name": "Bash", "tool_input": search},
+            spend_the_budget,
+        ),
         "spawn": (host, "PreToolUse", {"tool_name": "Agent", "tool_input": spawn}, None),
         "gated spawn": (gated, "PreToolUse", {"tool_name": "Agent", "tool_input": spawn}, None),
         "after a spawn": (host, "PostToolUse", {"tool_name": "Agent"}, None),
         "stop of a ten-request worker": (host, "SubagentStop", worker, run_a_worker),
+        "end of a ten-request turn": (host, "Stop", {}, take_a_turn),
         "session end": (ending, "SessionEnd", {}, open_a_session),
     }
     for name, (on, event_name, fields, prepare) in cases.items():
         [hook] = hooks_for(event_name, fields.get("tool_name"))
         event = on.event(event_name, **fields)
         ours, bare = _medians(
-            (on, [PLUGIN / "run.py", hook["args"][-1]], event),
-            (on, ["-c", "pass"], event),
+            (on, [*on.shell, hook["command"]], event),
+            (on, [*PYTHON, "-c", "pass"], event),
             prepare=prepare,
         )
         yield ratio_row(f"Plugin hook: {name}", ours, "bare Python", bare, at_most=2.5)
@@ -101,7 +139,7 @@ def _badge(folder):
         append(host.metrics, *map(_recorded_run, range(count)))
         host.command("setup-statusline")
         launcher = host.config / "frugal/statusline.py"
-        commands.append((host, [launcher, PLUGIN], {"session_id": "session-0"}))
+        commands.append((host, [*PYTHON, launcher, PLUGIN], {"session_id": "session-0"}))
     first = _milliseconds(*commands[0])
     many, few = _medians(*commands)
     yield ratio_row("Badge at 100,000 records", many, "at 10", few, at_most=1.1)
@@ -124,8 +162,7 @@ def _medians(*commands, prepare=None):
 
 def _milliseconds(host, arguments, event):
     stdin = json.dumps(event).encode()
+    env = host.env | {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), "FRUGAL_PYTHON": PYTHON[0]}
     started = time.perf_counter()
-    subprocess.run(
-        [*PYTHON, *arguments], input=stdin, env=host.env, capture_output=True, check=True
-    )
+    subprocess.run(arguments, input=stdin, env=env, capture_output=True, check=True)
     return (time.perf_counter() - started) * 1000

@@ -8,7 +8,7 @@ from frugal_cli.bill import tables
 from frugal_cli.bill.figures import Bill, Totals
 from frugal_cli.output import clean
 from kernel import format_usd
-from plugin.ladder.bill import Bill as ModelBill
+from plugin.ladder.bill import ModelBill
 
 _MAX_DAYS = 92
 _CALLS = {"wins": "Won", "empty": "Found nothing", "errors": "Failed", "cache_hits": "From cache"}

@@ -7,7 +7,7 @@ from frugal_cli import output
 from frugal_cli.bill import tables
 from frugal_cli.bill.figures import Bill, Totals
 from frugal_cli.output import Styled
-from plugin.ladder.bill import Bill as ModelBill
+from plugin.ladder.bill import ModelBill
 
 _MAX_DAYS = 31
 _EIGHTHS = " ▏▎▍▌▋▊▉"

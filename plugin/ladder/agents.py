@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .fastjson import Json
 
 PREFIX = "frugal:"
+SEARCH_AGENTS = ("frugal:scout", "frugal:extractor")
 ALIASES = ("haiku", "sonnet", "opus", "fable")
 BUILT_IN = ("explore", "plan", "general-purpose", "claude")  # These run on the main model.
 
@@ -23,7 +24,7 @@ def ours() -> list[str]:
 
 
 def default_model(agent: str) -> str | None:
-    """The model in an agent's file, "inherit" for the main model, or None for a stranger."""
+    """The model in an agent's file, "inherit" for the main model, or None if unknown."""
     if agent.startswith(PREFIX):
         paths = [files.in_plugin("agents", short_name(agent) + ".md")]
     else:
@@ -39,7 +40,7 @@ def default_model(agent: str) -> str | None:
 
 
 def describe(worker_transcript: str) -> Json:
-    """What Claude Code noted when it started a worker: `agentType`, `model` and any `name`."""
+    """What Claude Code recorded when it started a worker: `agentType`, `model` and any `name`."""
     path = worker_transcript.removesuffix(".jsonl") + ".meta.json"
     return fastjson.parse_object(files.read_bytes(path)) or {}
 

@@ -10,16 +10,18 @@ from . import files, records
 from .agents import ALIASES
 from .prices import DOLLAR, TOP_TIER, Prices, dollars
 
-__all__ = ["Bill", "load"]
+__all__ = ["ModelBill", "load"]
 
 _SESSIONS_SHOWN = 5
+# The row for costs that belong to no agent. With it, every table adds up to the total.
+_PLUGIN_ROW = "(policy, denials)"
 
 
-def load(since: float | None = None, *, path: str | None = None) -> Bill:
+def load(since: float | None = None, *, path: str | None = None) -> ModelBill:
     """The bill since a time in epoch seconds. A missing file gives an empty bill."""
     prices = Prices()
-    bill = Bill(prices)
-    reader = records.Reader(prices)
+    bill = ModelBill(prices)
+    reader = records.RecordReader(prices)
     now = time.time()
     for line, _ in files.lines(path or files.metrics_path()):
         record = reader.read(line)
@@ -37,13 +39,14 @@ def command(typed: str) -> str:
     return load(time.time() - int(days[:9]) * 86400 if typed else None).as_text()
 
 
-class Bill:
+class ModelBill:
     def __init__(self, prices: Prices) -> None:
         self._prices = prices
         self._total: Counter[str] = Counter()
         self._tiers: dict[str, Counter[str]] = defaultdict(Counter)
         self._agents: dict[str, Counter[str]] = defaultdict(Counter)
         self._sessions: dict[str, Counter[str]] = defaultdict(Counter)
+        self._plugin: Counter[str] = Counter()
         self._recent: dict[str, dict[str, int]] = defaultdict(dict)
         self._tier_of_agent: dict[str, str] = {}
         self._unpriced: set[str] = set()
@@ -62,7 +65,7 @@ class Bill:
             "delegation_rate": _rate(self._total["delegated_prompts"], self._total["prompts"]),
             "escalation_rate": _rate(self._total["escalations"], self._total["runs"]),
             "tiers": rows(self._tiers_in_order()),
-            "agents": rows(dict(sorted(self._agents.items()))),
+            "agents": rows(self._agents_in_order()),
             "sessions": rows(self._sessions),
             "unpriced_models": sorted(self._unpriced),
             "runs_without_main_model": self._total["runs_without_main_model"],
@@ -75,9 +78,8 @@ class Bill:
         if self.is_empty:
             return "\n".join(["No worker runs are recorded.", *self._notes()])
         total = self._total
-        latest = list(self._sessions.items())[-_SESSIONS_SHOWN:]
         summary = [
-            ["The workers' tokens on the main model", _money(total["baseline"])],
+            ["Work that the main loop was spared", _money(total["baseline"])],
             ["What the workers cost", _money(total["cost"])],
             ["Overhead: briefs, replies, policy, denials", _money(total["overhead"])],
             ["Saved (an estimate)", _money(records.saved(total))],
@@ -88,8 +90,8 @@ class Bill:
         ]
         blocks = [
             _table("Tier", self._tiers_in_order()),
-            _table("Agent", dict(sorted(self._agents.items()))),
-            _table("Latest sessions", dict(latest)),
+            _table("Agent", self._agents_in_order()),
+            _table("Session", self._latest_sessions()),
             _align(summary),
             rates,
             [f"Advice: {line}" for line in records.advice(self._recent)],
@@ -111,17 +113,35 @@ class Bill:
                 tallies += [self._agents[agent], self._tiers[tier]]
                 if records.is_recent(record.time, now):
                     tallies.append(self._recent[agent])
+            else:
+                records.add(self._plugin, {"overhead": share["overhead"]})
             for tally in tallies:
                 records.add(tally, share)
 
     def _tiers_in_order(self) -> dict[str, Counter[str]]:
-        return {name: self._tiers[name] for name in (*ALIASES, *self._tiers) if name in self._tiers}
+        names = [name for name in (*ALIASES, *self._tiers) if name in self._tiers]
+        return {name: self._tiers[name] for name in names} | self._plugin_row()
+
+    def _agents_in_order(self) -> dict[str, Counter[str]]:
+        return dict(sorted(self._agents.items())) | self._plugin_row()
+
+    def _plugin_row(self) -> dict[str, Counter[str]]:
+        return {_PLUGIN_ROW: self._plugin} if self._plugin["overhead"] else {}
+
+    def _latest_sessions(self) -> dict[str, Counter[str]]:
+        sessions = list(self._sessions.items())
+        earlier: dict[str, Counter[str]] = defaultdict(Counter)
+        for _, tally in sessions[:-_SESSIONS_SHOWN]:
+            records.add(earlier[f"({len(sessions) - _SESSIONS_SHOWN} earlier)"], tally)
+        return {**earlier, **dict(sessions[-_SESSIONS_SHOWN:])}
 
     def _notes(self) -> list[str]:
         notes = list(self._prices.problems)
         if self._unpriced:
             names = ", ".join(map(records.printable, sorted(self._unpriced)))
             notes.append(f"Unpriced, so left out: {names}. Add prices in {self._prices.path}.")
+        if runs := self._total["old_runs"]:
+            notes.append(f"Runs from older versions, credited even if they were repeated: {runs}")
         if runs := self._total["runs_without_main_model"]:
             notes.append(
                 f"Runs with no main model, compared with the top tier ({TOP_TIER}): {runs}"
@@ -153,14 +173,13 @@ def _money(amount: int) -> str:
 
 
 def _table(title: str, tallies: dict[str, Counter[str]]) -> list[str]:
-    rows = [[title, "Runs", "Failed", "Cost", "Saved"]]
+    rows = [[title, "Runs", "Failed", "Spared", "Cost", "Overhead", "Saved"]]
     for name, tally in tallies.items():
-        money = [_money(tally["cost"]), _money(records.saved(tally))]
-        if tally["unpriced_runs"] and not tally["cost"]:
-            money[0] = "unpriced"
-        rows.append(
-            [records.printable(name), str(tally["runs"]), str(tally["escalations"]), *money]
-        )
+        is_unpriced = tally["unpriced_runs"] and not tally["cost"]
+        counts = [str(tally["runs"]), str(tally["escalations"])]
+        cost = "unpriced" if is_unpriced else _money(tally["cost"])
+        money = [_money(tally["baseline"]), cost, _money(tally["overhead"])]
+        rows.append([records.printable(name), *counts, *money, _money(records.saved(tally))])
     return _align(rows) if tallies else []
 
 

@@ -37,6 +37,15 @@ def parse_object(data: bytes) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
+def strings(value: object) -> list[str]:
+    """Every string value in a JSON value, however deep."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for item in value for text in strings(item)]
+    return [value] if isinstance(value, str) else []
+
+
 def dumps(value: object) -> str:
     quote = _json.encode_basestring_ascii
     encode = _json.make_encoder(None, repr, quote, None, ":", ",", False, False, False)

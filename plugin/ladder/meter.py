@@ -1,14 +1,14 @@
-"""Writes the metrics: a line for each worker run, and one for what a session cost besides."""
+"""Writes the metrics: a line for each worker run, and one for what a turn saved or lost."""
 
 from __future__ import annotations
 
 import time
 
-from . import agents, fastjson, files, overhead
+from . import agents, fastjson, files, known_files, worker_work
 from . import session as sessions
 from .prices import KINDS
-from .session import Session, worker_transcripts
-from .transcript import Reading, estimate_tokens, merge
+from .session import SessionState, worker_transcripts
+from .transcript import Transcript, merge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,19 +20,27 @@ _ESCALATION_MARK = "[frugal-escalation from "
 
 def on_worker_stop(event: Json) -> None:
     agent_id = event["agent_id"]
-    with Session(event) as session:
+    with SessionState(event) as session:
         if session.is_new:
             session.worker_cursors[agent_id] = {"offset": _billed_before(session, agent_id)}
+        answer = event.get("last_assistant_message") or ""
+        known_files.add_mentions(session, answer, event.get("cwd") or "")
         bill_silent_endings(session)
         _bill(session, agent_id, event["agent_transcript_path"], event.get("agent_type"))
         session.stopped.append(agent_id)
 
 
-def bill_silent_endings(session: Session) -> None:
+def bill_silent_endings(session: SessionState) -> None:
     while session.ended_silently:
         agent_id = session.ended_silently.pop(0)
         if path := worker_transcripts(session.transcript).get(agent_id):
             _bill(session, agent_id, path)
+
+
+def on_turn_end(event: Json) -> None:
+    with SessionState(event) as session:
+        bill_silent_endings(session)
+        _write_savings(session)
 
 
 def on_session_end(event: Json) -> None:
@@ -46,79 +54,113 @@ def on_session_end(event: Json) -> None:
 
 def _close(event: Json) -> None:
     try:
-        with Session(event) as session:
+        with SessionState(event) as session:
             for agent_id, path in worker_transcripts(session.transcript).items():
                 _bill(session, agent_id, path)
-            if rest := _session_costs(session):
-                _write(session, {"kind": "session", **rest})
+            _write_savings(session)
     finally:
         files.remove(sessions.state_path(event))
 
 
-def _bill(session: Session, agent_id: str, path: str, agent: str | None = None) -> None:
+def _bill(session: SessionState, agent_id: str, path: str, agent: str | None = None) -> None:
     cursor = session.worker_cursors.get(agent_id, {})
-    reading = Reading(path, cursor, with_briefs=True)
-    usages = merge([request.new_usage for request in reading.requests])
+    transcript = Transcript(path, cursor, in_full=True)
+    usages = merge([request.new_usage for request in transcript.requests])
     if not usages:
         return
     agent = agent or agents.describe(path).get("agentType") or "unknown"
-    session_costs = _session_costs(session)
-    failed = _escalated_from(reading.briefs)
+    briefs = [text for _, text in transcript.messages]
+    failed = _escalated_from(briefs)
     total = {kind: sum(usage.get(kind, 0) for usage in usages) for kind in KINDS}
     line = {
         "agent_id": agent_id,
         "agent_type": agent,
-        "model": reading.requests[-1].usage["model"],
-        "main_model": session.main_model or session.main_cursor.get("usage", {}).get("model"),
+        "model": transcript.requests[-1].usage["model"],
+        "main_model": session.main_model or _last_model(session),
         "escalated": bool(failed),
-        "duration_ms": _milliseconds_between(reading.timestamps[0], reading.timestamps[-1]),
-        "brief_tokens": estimate_tokens(sum(map(len, reading.briefs))),
-        "handoff_output_tokens": reading.requests[-1].new_usage["output"],
+        "duration_ms": _milliseconds_between(transcript.timestamps[0], transcript.timestamps[-1]),
+        "handoff_output_tokens": transcript.requests[-1].new_usage["output"],
         "input_tokens": total["input"],
         "output_tokens": total["output"],
         "cache_read_input_tokens": total["cache_read"],
         "cache_creation_input_tokens": total["cache_write_5m"] + total["cache_write_1h"],
         "usage": usages,
-        "transcript_bytes": reading.cursor["offset"],
-        **session_costs,
+        "baseline": "calls",
+        "transcript_bytes": transcript.cursor["offset"],
     }
     if failed:
-        line |= {"escalated_from": failed, "failed_usage": session.last_runs.pop(failed, [])}
-    if cursor.get("offset") and not reading.briefs:
+        line["escalated_from"] = failed
+        runs = [*session.credited_runs, *session.finished_runs]
+        for run in [run for run in runs if run["agent"] == failed][-1:]:
+            run["failed"] = True
+    if cursor.get("offset") and not briefs:
         line["kind"] = "late"  # The end of a run already billed, written after its stop event.
+    if agent_id in session.worker_agents or session.is_our_delegation(agent):
+        _queue_for_credit(session, agent_id, agents.short_name(agent), transcript)
     else:
-        session.last_runs[agents.short_name(agent)] = usages
+        # It would have run without the plugin, and on the same model unless we moved it.
+        line["baseline"] = "main" if _is_moved_off_main_model(agent) else "same"
     _write(session, line)
-    session.worker_cursors[agent_id] = reading.cursor
+    session.worker_cursors[agent_id] = transcript.cursor
 
 
-def _session_costs(session: Session) -> Json:
-    """Take what the session has run up since its last line."""
-    costs = {
-        "overhead": overhead.collect(session),
+def _queue_for_credit(
+    session: SessionState, agent_id: str, agent: str, transcript: Transcript
+) -> None:
+    """What a run spared depends on what the main loop does next, so `savings` credits it."""
+    session.worker_agents[agent_id] = agent
+    ended_at = transcript.timestamps[-1]
+    work = worker_work.summarize(session, transcript.requests)
+    session.finished_runs.append(
+        {"agent": agent, "prompt": session.prompt_number, "ended_at": ended_at, **work}
+    )
+
+
+def _is_moved_off_main_model(agent: str) -> bool:
+    from .overrides import Overrides
+
+    is_overridden = agents.short_name(agent) in Overrides().models
+    return is_overridden and agents.default_model(agent) == "inherit"
+
+
+def _last_model(session: SessionState) -> str | None:
+    requests = Transcript(session.transcript, {"offset": session.main_offset}).requests
+    rate = requests[-1].usage if requests else session.last_request.get("rate", {})
+    model: str | None = rate.get("model")
+    return model
+
+
+def _write_savings(session: SessionState) -> None:
+    from . import savings
+
+    by_agent = savings.collect(session)
+    fields = {
+        "overhead": by_agent.pop(savings.PLUGIN, {}).get("overhead"),
+        "agents": by_agent,
         "prompts": session.prompts,
         "delegated_prompts": session.delegated_prompts,
     }
     session.prompts = session.delegated_prompts = 0
-    return {name: value for name, value in costs.items() if value}
+    if present := {name: value for name, value in fields.items() if value}:
+        _write(session, {"kind": "session", **present})
 
 
-def _write(session: Session, fields: Json) -> None:
+def _write(session: SessionState, fields: Json) -> None:
     line = {"ts": round(time.time(), 3), "session_id": session.id, **fields}
     files.append_line(session.metrics, fastjson.dumps(line))
 
 
-def _escalated_from(briefs: list[str]) -> str:
+def _escalated_from(briefs: list[str]) -> str | None:
     for line in "\n".join(brief[:300] for brief in briefs).lower().splitlines():
         if line.lstrip().startswith(_ESCALATION_MARK):
             name = agents.short_name(line.partition(_ESCALATION_MARK)[2].partition("]")[0])
             # Anything but a name would carry a piece of the prompt into the metrics.
             is_name = len(name) < 64 and name.replace("-", "_").replace(":", "_").isidentifier()
             return name if is_name else "unknown"
-    return ""
+    return None
 
 
-def _billed_before(session: Session, agent_id: str) -> int:
+def _billed_before(session: SessionState, agent_id: str) -> int:
     """How far a worker was billed, for a stop event that finds no session state."""
     needle = agent_id.encode()
     found = [fastjson.parse_object(ln) for ln, _ in files.lines(session.metrics) if needle in ln]

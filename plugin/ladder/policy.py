@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from . import files, replies
-from .session import Session
+from . import files, known_files, replies
+from .session import SessionState
+from .transcript import notified_tasks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,46 +30,49 @@ def on_session_start(event: Json) -> Json:
     policy = skill.split("---\n", 2)[2].partition("\n## ")[0].strip()
     sections = [policy, _advice(), _overrides_section(overrides.text.strip())]
     text = "\n\n".join(filter(None, sections))
-    with Session(event) as session:
+    with SessionState(event) as session:
         if session.is_new:
-            session.main_cursor = {"offset": files.size(session.transcript)}
-        session.note_injection(len(text) + LISTINGS_CHARACTERS, after_wipe=True)
+            session.main_offset = files.size(session.transcript)
+            known_files.add_from_transcript(session, event.get("cwd") or "")
+        known_files.add_paths(session, [overrides.path])
+        session.record_injection(len(text) + LISTINGS_CHARACTERS, is_new_context=True)
     problems = "\n".join(f"frugal: {text}" for text in overrides.problems + _setting_problems())
     return replies.context("SessionStart", text, problems)
 
 
 def on_prompt(event: Json) -> Json | None:
     prompt = event.get("prompt", "").lstrip()
-    with Session(event) as session:
-        if prompt.startswith("<task-notification>"):
-            for notice in prompt.split("<task-id>")[1:]:
-                session.note_result(notice.partition("</task-id>")[0])
+    with SessionState(event) as session:
+        known_files.add_mentions(session, prompt, event.get("cwd") or "")
+        if tasks := notified_tasks(prompt):
+            for task in tasks:
+                session.record_result(task)
             return None
         if session.ended_silently:
             from .meter import bill_silent_endings
 
             bill_silent_endings(session)
-        session.searches = 0
+        session.start_prompt()
         if prompt.startswith(("/frugal:models", "/frugal:router-stats", "/frugal:setup-")):
             return None
         session.prompts += 1
         session.prompt_delegated = False
-        reminder, warning = REMINDER, ""
+        reminder, warning = REMINDER, None
         if os.environ.get("FRUGAL_BUDGET_USD"):
             reminder, warning = _with_budget(session)
-        session.note_injection(len(reminder))
+        session.record_injection(len(reminder))
     return replies.context("UserPromptSubmit", reminder, warning)
 
 
-def _with_budget(session: Session) -> tuple[str, str]:
+def _with_budget(session: SessionState) -> tuple[str, str | None]:
     from . import spend
 
-    standing = spend.standing(session)
-    if standing and standing.is_close:
-        return BUDGET_REMINDER, f"frugal: {standing}."
+    spending = spend.measure(session)
+    if spending and spending.is_near_budget:
+        return BUDGET_REMINDER, f"frugal: {spending}."
     if model := session.unpriced_model:
         return REMINDER, f"frugal: the budget leaves out {model!r}: add it to frugal/prices.json."
-    return REMINDER, ""
+    return REMINDER, None
 
 
 def _overrides_section(text: str) -> str:

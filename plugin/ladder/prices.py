@@ -22,13 +22,16 @@ _LIST_PRICES = {
     "haiku-5-5": (0.10, 0.50, 0.01),
     "sonnet-5-5 sonnet-5-6": (2, 10, 0.10),
     "opus-5-5 opus-5-6": (4, 20, 0.20),
-    "fable-5-2": (8, 40, 0.20),
+    "fable-5-2 mythos-5-2": (8, 40, 0.20),
     "haiku-4-5": (1, 5, 0.10),
     "sonnet-4-5 sonnet-4-6": (3, 15, 0.30),
     "sonnet-5": (2, 10, 0.20),
     "opus-4-5 opus-4-6 opus-4-7 opus-4-8 opus-5": (5, 25, 0.50),
-    "fable-5": (10, 50, 1),
-    "fable-5-1": (10, 50, 0.25),
+    "fable-5 mythos-5": (10, 50, 1),
+    "fable-5-1 mythos-5-1": (10, 50, 0.25),
+    "opus-4 opus-4-0 opus-4-1": (15, 75, 1.50),
+    "sonnet-4 sonnet-4-0 3-7-sonnet 3-5-sonnet": (3, 15, 0.30),
+    "3-5-haiku": (0.80, 4, 0.08),
 }
 _LONG_PROMPT_FACTOR = {"haiku-5-5": 5}
 _FAST_FACTOR = dict.fromkeys(("opus-4-8", "opus-5", "opus-5-5", "opus-5-6", "fable-5-2"), 2)
@@ -102,4 +105,4 @@ def _bare_name(model: str) -> str:
         return name
     name = name.rpartition("claude-")[2].partition("@")[0].partition("-v")[0].replace(".", "-")
     rest, _, last = name.rpartition("-")
-    return rest if len(last) == 8 and last.isdigit() else name
+    return rest if last == "latest" or (len(last) == 8 and last.isdigit()) else name

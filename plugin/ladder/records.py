@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from .fastjson import Json
 
     # Counts and picodollars by name: runs, escalations, reply_tokens, cost, baseline, overhead,
-    # unpriced_runs, runs_without_main_model, prompts, delegated_prompts. Absent means zero.
+    # unpriced_runs, dearer_runs, old_runs, runs_without_main_model, prompts, delegated_prompts.
+    # Absent means zero.
     Tally = dict[str, int]
 
 ADVICE_DAYS = 14
@@ -36,7 +37,7 @@ class Record:
         self.unpriced_models: set[str] = set()
 
 
-class Reader:
+class RecordReader:
     def __init__(self, prices: Prices) -> None:
         self.prices = prices
         self.skipped_lines = 0
@@ -65,6 +66,12 @@ class Reader:
             # Old lines mark the retry without naming the agent that failed.
             if fields.get("escalated") and not fields.get("escalated_from"):
                 own["escalations"] = 1
+        for agent, usages in fields.get("agents", {}).items():
+            spared, repeated, overhead = (
+                self._cost(record, _usages(usages.get(heading, [])))
+                for heading in ("spared", "repeated", "overhead")
+            )
+            record.shares.append((agent, {"baseline": spared - repeated, "overhead": overhead}))
         record.shares.append(("", own))
         return record
 
@@ -72,18 +79,25 @@ class Reader:
         main = fields.get("main_model") or TOP_TIER
         usages = _usages(fields["usage"]) if "usage" in fields else self._flat(record, fields)
         reply = _count(fields.get("handoff_output_tokens") or 0)
-        handoff = {"model": main, "input": reply, "output": _count(fields.get("brief_tokens", 0))}
         runs = int(fields.get("kind") != "late")
-        run = {"runs": runs, "reply_tokens": reply}
-        run["cost"], run["baseline"] = self._compare(record, usages, main)
-        run["overhead"] = self._cost(record, [handoff])
+        cost, on_main_model = self._compare(record, usages, main)
+        run = {"runs": runs, "reply_tokens": reply, "cost": cost}
+        if "baseline" in fields:
+            run["baseline"] = {"calls": 0, "same": cost, "main": on_main_model}[fields["baseline"]]
+        else:
+            # An old line does not say what the main loop did next, so all its tokens are credited.
+            brief = _count(fields.get("brief_tokens", 0))
+            handoff = self._cost(record, [{"model": main, "input": reply, "output": brief}])
+            run |= {"old_runs": runs, "baseline": on_main_model, "overhead": handoff}
+            if not fields.get("main_model"):
+                run["runs_without_main_model"] = runs
+        if cost > on_main_model:
+            run["dearer_runs"] = runs
         if any(usage["model"] in record.unpriced_models for usage in usages):
             run["unpriced_runs"] = runs
-        if not fields.get("main_model"):
-            run["runs_without_main_model"] = runs
         record.shares.append((short_name(fields.get("agent_type") or "unknown"), run))
         if failed := fields.get("escalated_from"):
-            # The failed run did no work in the main model's place, so it gives its credit back.
+            # An old line has the failed run's tokens, whose credit it takes back.
             credit = self._compare(record, _usages(fields.get("failed_usage", [])), main)[1]
             record.shares.append((short_name(failed), {"escalations": 1, "baseline": -credit}))
 
@@ -144,7 +158,7 @@ def advice(by_agent: dict[str, Tally]) -> list[str]:
                 f"{name} failed {escalations} of {runs} runs: start its hard tasks higher."
             )
         # An agent that is dearer than the main model, like sage, is not there to save.
-        elif saved(tally) < 0 < tally.get("cost", 0) <= tally.get("baseline", 0):
+        elif saved(tally) < 0 and not tally.get("dearer_runs"):
             found.append(f"{name} cost more than it saved: keep its small tasks inline.")
         if tally.get("reply_tokens", 0) > runs * _MAX_REPLY_TOKENS:
             found.append(f"{name} replies average over 2,000 tokens: ask it for less.")

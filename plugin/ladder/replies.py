@@ -16,7 +16,7 @@ def rewrite(tool_input: Json) -> Json:
     return _reply("PreToolUse", updatedInput=tool_input)
 
 
-def context(event_name: str, for_model: str, for_user: str = "") -> Json:
+def context(event_name: str, for_model: str, for_user: str | None = None) -> Json:
     reply = _reply(event_name, additionalContext=for_model) if for_model else {}
     return {**reply, "systemMessage": for_user} if for_user else reply
 

@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` adds only enums, slowly.
+import os
 
 from . import agents, fastjson, files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from .fastjson import Json
 
 TIME_LIMIT_S = 5
 
+_FILE_NAME = "frugal-sensitivity.json"
 _LISTS = ("patterns", "paths", "allow_agents")
 _KEYS = ("name", *_LISTS, "description", "comment")
 
 
-def refusal(config_paths: list[str], agent: str, tool_input: Json) -> str:
-    """Why `agent` may not be given this input, or "" if it may."""
-    text = "\n".join(_strings(tool_input))
+def rule_files(cwd: str | None) -> list[str]:
+    paths = files.find_upwards([files.in_project(), cwd or "."], ".claude", _FILE_NAME)
+    chosen = os.environ.get("FRUGAL_SENSITIVITY_CONFIG")
+    return [*paths, files.in_project(chosen)] if chosen else paths
+
+
+def refusal(config_paths: list[str], agent: str, tool_input: Json) -> str | None:
+    """Why `agent` may not be given this input, or None if it may."""
+    task = [value for key, value in tool_input.items() if key not in ("subagent_type", "model")]
+    text = "\n".join(fastjson.strings(task))
     # A hook that times out lets the call through, so a runaway regex has to be stopped from here.
     if hasattr(_signal, "alarm"):
         _signal.signal(_signal.SIGALRM, _give_up)
@@ -32,13 +39,13 @@ def refusal(config_paths: list[str], agent: str, tool_input: Json) -> str:
                     return reason
             except Exception as error:
                 raise ValueError(f"{path}: {error}") from error
-        return ""
+        return None
     finally:
         if hasattr(_signal, "alarm"):
             _signal.alarm(0)
 
 
-def _first_breach(rules: list[Json], agent: str, text: str) -> str:
+def _first_breach(rules: list[Json], agent: str, text: str) -> str | None:
     for number, rule in enumerate(rules, 1):
         allowed = rule.get("allow_agents", [])
         # Patterns are tried for allowed agents too, so that a broken one never goes unnoticed.
@@ -50,7 +57,7 @@ def _first_breach(rules: list[Json], agent: str, text: str) -> str:
                 f" Do it in the main loop{''.join(' or with ' + name for name in allowed)};"
                 " do not reword it to get past the rule."
             )
-    return ""
+    return None
 
 
 def _has_pattern(pattern: str, text: str) -> bool:
@@ -117,16 +124,6 @@ def _load(path: str) -> list[Json]:
 
 def _is_list_of_text(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) and item for item in value)
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list):
-        for item in value:
-            yield from _strings(item)
-    elif isinstance(value, dict):
-        yield from _strings([v for k, v in value.items() if k not in ("subagent_type", "model")])
 
 
 def _give_up(*_: object) -> None:

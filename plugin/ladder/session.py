@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import _blake2  # `hashlib` loads OpenSSL, which takes as long as starting Python.
+import os
+
 from . import fastjson, files
 
 TYPE_CHECKING = False
@@ -27,8 +30,8 @@ def worker_transcripts(main_transcript: str) -> dict[str, str]:
     return {files.stem(path).removeprefix("agent-"): path for path in found}
 
 
-class Session:
-    """`with Session(event) as session` loads the attributes below, and saves them after."""
+class SessionState:
+    """`with SessionState(event) as session` loads the attributes below, and saves them after."""
 
     def __init__(self, event: Json) -> None:
         self._path = state_path(event)
@@ -36,34 +39,50 @@ class Session:
         self.transcript: str = event.get("transcript_path") or ""
         self.metrics = files.metrics_path()
         self.main_model: str | None = None
-        self.searches = 0  # since the last prompt or delegation
+        self.hash_key = os.urandom(16).hex()
+        self.prompt_number = 0
         self.prompt_delegated = True  # False from a prompt until its first delegation
 
+        # The inline budget.
+        self.searches = 0  # since the last prompt or delegation
+        self.denied_searches: list[str] = []  # hashes, since the last prompt
+        self.delegation_refused = False  # by one of our own guards, since the last prompt
+        self.known_files = ""  # hashes of names, with spaces between
+
         # How far each transcript has been billed.
-        self.main_cursor: Json = {}
+        self.main_offset = 0
         self.worker_cursors: dict[str, Json] = {}
         self.stopped: list[str] = []  # workers whose stop event came, until their result does
         self.ended_silently: list[str] = []  # workers whose result came without one
-        self.last_runs: dict[str, list[Json]] = {}  # usage by agent, in case the run has failed
 
-        # Not yet in the metrics.
+        # What the hooks saw, until `savings` meets it in the main transcript.
         self.prompts = 0
         self.delegated_prompts = 0
-        self.injections: list[list[Any]] = []  # transcript size, characters, whether after a wipe
+        self.injections: list[list[Any]] = []  # offset, characters, whether the context is new
         self.denied_calls: list[str] = []
-        self.carried_tokens = 0  # our text that is already in the main context
+        self.counted_calls: dict[str, int] = {}  # the prompt number of each search
+        self.delegating_calls: dict[str, str] = {}  # the agent that each call reaches
+        self.worker_agents: dict[str, str] = {}  # by agent id, for workers that we caused
+        self.finished_runs: list[Json] = []
+
+        # How the main context differs from one without the plugin.
+        self.last_request: Json = {}
+        self.added_tokens: dict[str, int] = {}  # by agent
+        self.credited_runs: list[Json] = []
+        self.main_subjects: dict[str, int] = {}  # tokens, by the hash of a file that was read
 
         # For FRUGAL_BUDGET_USD.
         self.spend_cursors: dict[str, Json] = {}
         self.spent = 0
-        self.unpriced_model = ""  # one that `spent` has had to leave out
+        self.unpriced_model: str | None = None  # one that `spent` has had to leave out
 
-    def __enter__(self) -> Session:
+    def __enter__(self) -> SessionState:
         self._file = files.open_locked(self._path)
         saved = fastjson.parse_object(self._file.read())
         self._is_new = saved is None
         if saved:
-            vars(self).update(saved)
+            # State from before an update of the plugin may have other attributes.
+            vars(self).update((name, saved[name]) for name in vars(self).keys() & saved.keys())
         else:
             # Workers from before a resume were billed back then.
             for agent_id, path in worker_transcripts(self.transcript).items():
@@ -82,7 +101,22 @@ class Session:
     def is_new(self) -> bool:
         return self._is_new
 
-    def note_result(self, agent_id: str) -> None:
+    def digest(self, text: str) -> str:
+        """Stands for a name or a call in this session's state, and cannot be read back."""
+        data, key = text.encode("utf-8", "replace"), self.hash_key.encode()
+        return _blake2.blake2b(data, digest_size=6, key=key).hexdigest()
+
+    def start_prompt(self) -> None:
+        self.prompt_number += 1
+        self.searches = 0
+        self.denied_searches = []
+        self.delegation_refused = False
+
+    def is_our_delegation(self, agent: str) -> bool:
+        """Other agents would have run without the plugin, unless a denial led to them."""
+        return agent.startswith("frugal:") or bool(self.denied_searches)
+
+    def record_result(self, agent_id: str) -> None:
         """A worker's result has reached its caller.
 
         One that ran out of turns fires no stop event. Its transcript may not be complete yet, so
@@ -93,11 +127,14 @@ class Session:
         else:
             self.ended_silently.append(agent_id)
 
-    def note_injection(self, characters: int, *, after_wipe: bool = False) -> None:
+    def record_injection(self, characters: int, *, is_new_context: bool = False) -> None:
         """Remember text that we put in the main context, so that the bill can charge us for it."""
         characters += _LABEL_CHARACTERS
-        self.injections.append([files.size(self.transcript), characters, after_wipe])
+        self.injections.append([files.size(self.transcript), characters, is_new_context])
 
-    def note_denial(self, event: Json, reason: str) -> None:
+    def record_search(self, event: Json) -> None:
+        self.searches += 1
+        self.counted_calls[event.get("tool_use_id", "")] = self.prompt_number
+
+    def record_denial(self, event: Json) -> None:
         self.denied_calls.append(event.get("tool_use_id", ""))
-        self.note_injection(len(reason))

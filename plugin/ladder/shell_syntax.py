@@ -20,16 +20,17 @@ class TooLarge(Exception):
     """The line is a program, and not worth the time that parsing it would add to the call."""
 
 
-class Command:
+class ShellCommand:
     def __init__(self) -> None:
         self.words: list[str] = []  # with quotes removed
-        self.body: list[list[Command]] = []  # the pipelines of a subshell, loop or other block
-        self.substitutions: list[list[Command]] = []  # the pipelines inside its words
+        self.body: list[list[ShellCommand]] = []  # the pipelines of a subshell, loop or other block
+        self.substitutions: list[list[ShellCommand]] = []  # the pipelines inside its words
         self.stdin: str | None = None  # a file, or "" for a here-document
         self.stdout: str | None = None  # a file
+        self.outputs: list[str] = []  # the files that any of its streams go to
 
 
-def parse(text: str, depth: int = 0) -> list[list[Command]]:
+def parse(text: str, depth: int = 0) -> list[list[ShellCommand]]:
     """The pipelines of a command line, in order."""
     return _Parser(text, depth).pipelines("")
 
@@ -42,11 +43,11 @@ class _Parser:
         self.steps = 0
         self.open_heredocs: list[str] = []
 
-    def pipelines(self, closer: str) -> list[list[Command]]:
+    def pipelines(self, closer: str) -> list[list[ShellCommand]]:
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise TooLarge
-        found: list[list[Command]] = []
+        found: list[list[ShellCommand]] = []
         piped = False
         while self._skip_blanks():
             if self._take(")"):
@@ -72,9 +73,9 @@ class _Parser:
         self.depth -= 1
         return found
 
-    def _command(self, closer: str) -> Command | None:
+    def _command(self, closer: str) -> ShellCommand | None:
         """The next command, or None at the word that closes the block."""
-        command = Command()
+        command = ShellCommand()
         while self._skip_blanks():
             start = self.at
             if self._redirect(command):
@@ -91,10 +92,11 @@ class _Parser:
                 if could_be_keyword and word == closer:
                     return None
                 if could_be_keyword and word in _BLOCKS:
-                    header = Command()
+                    header = ShellCommand()
                     while word in _HAVE_A_HEADER and self._skip_blanks() and not self._ends_word():
                         if self._word(header) == "in" and word == "case":
                             break
+                    command.substitutions += header.substitutions
                     command.body = self.pipelines(_BLOCKS[word])
                 elif word.endswith("()") and not command.words:
                     break  # A function's name: its body is the next command.
@@ -102,7 +104,7 @@ class _Parser:
                     command.words.append(word)
         return command
 
-    def _redirect(self, command: Command) -> bool:
+    def _redirect(self, command: ShellCommand) -> bool:
         start = self.at
         descriptor = self._take(*"0123456789") if self.text[start].isdigit() else ""
         operator = "" if self._sees("<(", ">(") else self._take(*_REDIRECTS)
@@ -115,11 +117,13 @@ class _Parser:
             self.open_heredocs.append(target)
         if operator[0] == "<":
             command.stdin = "" if operator.startswith("<<") else target
-        elif descriptor in ("", "1") and target not in ("1", "2", "/dev/stdout", "/dev/stderr"):
-            command.stdout = target
+        elif target not in ("1", "2", "-", "/dev/stdout", "/dev/stderr"):
+            command.outputs.append(target)
+            if descriptor in ("", "1"):
+                command.stdout = target
         return True
 
-    def _word(self, command: Command) -> str:
+    def _word(self, command: ShellCommand) -> str:
         pieces = []
         if self._take("<(", ">("):
             command.substitutions += self.pipelines(")")
@@ -151,7 +155,7 @@ class _Parser:
                 pieces.append("()")
         return "".join(pieces)
 
-    def _after_dollar(self, command: Command, quoted: bool) -> str:
+    def _after_dollar(self, command: ShellCommand, quoted: bool) -> str:
         if self._skip_arithmetic():
             return "0"
         if self._take("("):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from . import agents, files, replies
+from . import agents, replies, sensitivity
 from .overrides import Overrides
-from .session import Session
+from .session import SessionState
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,8 @@ _EXPENSIVE = ("opus", "fable", "inherit")
 
 def on_spawn(event: Json) -> Json | None:
     reason = _sensitivity_refusal(event)
-    reply = None
+    must_work_inline = bool(reason)
+    agent, reply = "", None
     if not reason:
         agent, model = _target(event)
         chosen = Overrides().models.get(agents.short_name(agent))
@@ -25,14 +26,19 @@ def on_spawn(event: Json) -> Json | None:
             model, reply = chosen, replies.rewrite({**event["tool_input"], "model": chosen})
         if any(name in model for name in _EXPENSIVE):
             reason = _cost_refusal(event, agent, "the main model" if model == "inherit" else model)
+            must_work_inline = bool(reason) and agent in agents.SEARCH_AGENTS
     try:
         if not event.get("agent_id"):
-            with Session(event) as session:
+            with SessionState(event) as session:
                 session.main_model = event.get("model") or session.main_model
+                session.delegation_refused |= must_work_inline
                 if reason:
-                    session.note_denial(event, reason)
+                    session.record_denial(event)
+                elif session.is_our_delegation(agent):
+                    name = agents.short_name(agent)
+                    session.delegating_calls[event.get("tool_use_id", "")] = name
     except Exception:
-        # A refusal stands even when it cannot be booked.
+        # A refusal stands even when it cannot be recorded.
         if not reason and not reply:
             raise
     return replies.deny(reason) if reason else reply
@@ -52,17 +58,10 @@ def _target(event: Json) -> tuple[str, str]:
     return agent, call.get("model") or agents.default_model(agent) or ""
 
 
-def _sensitivity_refusal(event: Json) -> str:
+def _sensitivity_refusal(event: Json) -> str | None:
     try:
-        starts = [files.in_project(), event.get("cwd") or "."]
-        paths = files.find_upwards(starts, ".claude", "frugal-sensitivity.json")
-        if chosen := os.environ.get("FRUGAL_SENSITIVITY_CONFIG"):
-            paths.append(files.in_project(chosen))
-        if not paths:
-            return ""
-        from .sensitivity import refusal
-
-        return refusal(paths, _target(event)[0], event["tool_input"])
+        paths = sensitivity.rule_files(event.get("cwd"))
+        return sensitivity.refusal(paths, _target(event)[0], event["tool_input"]) if paths else None
     except Exception as error:
         return (
             f"frugal: the sensitivity gate could not check this delegation, so it is blocked:"
@@ -70,7 +69,7 @@ def _sensitivity_refusal(event: Json) -> str:
         )
 
 
-def _cost_refusal(event: Json, agent: str, model: str) -> str:
+def _cost_refusal(event: Json, agent: str, model: str) -> str | None:
     instead = "Use a haiku or sonnet agent, or do the work in the main loop."
     blocking = os.environ.get("FRUGAL_BLOCK_EXPENSIVE") == "1"
     if blocking and os.environ.get("FRUGAL_ALLOW_EXPENSIVE") != "1":
@@ -78,8 +77,8 @@ def _cost_refusal(event: Json, agent: str, model: str) -> str:
     if os.environ.get("FRUGAL_BUDGET_USD"):
         from . import spend
 
-        with Session(event) as session:
-            standing = spend.standing(session)
-        if standing and standing.is_spent:
-            return f"frugal: {standing}, and {agent} would run on {model}. {instead}"
-    return ""
+        with SessionState(event) as session:
+            spending = spend.measure(session)
+        if spending and spending.is_over_budget:
+            return f"frugal: {spending}, and {agent} would run on {model}. {instead}"
+    return None

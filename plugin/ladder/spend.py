@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 
 from .prices import DOLLAR, Prices, dollars
-from .session import Session, worker_transcripts
-from .transcript import Reading
+from .session import SessionState, worker_transcripts
+from .transcript import Transcript
 
 WARN_FROM = 0.8
 
 
-class Standing:
+class Spending:
     def __init__(self, spent: int, limit: int) -> None:
-        self.is_close = spent >= limit * WARN_FROM
-        self.is_spent = spent >= limit
+        self.is_near_budget = spent >= limit * WARN_FROM
+        self.is_over_budget = spent >= limit
         self._text = f"this session has spent {dollars(spent)} of its {dollars(limit)} budget"
 
     def __str__(self) -> str:
@@ -29,17 +29,17 @@ def limit() -> int | None:
         return None
 
 
-def standing(session: Session) -> Standing | None:
+def measure(session: SessionState) -> Spending | None:
     allowed = limit()
     if allowed is None:
         return None
     prices = Prices()
     for name, path in {"": session.transcript, **worker_transcripts(session.transcript)}.items():
-        reading = Reading(path, session.spend_cursors.get(name, {}))
-        session.spend_cursors[name] = reading.cursor
-        for request in reading.requests:
+        transcript = Transcript(path, session.spend_cursors.get(name, {}))
+        session.spend_cursors[name] = transcript.cursor
+        for request in transcript.requests:
             cost = prices.cost(request.new_usage)
             session.spent += cost or 0
             if cost is None:
                 session.unpriced_model = request.usage["model"]
-    return Standing(session.spent, allowed)
+    return Spending(session.spent, allowed)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shlex
 from pathlib import Path
@@ -16,7 +17,9 @@ def command(typed: str) -> str:
         raise ValueError(f"the only option is `append`, not {typed!r}")
     path = Path(files.in_config("settings.json"))
     launcher = Path(files.in_config("frugal", "statusline.py"))
-    badge = shlex.join(["python3", "-I", "-S", launcher.as_posix(), files.PLUGIN_ROOT])
+    starter = launcher.with_name("start.ps1")
+    arguments = f"{_quote(launcher)} {_quote(Path(files.PLUGIN_ROOT))}"
+    badge = f". {_quote(starter)}; frugal_python {arguments}"
     text = path.read_bytes().decode() if path.exists() else ""
     settings = _parse(text, path)
     existing = settings.get("statusLine")
@@ -30,6 +33,8 @@ def command(typed: str) -> str:
     elif "frugal/statusline.py" in old:
         edited = text
         outcome = "The badge is already in your status line."
+    elif os.environ.get("FRUGAL_SHELL") == "powershell":
+        raise ValueError("the badge can be added to an existing status line only with Git Bash")
     elif typed:
         edited = _with_command(text, settings, _chain(old, badge), path)
         outcome = f"Added the badge after your status line in {path}."
@@ -39,7 +44,8 @@ def command(typed: str) -> str:
             f"To show the badge after it, run `/frugal:setup-statusline append`, which changes"
             f" only that command, to:\n  {_chain(old, badge)}"
         )
-    files.replace(str(launcher), files.read_bytes(files.in_plugin("ladder", "launcher.py")))
+    files.replace(str(launcher), files.read_bytes(files.in_plugin("ladder", "badge_launcher.py")))
+    files.replace(str(starter), files.read_bytes(files.in_plugin(starter.name)))
     if edited != text:
         files.replace(str(path), edited.encode())
     return "\n".join([outcome, *_shadowing_notes()])
@@ -49,8 +55,14 @@ def _chain(old: str, badge: str) -> str:
     """Both commands get the status JSON, and the old one still runs in the user's shell."""
     return (
         f'frugal=$(cat); printf "%s " "$(printf %s "$frugal" | eval {shlex.quote(old)})";'
-        f' printf %s "$frugal" | {badge}'
+        f' printf %s "$frugal" | {{ {badge}; }}'
     )
+
+
+def _quote(path: Path) -> str:
+    """Single quotes mean the same in sh and PowerShell, which escape an apostrophe differently."""
+    apostrophe = "''" if os.environ.get("FRUGAL_SHELL") == "powershell" else "'\\''"
+    return "'" + path.as_posix().replace("'", apostrophe) + "'"
 
 
 def _parse(text: str, path: Path) -> dict[str, Any]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from .fastjson import Json
 
-_FORMAT = 1  # Raise it when lines are to be valued differently.
+_FORMAT = 2  # Raise it when lines are to be valued differently.
 _KEY, _ROW = 16, 48
 
 
@@ -100,7 +100,7 @@ def _open_current() -> tuple[Json, BinaryIO]:
 def _absorb(head: Json, metrics: str, prices: Prices) -> dict[bytes, int]:
     """Add the new lines to `head`, and return what each session has gained."""
     now = time.time()
-    reader = records.Reader(prices)
+    reader = records.RecordReader(prices)
     gains: dict[str, int] = {}
     days = {day: t for day, t in head["days"].items() if records.is_recent(int(day) * 86400, now)}
     for line, end in files.lines(metrics, head["offset"]):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -31,14 +32,30 @@ def asked(text):
     return {"type": "user", "message": {"role": "user", "content": text}}
 
 
-def answered(model=HAIKU, *, message_id=None, calls=(), **usage):
+def returned(call_id, text="", failed=False):
+    result = {"type": "tool_result", "tool_use_id": call_id, "content": text, "is_error": failed}
+    return {"type": "user", "message": {"role": "user", "content": [result]}}
+
+
+def answered(model=HAIKU, *, message_id=None, calls=(), text="", **usage):
+    """Each call is (id, tool, input)."""
+    blocks = [
+        {"type": "tool_use", "id": i, "name": name, "input": given} for i, name, given in calls
+    ]
     message = {
         "id": message_id or f"msg_{next(_ids)}",
         "model": model,
-        "content": [{"type": "tool_use", "id": call} for call in calls],
+        "content": [{"type": "text", "text": text}, *blocks],
         "usage": usage or {"input_tokens": 1000},
     }
     return {"type": "assistant", "message": message}
+
+
+def reading(name, tokens, model=HAIKU, call_id=None, **usage):
+    """A request that reads one file, and the result."""
+    call_id = call_id or f"toolu_{next(_ids)}"
+    call = (call_id, "Read", {"file_path": f"/project/{name}"})
+    return answered(model, calls=[call], **usage), returned(call_id, "four" * tokens)
 
 
 def run_line(**changes):
@@ -71,18 +88,23 @@ def context(reply):
     return reply["hookSpecificOutput"]["additionalContext"]
 
 
-def hooks_for(event_name, tool=None):
+def hooks_for(event_name, subject=None):
     return [
         hook
         for entry in HOOKS.get(event_name, [])
-        if "matcher" not in entry or tool in entry["matcher"].split("|")
+        if "matcher" not in entry or re.fullmatch(entry["matcher"], subject or "")
         for hook in entry["hooks"]
     ]
 
 
+def _output(done):
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.rstrip("\n")
+
+
 class Host:
-    def __init__(self, folder, python=sys.executable):
-        self.python = python
+    def __init__(self, folder):
+        self.shell = ["/bin/sh", "-c"]
         self.root = PLUGIN
         self.config = folder / "config"
         self.project = folder / "project"
@@ -92,27 +114,30 @@ class Host:
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
+            "FRUGAL_PYTHON": sys.executable,
             "CLAUDE_CONFIG_DIR": str(self.config),
             "CLAUDE_PROJECT_DIR": str(self.project),
         }
 
-    def start(self, name, stdin):
+    def run(self, command, stdin):
         return subprocess.run(
-            [self.python, "-I", "-S", self.root / "run.py", name],
+            [*self.shell, command],
             input=stdin,
-            env=self.env,
+            env=self.env | {"CLAUDE_PLUGIN_ROOT": str(self.root)},
             cwd=self.project,
             capture_output=True,
             encoding="utf-8",
         )
 
+    def start(self, name, stdin):
+        return self.run(f'. "{self.root}/start.ps1"; frugal_hook {name}', stdin)
+
     def command(self, name, typed=""):
-        return self.output(name, f"{self.project}\n{typed}\n")
+        reply = self.fire("UserPromptExpansion", command_name=f"frugal:{name}", command_args=typed)
+        return context(reply).partition("\n")[2]
 
     def output(self, name, stdin):
-        done = self.start(name, stdin)
-        assert (done.returncode, done.stderr) == (0, "")
-        return done.stdout.rstrip("\n")
+        return _output(self.start(name, stdin))
 
     def event(self, event_name, **fields):
         return {
@@ -124,8 +149,8 @@ class Host:
         }
 
     def fire(self, event_name, **fields):
-        [hook] = hooks_for(event_name, fields.get("tool_name"))
-        output = self.output(hook["args"][-1], json.dumps(self.event(event_name, **fields)))
+        [hook] = hooks_for(event_name, fields.get("tool_name") or fields.get("command_name"))
+        output = _output(self.run(hook["command"], json.dumps(self.event(event_name, **fields))))
         return json.loads(output) if output else None
 
     def prompt(self, text="go"):
@@ -133,6 +158,9 @@ class Host:
 
     def use(self, tool, tool_input=None, **fields):
         return self.fire("PreToolUse", tool_name=tool, tool_input=tool_input or {}, **fields)
+
+    def read(self, name, **fields):
+        return self.use("Read", {"file_path": str(self.project / name)}, **fields)
 
     def spawn(self, agent="frugal:scout", prompt="find it", *, fields=None, **tool_input):
         tool_input |= {"subagent_type": agent, "prompt": prompt, "description": "task"}

@@ -2,6 +2,7 @@
 
 import json
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -34,6 +35,11 @@ def data(since=None):
         (FABLE, 0.0126),
         (OPUS + "[1m]", 0.0065),
         ("us.anthropic.claude-haiku-4-5-20251001-v1:0", 0.001725),
+        ("claude-opus-4-1-20250805", 0.025875),
+        ("claude-opus-4-20250514", 0.025875),
+        ("claude-sonnet-4-0", 0.005175),
+        ("claude-3-7-sonnet-latest", 0.005175),
+        ("claude-3-5-haiku-20241022", 0.00138),
         ("claude-haiku-4-5@20251001", 0.001725),
     ],
 )
@@ -49,6 +55,18 @@ def test_lines_from_older_versions_are_priced_at_their_models_rates(host):
 
     assert [(t["name"], t["cost_usd"]) for t in data()["tiers"]] == [("haiku", 0.1), ("opus", 0.2)]
     assert data()["saved_usd"] == 3.9
+
+
+def test_a_file_from_the_first_release_gives_the_figures_that_it_gave_then(host):
+    """Version 0.1.0 wrote this file in the real client, and reported these figures for it."""
+    host.metrics.parent.mkdir(parents=True)
+    host.metrics.write_bytes(Path(__file__).with_name("metrics-0.1.0.jsonl").read_bytes())
+    then = {"runs": 3, "escalations": 1, "skipped_lines": 0, "delegation_rate": 2 / 3}
+    then |= {"cost_usd": 0.022185905, "baseline_usd": 0.0892446, "overhead_usd": 0.0209698}
+
+    assert {name: data()[name] for name in then} == then
+    assert host.badge() == "frugal $0.00/$0.05 saved"
+    assert "Runs from older versions" in host.command("router-stats")
 
 
 def test_an_old_resumed_workers_repeated_total_counts_once(host):
@@ -212,8 +230,10 @@ def test_deleting_the_file_resets_report_and_badge(host):
 def test_the_badge_reads_only_what_is_new(host, monkeypatch):
     append(host.metrics, *(run_line() for _ in range(1000)))
     totals.savings("session")
-    seen, read = [], records.Reader.read
-    monkeypatch.setattr(records.Reader, "read", lambda s, line: seen.append(line) or read(s, line))
+    seen, read = [], records.RecordReader.read
+    monkeypatch.setattr(
+        records.RecordReader, "read", lambda s, line: seen.append(line) or read(s, line)
+    )
 
     append(host.metrics, run_line())
 

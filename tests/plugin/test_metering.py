@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from plugin.ladder import bill, policy
-from tests.plugin.kit import HAIKU, OPUS, SONNET, answered, append, asked, context, denial
+from tests.plugin.kit import HAIKU, OPUS, SONNET, answered, append, asked, context
 
 
 def data():
@@ -104,7 +104,6 @@ def test_an_escalation_is_charged_to_the_agent_that_failed(host, name):
 
     mechanic, scout = data()["agents"]
     assert (scout["escalations"], mechanic["escalations"]) == (1, 0)
-    assert scout["baseline_usd"] == 0  # Its work was thrown away, so it saved nothing.
     assert [tier["escalations"] for tier in data()["tiers"]] == [1, 0]
     assert data()["escalation_rate"] == 0.5
 
@@ -131,32 +130,15 @@ def test_a_worker_with_no_stop_event_is_billed(host, ending):
     assert [(r["agent_type"], r["input_tokens"]) for r in host.runs()] == [("frugal:scout", 2000)]
 
 
-def test_savings_are_net_of_the_brief_and_the_reply(host):
-    host.spawn()
-    host.finish(asked("x" * 4000), answered(input_tokens=50_000, output_tokens=500))
-
-    assert data()["overhead_usd"] == pytest.approx((1000 * 20 + 500 * 4) / 1e6)
-    assert data()["saved_usd"] == pytest.approx(0.21 - 0.00525 - 0.022)
-
-
 def test_the_policy_is_charged_on_every_request_that_carries_it(host):
     host.prompt()
-    append(host.transcript, *(answered(OPUS) for _ in range(3)))
+    append(host.transcript, *(answered(OPUS, cache_read_input_tokens=9000) for _ in range(3)))
     host.fire("SessionEnd")
 
     characters = len(host.policy) + policy.LISTINGS_CHARACTERS + len(policy.REMINDER)
     one_write_two_reads = characters / 4 * (5 + 2 * 0.2) / 1e6
     assert one_write_two_reads <= -data()["saved_usd"] <= one_write_two_reads * 1.05
     assert data()["runs"] == 0
-
-
-def test_a_denied_call_is_charged_its_share_of_the_request(host):
-    host.env["FRUGAL_INLINE_BUDGET"] = "0"
-    append(host.transcript, answered(OPUS, calls=["denied", "other"], output_tokens=100_000))
-    assert denial(host.use("Read", tool_use_id="denied"))
-    host.fire("SessionEnd")
-
-    assert data()["overhead_usd"] == pytest.approx(1, abs=0.01)
 
 
 def test_the_delegation_rate_counts_prompts_that_delegated(host):

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.plugin.kit import OPUS, PLUGIN, answered, append, asked, denial
+from tests.plugin.kit import OPUS, PLUGIN, answered, append, asked, denial, reading
 from tests.support.needs import ROOT, require
 
 SOURCES = sorted(PLUGIN.rglob("*.py"))
@@ -45,16 +45,17 @@ def whole_session(host, earlier_metrics=""):
     host.prompt()
     append(host.transcript, answered(OPUS))
     assert host.use("Bash", {"command": "for f in *; do cat $f; done"}) is None
-    assert denial(host.use("Read"))
+    assert denial(host.read("a.py"))
     assert host.spawn("frugal:sage") is None
-    host.finish(asked("find"), answered(input_tokens=90_000))
+    host.finish(asked("find"), *reading("a.py", 90_000), answered())
     host.spawned("completed")
+    host.fire("Stop")
     host.fire("SessionEnd")
-    assert host.badge() == "frugal $0.35/$0.35 saved"
+    assert host.badge() == "frugal $0.36/$0.36 saved"
 
 
 def test_a_whole_session_runs_on_python_39(host):
-    host.python = python39()
+    host.env["FRUGAL_PYTHON"] = python39()
 
     whole_session(host, TORN_LINES)
 
@@ -64,7 +65,6 @@ def test_a_whole_session_runs_on_python_39(host):
     (host.project / ".claude/frugal-sensitivity.json").write_text('[{"paths": ["*.pem"]}]')
     assert "sensitivity rule" in denial(host.spawn(prompt="key.pem"))
     command = json.loads((host.config / "settings.json").read_text())["statusLine"]["command"]
-    command = command.replace("python3", host.python, 1)
     assert b"saved" in subprocess.check_output(command, shell=True, input=b"{}", env=host.env)
 
 
@@ -74,9 +74,10 @@ def test_torn_lines_in_the_metrics_change_nothing(host):
 
 def test_hooks_and_the_badge_import_nothing_slow(host, tmp_path):
     """With sound files: Python 3.13 imports `json` by itself to name a syntax error."""
-    log, host.python = tmp_path / "imports", tmp_path / "python"
-    host.python.write_text(f'#!/bin/sh\nexec "{sys.executable}" -X importtime "$@" 2>> "{log}"\n')
-    host.python.chmod(0o700)
+    log, python = tmp_path / "imports", tmp_path / "python"
+    host.env["FRUGAL_PYTHON"] = str(python)
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" -X importtime "$@" 2>> "{log}"\n')
+    python.chmod(0o700)
 
     whole_session(host)
 
@@ -86,8 +87,8 @@ def test_hooks_and_the_badge_import_nothing_slow(host, tmp_path):
 
 
 def test_nothing_is_imported_from_the_project(host):
-    for name in ("ladder", "fcntl", "_json", "__future__"):
+    for name in ("ladder", "fcntl", "_json", "_blake2", "__future__"):
         (host.project / f"{name}.py").write_text("raise SystemExit('imported')")
     host.env["PYTHONPATH"] = str(host.project)
 
-    assert host.use("Read") is None
+    assert host.read("a.py") is None

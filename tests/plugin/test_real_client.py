@@ -14,7 +14,8 @@ import pytest
 
 from plugin.ladder import bill, policy
 from plugin.ladder.prices import DOLLAR, Prices
-from plugin.ladder.transcript import Reading
+from plugin.ladder.transcript import Transcript
+from tests.plugin import sessions
 from tests.plugin.kit import FABLE, HAIKU, OPUS, PLUGIN, ROOT, SONNET, read_lines
 from tests.support.claude_code import USAGE, ClaudeCode, call, say
 
@@ -61,7 +62,9 @@ def client_cost(session, model):
     return pytest.approx(session.result["modelUsage"][model]["costUSD"], rel=1e-9)
 
 
-@pytest.mark.parametrize("folder", [PLUGIN, ROOT], ids=["plugin", "marketplace"])
+@pytest.mark.parametrize(
+    "folder", [PLUGIN / ".claude-plugin/plugin.json", PLUGIN, ROOT], ids=["plugin", "local", "git"]
+)
 def test_strict_validation_passes(claude, folder):
     done = claude.command("plugin", "validate", "--strict", folder)
 
@@ -123,7 +126,7 @@ def test_a_spawn_that_a_permission_rule_denies_resets_nothing(claude):
 def test_each_agent_runs_on_its_tier_with_only_its_tools(claude):
     expected = {
         "scout": (HAIKU, {"Read", "Grep", "Glob"}),
-        "extractor": (HAIKU, {"Read", "Grep", "Glob"}),
+        "extractor": (HAIKU, {"Read", "Grep", "Glob", "WebSearch", "WebFetch"}),
         "mechanic": (SONNET, {"Read", "Edit", "Write", "Bash"}),
         "builder": (SONNET, {"Read", "Edit", "Write", "Bash"}),
         "sage": (FABLE, {"Read", "Bash"}),
@@ -212,7 +215,7 @@ def test_our_cost_equals_the_clients_for_a_resumed_worker_too(claude):
 
     assert [run["input_tokens"] for run in worker_runs(claude)] == [200, 100]
     assert bill.load().as_data()["cost_usd"] == client_cost(session, HAIKU)
-    assert re.search(r"haiku +2 +0 +\$0\.0005", report.requests[0].text)
+    assert re.search(r"haiku +2 +0 +\S+ +\$0\.0005", report.requests[0].text)
 
 
 def test_a_resumed_session_bills_only_its_new_work(claude):
@@ -260,15 +263,35 @@ def test_a_fork_is_billed_for_its_own_requests_only(claude):
     [
         ("haiku", {"cache_read_input_tokens": 150_000}),
         ("opus", {"speed": "fast"}),
+        ("claude-sonnet-4-20250514", {}),
         ("sonnet", {"speed": "fast", "inference_geo": "us"}),
     ],
 )
-def test_surcharges_equal_the_clients(claude, model, unusual):
+def test_prices_and_surcharges_equal_the_clients(claude, model, unusual):
     session = claude.run("MAIN", {}, "--model", model, usage=USAGE | unusual)
 
     [transcript] = claude.config.glob("projects/*/*.jsonl")
-    [request] = Reading(str(transcript), {}).requests
+    [request] = Transcript(str(transcript), {}).requests
     assert Prices().cost(request.usage) / DOLLAR == pytest.approx(session.result["total_cost_usd"])
+
+
+@pytest.mark.parametrize(
+    "session", [sessions.wide_search, sessions.wasted_delegation, sessions.gated_file]
+)
+def test_a_session_finishes_and_its_saving_is_the_real_one(session, tmp_path):
+    """`scripts/bench plugin_savings` runs all the sessions."""
+    result = sessions.compare(session, tmp_path)
+
+    assert result.problems == []
+    assert result.reported_usd == pytest.approx(result.real_usd, rel=0.15)
+
+
+def test_without_the_agent_tool_nothing_is_denied(claude):
+    main = [reads(claude, [number]) for number in range(7)]
+
+    session = claude.run("MAIN", {"MAIN": main}, *LOADED, "--disallowedTools=Agent")
+
+    assert [result.is_error for result in session.tool_results("MAIN")] == [False] * 7
 
 
 def test_the_gate_stops_a_spawn_and_a_follow_up(claude):
@@ -286,7 +309,9 @@ def test_a_spent_session_budget_stops_only_expensive_spawns(claude):
     def once_on_record(_):
         deadline = time.monotonic() + 30
         while time.monotonic() < deadline:  # The client writes its transcript a moment late.
-            if any(Reading(str(p), {}).requests for p in claude.config.glob("projects/*/*.jsonl")):
+            if any(
+                Transcript(str(p), {}).requests for p in claude.config.glob("projects/*/*.jsonl")
+            ):
                 break
             time.sleep(0.02)
         return wait_for("frugal:sage", "WORK")
@@ -308,8 +333,8 @@ def test_the_plugin_adds_at_most_4000_characters_a_session_and_140_a_prompt(clau
     [reminder] = [line for line in loaded.text.splitlines() if policy.REMINDER in line]
     assert len(reminder.replace(policy.REMINDER, policy.BUDGET_REMINDER)) <= 140
     charged = sum(
-        usage["cache_write_1h"]
+        usage.get("cache_write_1h", 0)
         for line in read_lines(claude.config / "frugal/metrics.jsonl")
-        for usage in line["overhead"]
+        for usage in line.get("overhead", [])
     )
     assert added <= charged * 4 <= added * 1.1

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from plugin.ladder.shell import is_search
+from plugin.ladder.shell import Analysis
 from plugin.ladder.shell_syntax import parse
 
 TABLE = [
@@ -15,7 +15,6 @@ TABLE = [
     for label, command in [line.split("\t", 1)]
 ]
 labelled = st.sampled_from(TABLE)
-others = st.sampled_from([command for search, command in TABLE if not search])
 
 FRAGMENTS = [
     *"\"'\\`$(){}<>|&;#\n \t=-!2²",
@@ -25,6 +24,10 @@ FRAGMENTS = [
 ]
 soup = st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join)
 any_text = soup | st.text()
+
+
+def is_search(line):
+    return Analysis(line).is_search
 
 
 def test_the_table_is_large_and_has_both_kinds():
@@ -41,7 +44,7 @@ def test_labelled_command(expected, command):
 
 def test_a_line_of_thousands_of_words_is_not_counted_but_long_text_is_one_word():
     assert not is_search("ls " * 5000)
-    assert is_search("cat > f <<EOF\n" + "text\n" * 5000 + "EOF\nls")
+    assert is_search("cat <<EOF\n" + "text\n" * 5000 + "EOF\nls")
 
 
 @settings(max_examples=1500)
@@ -110,9 +113,23 @@ def test_wrapping_a_command_keeps_its_class(row, wrappings):
 
 
 @settings(max_examples=500)
-@given(others, labelled)
-def test_an_earlier_command_hides_no_search_and_makes_none(first, row):
-    expected, second = row
-    reads_what_first_wrote = expected and ">" in first
+@given(
+    labelled,
+    st.sampled_from(["make", "rm x", "git add -A", "echo a > b", "./run", "x=$(make)"]),
+    st.sampled_from(["{1} && {0}", "{0}\n{1}", "({0}\n) | {1}", "if {1}; then {0}\nfi"]),
+)
+def test_a_line_with_any_part_that_acts_is_no_search(row, action, template):
+    assert not is_search(template.format(row[1], action))
 
-    assert reads_what_first_wrote or is_search(f"{first}\n{second}") is expected
+
+@pytest.mark.parametrize(
+    ("line", "read", "written"),
+    [
+        ("cd src && grep -n x a.py b.py | head", ["src/a.py", "src/b.py"], []),
+        ("ls; cat a", [".", "a"], []),
+        ("make > out.log 2> err.log", [], ["out.log", "err.log"]),
+        ("make 2>&1 | tee run.log > /dev/null", [], ["run.log"]),
+    ],
+)
+def test_the_files_of_a_line(line, read, written):
+    assert (Analysis(line).read, Analysis(line).written) == (read, written)

@@ -109,7 +109,8 @@ class MockApi:
     """Answers each conversation from the script whose marker is in its first user message.
 
     A script is a list of turns; a turn may be a function of the Request. Past its end, and for a
-    conversation with no script, the answer is "done".
+    conversation with no script, the answer is "done". `usage` is what every request reports, or a
+    function of the request's body and the reply, such as a TokenMeter.
     """
 
     _ids = itertools.count()
@@ -131,15 +132,18 @@ class MockApi:
             self._turns_taken[marker, agent_id] += 1
         script = self._scripts.get(marker, [])
         turn = script[position] if position < len(script) else say("done")
-        events = self._events(body["model"], turn(request) if callable(turn) else turn)
+        blocks = turn(request) if callable(turn) else turn
+        with self._lock:
+            usage = self._usage(body, blocks) if callable(self._usage) else self._usage
+        events = self._events(body["model"], blocks, usage)
         return "".join(
             f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
             for kind, data in events
         ).encode()
 
-    def _events(self, model, blocks):
+    def _events(self, model, blocks, usage):
         message = {"id": f"msg_{next(self._ids)}", "type": "message", "role": "assistant"}
-        message |= {"model": model, "content": [], "usage": {**self._usage, "output_tokens": 1}}
+        message |= {"model": model, "content": [], "usage": {**usage, "output_tokens": 1}}
         yield "message_start", {"message": message}
         for index, block in enumerate(blocks):
             if block["type"] == "text":
@@ -151,8 +155,8 @@ class MockApi:
             yield "content_block_delta", {"index": index, "delta": delta}
             yield "content_block_stop", {"index": index}
         reason = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
-        usage = {"output_tokens": self._usage["output_tokens"]}
-        yield "message_delta", {"delta": {"stop_reason": reason}, "usage": usage}
+        final = {"output_tokens": usage["output_tokens"]}
+        yield "message_delta", {"delta": {"stop_reason": reason}, "usage": final}
         yield "message_stop", {}
 
 
