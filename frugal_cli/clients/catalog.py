@@ -38,9 +38,13 @@ class Client:
         return used_here or bool(self.program and shutil.which(self.program))
 
 
+def claude_code_folder() -> Path:
+    return _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+
+
 def known_clients() -> list[Client]:
     home, apps = Path.home(), _application_data()
-    claude = _folder("CLAUDE_CONFIG_DIR", home / ".claude")
+    claude = claude_code_folder()
     claude_desktop = _packaged_claude_desktop() or apps / "Claude"
     codex = _folder("CODEX_HOME", home / ".codex")
     gemini = _folder("GEMINI_CLI_HOME", home) / ".gemini"

@@ -8,7 +8,7 @@ from typing import Any
 
 from frugal_cli.clients.catalog import SERVER_NAME, TOKEN_PROMPT, Client, known_clients
 from frugal_cli.clients.config_file import ConfigFile
-from frugal_cli.clients.entry import Remote, Server, entry_for
+from frugal_cli.clients.entry import HttpServer, ServerSpec, entry_for
 from frugal_cli.clients.status import status_of
 from frugal_cli.files import write_atomically
 
@@ -40,7 +40,7 @@ class Change:
         return backup
 
 
-def plan(client: Client, server: Server | None, along_with: Sequence[Client]) -> Change:
+def plan(client: Client, server: ServerSpec | None, along_with: Sequence[Client]) -> Change:
     """Plan to install `server`, or with None to uninstall. Raises ClientError."""
     config = ConfigFile(client.config)
     before = config.get(client.section, SERVER_NAME)
@@ -53,7 +53,7 @@ def plan(client: Client, server: Server | None, along_with: Sequence[Client]) ->
     return Change(client, config, before or {}, after, skill)
 
 
-def snippet(client: Client, server: Server) -> str:
+def snippet(client: Client, server: ServerSpec) -> str:
     """A config file that holds Frugal alone, to merge by hand. Raises ClientError."""
     config = ConfigFile(client.config, blank=True)
     _edit(config, client, server, None)
@@ -61,7 +61,7 @@ def snippet(client: Client, server: Server) -> str:
 
 
 def _edit(
-    config: ConfigFile, client: Client, server: Server | None, existing: dict[str, Any] | None
+    config: ConfigFile, client: Client, server: ServerSpec | None, existing: dict[str, Any] | None
 ) -> dict[str, Any]:
     entry = entry_for(client, server, existing or {}) if server else {}
     if server:
@@ -69,7 +69,7 @@ def _edit(
     elif existing is not None:
         config.remove([client.section, SERVER_NAME])
     if client.prompts_for_token:
-        _set_token_prompt(config, isinstance(server, Remote) and server.needs_token)
+        _set_token_prompt(config, isinstance(server, HttpServer) and server.needs_token)
     return entry
 
 

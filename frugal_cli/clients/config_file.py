@@ -50,7 +50,7 @@ class ConfigFile:
         self._expect(value, kind, keys)
         return copy.deepcopy(value)
 
-    def put(self, keys: Sequence[jsonc.Key], value: Any) -> None:
+    def put(self, keys: Sequence[jsonc.PathPart], value: Any) -> None:
         """Make the value at `keys` equal `value`, touching only the parts that differ."""
         parent = _descend(self._data, keys[:-1])
         old = parent.get(keys[-1]) if isinstance(parent, dict) else None
@@ -68,7 +68,7 @@ class ConfigFile:
         edit = _edit_toml if self._is_toml else jsonc.put
         self._accept(edit(self.text, keys, value))
 
-    def remove(self, keys: Sequence[jsonc.Key]) -> None:
+    def remove(self, keys: Sequence[jsonc.PathPart]) -> None:
         del _descend(self._data, keys[:-1])[keys[-1]]
         edit = _edit_toml if self._is_toml else jsonc.remove
         self._accept(edit(self.text, keys))
@@ -96,7 +96,7 @@ class ConfigFile:
         self.text = text
 
 
-def _descend(table: Any, keys: Sequence[jsonc.Key]) -> Any:
+def _descend(table: Any, keys: Sequence[jsonc.PathPart]) -> Any:
     for key in keys:
         table = table.setdefault(key, {})
     return table
@@ -107,7 +107,7 @@ def _pruned(table: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in table.items() if value != {}}
 
 
-def _edit_toml(text: str, keys: Sequence[jsonc.Key], value: Any = None) -> str:
+def _edit_toml(text: str, keys: Sequence[jsonc.PathPart], value: Any = None) -> str:
     """Set a value, or with None, which TOML does not have, remove it."""
     from frugal_cli import toml_edit  # tomlkit is slow to import, and only Codex needs it.
 

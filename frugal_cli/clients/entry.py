@@ -18,18 +18,18 @@ _REMOTE_KEYS = {"headers", "http_headers", "env_http_headers", "bearer_token_env
 
 
 @dataclass(frozen=True)
-class Local:
+class StdioServer:
     command: Path
     attach: bool = False
 
 
 @dataclass(frozen=True)
-class Remote:
+class HttpServer:
     url: str
     needs_token: bool = True
 
 
-Server = Local | Remote
+ServerSpec = StdioServer | HttpServer
 
 
 def kernel_command() -> Path:
@@ -50,9 +50,9 @@ def kernel_command() -> Path:
     return Path(installed)
 
 
-def entry_for(client: Client, server: Server, existing: dict[str, Any]) -> dict[str, Any]:
+def entry_for(client: Client, server: ServerSpec, existing: dict[str, Any]) -> dict[str, Any]:
     """The entry for `server`, keeping whatever the user added to the `existing` one."""
-    if isinstance(server, Local):
+    if isinstance(server, StdioServer):
         ours, foreign = _local(client, server, existing), _REMOTE_KEYS
     else:
         ours, foreign = _remote(client, server, existing), _LOCAL_KEYS
@@ -60,7 +60,7 @@ def entry_for(client: Client, server: Server, existing: dict[str, Any]) -> dict[
     return ours | {key: value for key, value in existing.items() if key not in replaced}
 
 
-def _local(client: Client, server: Local, existing: dict[str, Any]) -> dict[str, Any]:
+def _local(client: Client, server: StdioServer, existing: dict[str, Any]) -> dict[str, Any]:
     args = []
     if Path(str(existing.get("command"))).stem == KERNEL:
         args = [arg for arg in _part(existing, "args", list) if arg != "--attach"]
@@ -78,7 +78,7 @@ def _local(client: Client, server: Local, existing: dict[str, Any]) -> dict[str,
     return entry | ({"env": _part(existing, "env", dict) | places} if places else {})
 
 
-def _remote(client: Client, server: Remote, existing: dict[str, Any]) -> dict[str, Any]:
+def _remote(client: Client, server: HttpServer, existing: dict[str, Any]) -> dict[str, Any]:
     if client.url_key is None:
         raise ClientError("its config file cannot name a URL. Install without --url")
     if server.needs_token and client.token is None:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-Key = str | int
+PathPart = str | int
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
@@ -19,7 +19,7 @@ _DECODER = json.JSONDecoder()
 
 
 class _Member(NamedTuple):
-    key: Key
+    key: PathPart
     start: int
     value_start: int
     end: int
@@ -31,7 +31,7 @@ def loads(text: str) -> Any:
     return json.loads(plain) if plain.strip() else {}
 
 
-def put(text: str, path: Sequence[Key], value: Any) -> str:
+def put(text: str, path: Sequence[PathPart], value: Any) -> str:
     """Set the value at `path`, creating objects on the way. A new index appends to its array."""
     newline = "\r\n" if "\r\n" in text else "\n"
     if not _plain(text).strip():
@@ -75,7 +75,7 @@ def put(text: str, path: Sequence[Key], value: Any) -> str:
     return f"{text[: last.end]},{text[last.end : end]}{added}{text[end:]}"
 
 
-def remove(text: str, path: Sequence[Key]) -> str:
+def remove(text: str, path: Sequence[PathPart]) -> str:
     """Remove the member at `path`, which must exist."""
     plain = _plain(text)
     opening = _skip(plain, 0)
@@ -124,7 +124,7 @@ def _members(plain: str, opening: int) -> tuple[list[_Member], int]:
     members: list[_Member] = []
     start = _skip(plain, opening + 1)
     while plain[start] not in "}]":
-        key: Key = len(members)
+        key: PathPart = len(members)
         value_start = start
         if plain[opening] == "{":
             key, key_end = _DECODER.raw_decode(plain, start)
@@ -135,7 +135,7 @@ def _members(plain: str, opening: int) -> tuple[list[_Member], int]:
     return members, start
 
 
-def _last(members: list[_Member], key: Key) -> _Member | None:
+def _last(members: list[_Member], key: PathPart) -> _Member | None:
     return next((member for member in reversed(members) if member.key == key), None)
 
 

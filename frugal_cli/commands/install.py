@@ -9,8 +9,9 @@ import click
 
 from frugal_cli.clients.catalog import TOKEN_VARIABLE, Client, known_clients
 from frugal_cli.clients.changes import Change, plan, snippet
+from frugal_cli.clients.claude_plugin import PluginChange
 from frugal_cli.clients.config_file import ClientError
-from frugal_cli.clients.entry import KERNEL, Local, Remote, Server, kernel_command
+from frugal_cli.clients.entry import KERNEL, HttpServer, ServerSpec, StdioServer, kernel_command
 from frugal_cli.output import can_ask, say, shown_path, warn
 
 T = TypeVar("T")
@@ -31,7 +32,10 @@ _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first."
 @_yes_option
 @click.option("--attach", is_flag=True, help="Share one kernel among all client windows.")
 @click.option("--url", metavar="URL", help="Use a team's server instead of starting one here.")
-def install(ids: Sequence[str], only_print: bool, yes: bool, attach: bool, url: str | None) -> None:
+@click.option("--no-plugin", is_flag=True, help="Do not offer the Claude Code plugin.")
+def install(
+    ids: Sequence[str], only_print: bool, yes: bool, attach: bool, url: str | None, no_plugin: bool
+) -> None:
     """Add Frugal to Claude Code, Cursor, VS Code and other MCP clients.
 
     Shows each change before making it, keeps a backup, and writes no keys.
@@ -39,7 +43,7 @@ def install(ids: Sequence[str], only_print: bool, yes: bool, attach: bool, url: 
     if attach and url is not None:
         raise click.UsageError("--attach and --url cannot be used together.")
     try:
-        server = Local(kernel_command(), attach) if url is None else _remote(url)
+        server = StdioServer(kernel_command(), attach) if url is None else _remote(url)
     except ClientError as error:
         raise click.ClickException(str(error)) from None
     clients = _selected(ids)
@@ -54,11 +58,13 @@ def install(ids: Sequence[str], only_print: bool, yes: bool, attach: bool, url: 
         return run.finish()
 
     changed = run.change(clients, server, yes)
-    if isinstance(server, Local) and len(run.failed) < len(clients):
+    if not no_plugin:
+        changed = run.change_plugin(clients, changed, is_wanted=True, yes=yes)
+    if isinstance(server, StdioServer) and len(run.failed) < len(clients):
         from frugal_cli.keys import offer_to_store_seen_keys
 
         offer_to_store_seen_keys(assume_yes=yes)
-    if isinstance(server, Remote) and server.needs_token:
+    if isinstance(server, HttpServer) and server.needs_token:
         _explain_token(changed)
     return run.finish(changed, "start using Frugal")
 
@@ -72,7 +78,8 @@ def uninstall(ids: Sequence[str], yes: bool) -> None:
     clients = _selected(ids)
     if not clients:
         say("Found no MCP client, so there is nothing to remove.")
-    run.finish(run.change(clients, None, yes), "finish")
+    changed = run.change(clients, None, yes)
+    run.finish(run.change_plugin(clients, changed, is_wanted=False, yes=yes), "finish")
 
 
 class _Run:
@@ -89,7 +96,7 @@ class _Run:
             say(f"{client.name} was skipped: {error}", fg="yellow", err=True)
             return None
 
-    def change(self, clients: list[Client], server: Server | None, yes: bool) -> list[Client]:
+    def change(self, clients: list[Client], server: ServerSpec | None, yes: bool) -> list[Client]:
         pending = []
         for client in clients:
             change = self.attempt(client, plan, server, clients)
@@ -102,6 +109,21 @@ class _Run:
             _confirm()
         return [client for client in pending if self.attempt(client, _apply, server, clients)]
 
+    def change_plugin(
+        self, clients: list[Client], changed: list[Client], *, is_wanted: bool, yes: bool
+    ) -> list[Client]:
+        """Offer to add or remove the Claude Code plugin. Returns all the clients that changed."""
+        for client in clients:
+            if client.id != "claude-code" or client in self.failed:
+                continue
+            try:
+                if _offer_plugin(is_wanted, yes) and client not in changed:
+                    return [client, *changed]
+            except (ClientError, OSError) as error:
+                self.failed.append(client)
+                say(f"The Claude Code plugin was skipped: {error}", fg="yellow", err=True)
+        return changed
+
     def finish(self, changed: Sequence[Client] = (), purpose: str = "") -> None:
         if changed:
             say(f"Restart {_names(changed)} to {purpose}.", bold=True)
@@ -109,10 +131,34 @@ class _Run:
             raise click.exceptions.Exit(1)
 
 
-def _apply(client: Client, server: Server | None, along_with: list[Client]) -> bool:
+def _apply(client: Client, server: ServerSpec | None, along_with: list[Client]) -> bool:
     # Planned afresh: a running client may have rewritten its file while the question was open.
     backup = plan(client, server, along_with).apply()
     say(f"{client.name}: done" + (f" (backup: {shown_path(backup)})" if backup else ""))
+    return True
+
+
+def _offer_plugin(is_wanted: bool, yes: bool) -> bool:
+    change = PluginChange(is_wanted=is_wanted)
+    if not change.lines:
+        return False
+    say(f"Claude Code plugin: {shown_path(change.settings.path)}", bold=True)
+    for line in change.lines:
+        say(f"  {line}", fg="green" if is_wanted else "red")
+    question = "Remove the plugin?"
+    if is_wanted:
+        question = "Add the plugin, which sends searching and routine edits to cheaper models?"
+    try:
+        if not yes and not click.confirm(question, default=True):
+            return False
+    except click.Abort:
+        if can_ask():
+            raise
+        say("\nThe plugin was left as it is: there is no terminal to ask on. Pass --yes.")
+        return False
+    # Planned afresh, as in `_apply`.
+    backup = PluginChange(is_wanted=is_wanted).settings.save()
+    say("Claude Code plugin: done" + (f" (backup: {shown_path(backup)})" if backup else ""))
     return True
 
 
@@ -121,9 +167,9 @@ def _selected(ids: Sequence[str]) -> list[Client]:
     return [c for c in known_clients() if c.id in ids or (wants_found and c.is_detected)]
 
 
-def _remote(url: str) -> Remote:
+def _remote(url: str) -> HttpServer:
     from protocol.errors import Failure
-    from protocol.url_policy import as_address, parse_url
+    from protocol.url_policy import is_loopback, parse_url
 
     try:
         target = parse_url(url)
@@ -134,12 +180,11 @@ def _remote(url: str) -> Remote:
             f"it would put a password in the file. Set {TOKEN_VARIABLE} instead.",
             param_hint="--url",
         )
-    address = as_address(target.host)
-    is_this_machine = address.is_loopback if address else target.host == "localhost"
+    is_this_machine = is_loopback(target.host)
     if url.lower().startswith("http:") and not is_this_machine:
         warn("over http the token travels unencrypted. Prefer https.")
     # Only a server on this machine may let callers in without a token.
-    return Remote(url, needs_token=not is_this_machine or bool(os.environ.get(TOKEN_VARIABLE)))
+    return HttpServer(url, needs_token=not is_this_machine or bool(os.environ.get(TOKEN_VARIABLE)))
 
 
 def _show(change: Change) -> None:

@@ -50,6 +50,25 @@ def test_claude_code_offers_the_skill_calls_a_tool_and_passes_the_page_to_the_mo
     assert "frugal: Search the web, read a page" in session.requests_of("tides")[0].text
 
 
+def test_the_plugin_comes_with_it_and_its_workers_may_read_the_web_in_print_mode(claude):
+    frugal_mcp(claude, "install")
+    (claude.bin / "python3").unlink()
+    (claude.bin / "python3").symlink_to("/bin/false")  # The hooks use Frugal's own Python.
+    brief = {"description": "read", "prompt": "WORK", "run_in_background": False}
+
+    with Site({"/tides": article()}) as site:
+        scripts = {
+            "MAIN": [call("Agent", subagent_type="frugal:extractor", **brief)],
+            "WORK": [call(EXTRACT, url=site.url("/tides"))],
+        }
+        session = claude.run("MAIN", scripts, ports=[site.port])
+    frugal_mcp(claude, "uninstall")
+
+    assert "# Frugal routing" in session.requests[0].text
+    assert PARAGRAPH in session.tool_results("WORK")[0].text
+    assert "frugal:" not in claude.run("MAIN").requests[0].text
+
+
 def test_claude_code_sends_a_team_server_the_token_from_its_environment(claude):
     claude.env["FRUGAL_AUTH_TOKEN"] = "team-token"
 

@@ -180,7 +180,7 @@ def test_what_a_client_writes_while_the_question_is_open_is_kept(mcp, home, monk
     write(home, "claude-code", "{}")
     monkeypatch.setattr(click, "confirm", lambda *_, **__: write(home, "claude-code", '{"a": 1}'))
 
-    mcp("install")
+    mcp("install", "--no-plugin")
 
     assert set(read(home, "claude-code")) == {"a", "mcpServers"}
 
