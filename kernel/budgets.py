@@ -18,15 +18,28 @@ class Meter(NamedTuple):
         return f"{format_usd(self.used)} of {format_usd(self.limit)}"
 
 
-def meters(config: Config, spend: Spend, provider: Provider | None = None) -> list[Meter]:
-    """The budgets over all providers, after the provider's own."""
-    own = provider and (provider.daily_budget_usd, spend.today.get(provider.name, 0))
-    budgets = {
-        f"{provider and provider.name} daily": own or (None, 0),
-        "daily": (config.budget.daily_usd, sum(spend.today.values())),
-        "monthly": (config.budget.monthly_usd, sum(spend.this_month.values())),
-    }
-    return [Meter(name, cap, used) for name, (cap, used) in budgets.items() if cap is not None]
+def own_meter(provider: Provider, spend: Spend) -> Meter | None:
+    limit, used = provider.daily_budget_usd, spend.today.get(provider.name, 0)
+    return None if limit is None else Meter("daily", limit, used)
+
+
+def meters(
+    config: Config, spend: Spend | None = None, provider: Provider | None = None
+) -> list[Meter]:
+    """The provider's own budget, and then those over all providers."""
+    spend, found = spend or NOTHING_SPENT, []
+    if provider and (own := own_meter(provider, spend)):
+        found.append(own._replace(name=f"{provider.name} daily"))
+    if config.budget.daily_usd is not None:
+        found.append(Meter("daily", config.budget.daily_usd, sum(spend.today.values())))
+    if config.budget.monthly_usd is not None:
+        found.append(Meter("monthly", config.budget.monthly_usd, sum(spend.this_month.values())))
+    return found
+
+
+def needs_ledger(config: Config, provider: Provider, price: Nanos) -> bool:
+    """Whether a budget or a free allowance must be checked before the provider is called."""
+    return provider.is_paid and (not price or bool(meters(config, provider=provider)))
 
 
 def free_calls_left(provider: Provider, spend: Spend) -> int:
@@ -34,21 +47,17 @@ def free_calls_left(provider: Provider, spend: Spend) -> int:
 
 
 def price_now(provider: Provider, spend: Spend | None) -> Nanos:
-    """An allowance that cannot be counted is not assumed."""
+    """While the ledger cannot be read, the free allowance is taken to be spent."""
     return 0 if spend and free_calls_left(provider, spend) else provider.cost_per_call
 
 
-def refusal(config: Config, spend: Spend, provider: Provider, price: Nanos) -> str:
-    """Why `price` cannot be paid, or empty."""
+def refusal(config: Config, spend: Spend, provider: Provider, price: Nanos) -> str | None:
+    """Why `price` cannot be paid, if it cannot."""
     for meter in meters(config, spend, provider) if price else ():
         if meter.used + price > meter.limit:
             return f"{meter.name} budget reached ({meter} spent)"
-    return ""
+    return None
 
 
-def nearly_spent(config: Config, spend: Spend, provider: Provider | None) -> list[str]:
-    return [
-        f"{meter} spent of the {meter.name} budget"
-        for meter in meters(config, spend, provider)
-        if meter.used and meter.used * 5 >= meter.limit * 4
-    ]
+def nearly_spent(config: Config, spend: Spend | None, provider: Provider) -> list[Meter]:
+    return [m for m in meters(config, spend, provider) if m.used and m.used * 5 >= m.limit * 4]

@@ -1,16 +1,18 @@
 """Which providers may serve a call, in which order, and why not the others. Pure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kernel import budgets, health
-from kernel.call import Call, Reason, Skip
+from kernel.budgets import Meter
+from kernel.call import Call
 from kernel.config import Config, Provider
 from kernel.ledger.records import Health, Latency, Spend
-from kernel.money import Nanos, format_usd
+from kernel.money import Nanos
+from kernel.reasons import Problem, Reason, Skip
 from protocol.errors import Cause
-from protocol.params import Capability, SearchParams
 from protocol.url_policy import matches
 
 
@@ -22,6 +24,7 @@ class Standing(Struct, frozen=True):
     health: Mapping[str, Health] = {}
     latency: Mapping[str, Latency] = {}
     parked: Mapping[str, str] = {}  # why, by provider
+    ledger_error: str | None = None  # only in a plan: a real call asks the ledger again
 
 
 class Candidate(Struct, frozen=True):
@@ -29,19 +32,28 @@ class Candidate(Struct, frozen=True):
     price: Nanos  # 0 while a free allowance lasts
     ignored_filters: frozenset[str] = frozenset()
     skip: Skip | None = None
+    free_calls_left: int = 0
+    own_budget: Meter | None = None
+
+
+class Plan(Struct, frozen=True):
+    candidates: list[Candidate]
+    problem: Problem | None  # why nobody would be asked
+    meters: tuple[Meter, ...]  # the budgets over all providers, if the ledger can be read
+    ledger_error: str | None
 
 
 def owners_of(config: Config, host: str) -> list[Provider]:
     return [p for p in config.workers.values() if p.hosts and matches(host, p.hosts)]
 
 
-def candidates(
-    config: Config, call: Call, capabilities: Sequence[Capability], host: str = ""
+def providers_for(
+    config: Config, call: Call, capabilities: Container[str], host: str | None = None
 ) -> list[Provider]:
     """The providers that the call could go to at all. Empty for a pin that does not fit."""
     providers = config.workers.values()
-    # A worker that owns a host gets its URLs alone, even while it is down or asked to browse.
-    owners = owners_of(config, host)
+    # Only a host's owner gets its URLs, even while it is down or has another capability.
+    owners = owners_of(config, host) if host else []
     pool = [p for p in owners if p.capability in capabilities] or owners
     pool = pool or [p for p in providers if p.capability in capabilities and not p.hosts]
     if call.pin:
@@ -53,49 +65,82 @@ def plan(
     config: Config,
     call: Call,
     providers: Sequence[Provider],
-    standing: Standing,
+    snapshot: Standing,
     money_left: float = float("inf"),
 ) -> list[Candidate]:
     """Every provider in the order of trying. Those that may not be called carry a `skip`."""
-    filters = call.params.filters if isinstance(call.params, SearchParams) else frozenset()
-    offers = []
+    filters, spend, candidates = call.params.filters, snapshot.spend, []
     for provider in providers:
-        price = budgets.price_now(provider, standing.spend)
-        skip = why_skipped(config, provider, price, standing, money_left)
-        offers.append(Candidate(provider, price, filters.difference(provider.filters), skip))
+        price = budgets.price_now(provider, spend)
+        candidate = Candidate(
+            provider=provider,
+            price=price,
+            ignored_filters=filters.difference(provider.filters),
+            skip=why_off(provider)
+            or _why_unaffordable(config, provider, price, snapshot, money_left)
+            or why_cooling(provider, snapshot),
+            free_calls_left=budgets.free_calls_left(provider, spend) if spend else 0,
+            own_budget=budgets.own_meter(provider, spend) if spend else None,
+        )
+        candidates.append(candidate)
     strategy = call.strategy or config.routing.policy(call.params.capability).strategy
 
-    def rank(offer: Candidate) -> tuple[float, ...]:
-        name = offer.provider.name
-        order = () if call.strategy else config.routing.policy(offer.provider.capability).order
-        latency = standing.latency.get(name, Latency())
+    def rank(candidate: Candidate) -> tuple[float, ...]:
+        name = candidate.provider.name
+        order = () if call.strategy else config.routing.policy(candidate.provider.capability).order
+        latency = snapshot.latency.get(name, Latency())
         is_timed = strategy == "fast" and health.has_history(latency)
         return (
-            len(offer.ignored_filters),
+            len(candidate.ignored_filters),
             order.index(name) if name in order else float("inf"),
             latency.mean_ms if is_timed else float("inf"),
-            -offer.price if strategy == "premium" else offer.price,
+            -candidate.price if strategy == "premium" else candidate.price,
         )
 
-    return sorted(offers, key=rank)  # Stable: equals keep the file's order.
+    return sorted(candidates, key=rank)  # Stable: equals keep the file's order.
 
 
-def why_skipped(
-    config: Config, provider: Provider, price: Nanos, standing: Standing, money_left: float
+def overview(config: Config, call: Call, snapshot: Standing) -> list[Candidate]:
+    """A plan that also lists the providers that no plain call would go to."""
+    providers = [p for p in config.workers.values() if p.capability == call.params.capability]
+    candidates = []
+    for candidate in plan(config, call, providers, snapshot):
+        name, hosts = candidate.provider.name, candidate.provider.hosts
+        if not candidate.skip and (hosts or candidate.provider.pinned_only):
+            why = f"only for {', '.join(hosts)}" if hosts else "only when pinned"
+            candidate = replace(candidate, skip=Skip(name, Reason.SET_APART, why))
+        candidates.append(candidate)
+    return candidates
+
+
+def why_off(provider: Provider) -> Skip | None:
+    if not (why := provider.why_off):
+        return None
+    return Skip(provider.name, Reason.UNCONFIGURED if provider.missing else Reason.DENIED, why)
+
+
+def why_cooling(provider: Provider, snapshot: Standing) -> Skip | None:
+    if provider.name in snapshot.parked:
+        return Skip(provider.name, Reason.COOLDOWN, snapshot.parked[provider.name])
+    record = snapshot.health.get(provider.account)
+    if not record or (left_s := record.rest_until - snapshot.now) <= 0:
+        return None
+    why = f"{health.describe_cause(record)}, {health.format_seconds(left_s)} left"
+    passes_in_s = left_s if record.cause == Cause.RATE_LIMIT else None
+    return Skip(provider.name, Reason.COOLDOWN, why, passes_in_s=passes_in_s)
+
+
+def ledger_skip(provider: Provider, error: str) -> Skip:
+    return Skip(provider.name, Reason.LEDGER, f"its budget cannot be checked: {error}")
+
+
+def _why_unaffordable(
+    config: Config, provider: Provider, price: Nanos, snapshot: Standing, money_left: float
 ) -> Skip | None:
-    name = provider.name
-    if missing := provider.missing:
-        return Skip(name, Reason.UNCONFIGURED, missing)
-    if name in config.routing.policy(provider.capability).deny:
-        return Skip(name, Reason.DENIED, f"denied by routing.{provider.capability}.deny")
     if price > money_left:
-        return Skip(name, Reason.CEILING, f"costs {format_usd(price)} per call, above max_cost_usd")
-    if standing.spend and (why := budgets.refusal(config, standing.spend, provider, price)):
-        return Skip(name, Reason.BUDGET, why)
-    if name in standing.parked:
-        return Skip(name, Reason.COOLDOWN, standing.parked[name])
-    record = standing.health.get(provider.account)
-    if record and record.rest_until > standing.now:
-        passes_in_s = record.rest_until - standing.now if record.cause == Cause.RATE_LIMIT else None
-        return Skip(name, Reason.COOLDOWN, health.describe_rest(record, standing.now), passes_in_s)
+        return Skip(provider.name, Reason.CEILING, price=price)
+    if snapshot.ledger_error and budgets.needs_ledger(config, provider, price):
+        return ledger_skip(provider, snapshot.ledger_error)
+    if snapshot.spend and (why := budgets.refusal(config, snapshot.spend, provider, price)):
+        return Skip(provider.name, Reason.BUDGET, why)
     return None

@@ -1,99 +1,84 @@
-"""Words for what the router did: why a call failed, and what to know about an answer."""
+"""Sums up what the router did: the problem of a failed call, or the notices on an answer."""
 
 from collections.abc import Sequence
 
 from kernel import budgets, chain
-from kernel.call import Attempt, Call, CallBudget, Problem, Reason, Skip
+from kernel.call import Attempt, Call, CallBudget
 from kernel.chain import Candidate, Standing
 from kernel.config import Config, Provider
 from kernel.config.values import nearest
+from kernel.reasons import ALL_SKIPPED, Notice, NoticeKind, Problem, Reason, Skip
+from protocol.capabilities import CAPABILITIES
 from protocol.errors import Cause
 from protocol.url_policy import matches
 
-_NOBODY = {
-    Reason.CEILING: "no {} provider fits under max_cost_usd",
-    Reason.LEDGER: "no paid {} provider can be called until the ledger works",
-    Reason.BUDGET: "every configured {} provider is over its budget",
-    Reason.COOLDOWN: "no {} provider is available just now",
-    Reason.PRIVATE: "no {} provider may be given this URL",
-    Reason.DENIED: "every configured {} provider is denied",
-    Reason.UNCONFIGURED: "no {} provider is configured",
-}
 
-
-def deadline_exceeded(tab: CallBudget) -> Problem:
-    return Problem(Reason.DEADLINE, f"call deadline exceeded after {tab.seconds:g} s")
+def deadline_exceeded(budget: CallBudget) -> Problem:
+    return Problem(Reason.DEADLINE, f"call deadline exceeded after {budget.seconds:g} s")
 
 
 def all_failed(attempts: Sequence[Attempt], fatal: Attempt | None) -> Problem:
     needs_js = next((a for a in attempts if a.failure and a.failure.cause is Cause.NEEDS_JS), None)
-    if needs_js and any(attempt.capability == "browse" for attempt in attempts):
-        needs_js = None
-    telling = fatal or needs_js or attempts[-1]
-    assert telling.failure
-    message = f"{telling.provider}: {telling.failure.kind}: {telling.failure.message}"
-    if telling is needs_js and "page likely requires JS" not in message:
+    if needs_js and not all(CAPABILITIES[attempt.capability].js_fallback for attempt in attempts):
+        needs_js = None  # A browser has already tried.
+    decisive = fatal or needs_js or attempts[-1]
+    assert decisive.failure
+    message = f"{decisive.provider}: {decisive.failure.kind}: {decisive.failure.message}"
+    if decisive is needs_js and "page likely requires JS" not in message:
         message += " (page likely requires JS)"
     reason = Reason.UNFIXABLE if fatal else Reason.NEEDS_JS if needs_js else Reason.EXHAUSTED
     return Problem(reason, message)
 
 
-def nobody_to_ask(config: Config, call: Call, skips: Sequence[Skip], host: str) -> Problem:
+def nobody_to_ask(config: Config, call: Call, skips: Sequence[Skip], host: str | None) -> Problem:
+    if call.pin and skips:
+        return Problem(skips[0].reason, skip=skips[0])
     if call.pin:
-        return _pin_refused(config, call, skips[0] if skips else None, host)
+        return _pin_does_not_fit(config, call.pin, call.params.capability, host)
     reasons = {skip.reason for skip in skips}
-    reason = next((reason for reason in _NOBODY if reason in reasons), Reason.UNCONFIGURED)
+    reason = next((reason for reason in ALL_SKIPPED if reason in reasons), Reason.UNCONFIGURED)
     if reason is Reason.BUDGET and Reason.COOLDOWN in reasons:
         reason = Reason.COOLDOWN
-    return Problem(reason, _NOBODY[reason].format(call.params.capability))
+    return Problem(reason, capability=call.params.capability)
 
 
-def _pin_refused(config: Config, call: Call, skip: Skip | None, host: str) -> Problem:
-    if skip:
-        wording = {
-            Reason.UNCONFIGURED: "provider {} not configured: {}",
-            Reason.DENIED: 'provider "{}" is {}',
-            Reason.CEILING: "{} {}",
-        }.get(skip.reason, 'provider "{}" unavailable: {}')
-        return Problem(skip.reason, wording.format(skip.provider, skip.why))
-    capability, provider = call.params.capability, config.provider(call.pin)
+def _pin_does_not_fit(config: Config, pin: str, capability: str, host: str | None) -> Problem:
+    provider = config.provider(pin)
     if not provider:
         workers = config.workers.values()
         valid = [p.name for p in workers if p.capability == capability and not p.missing]
-        message = f"provider {call.pin} not configured{nearest(call.pin, valid)}"
+        message = f"provider {pin} not configured{nearest(pin, valid)}"
     elif provider.capability != capability:
         message = f"provider {provider.name} does {provider.capability}, not {capability}"
-    elif provider.hosts and not matches(host, provider.hosts):
+    elif provider.hosts and not (host and matches(host, provider.hosts)):
         message = f"provider {provider.name} reads only {', '.join(provider.hosts)}"
     else:
         message = f"provider {provider.name} may not read {host}, which has a worker of its own"
     return Problem(Reason.UNCONFIGURED, message)
 
 
-def answer_warnings(
-    config: Config, call: Call, offer: Candidate, attempts: Sequence[Attempt], standing: Standing
-) -> tuple[str, ...]:
-    name, warnings = offer.provider.name, []
-    if ignored := sorted(offer.ignored_filters):
-        warnings.append(f"{name} cannot filter by {' or '.join(ignored)}")
-        if any(name.endswith("_domains") for name in ignored):
-            warnings[-1] += "; hits from unwanted domains were removed afterwards"
-    if offer.provider.narrow:
-        warnings.append(f"{name} is a narrow index and may miss much")
+def answer_notices(
+    config: Config, call: Call, winner: Candidate, attempts: Sequence[Attempt], snapshot: Standing
+) -> tuple[Notice, ...]:
+    provider, notices = winner.provider, []
+    if ignored := tuple(sorted(winner.ignored_filters)):
+        notices.append(Notice(NoticeKind.IGNORED_FILTERS, provider.name, filters=ignored))
+    if provider.narrow:
         unpinned, tried = Call(call.params), {attempt.provider for attempt in attempts}
-        others = chain.candidates(config, unpinned, [offer.provider.capability])
+        others = chain.providers_for(config, unpinned, [provider.capability])
         others = [other for other in others if not other.narrow and other.name not in tried]
-        if broader := [o for o in chain.plan(config, unpinned, others, standing) if not o.skip]:
-            warnings[-1] += f'; for the wider web, pin provider="{broader[0].provider.name}"'
-    return tuple(warnings)
+        usable = (c for c in chain.plan(config, unpinned, others, snapshot) if not c.skip)
+        broader = next((candidate.provider.name for candidate in usable), None)
+        notices.append(Notice(NoticeKind.NARROW_INDEX, provider.name, broader=broader))
+    return tuple(notices)
 
 
-def budget_warnings(
-    config: Config, provider: Provider, skips: Sequence[Skip], standing: Standing
-) -> tuple[str, ...]:
+def budget_notices(
+    config: Config, provider: Provider, skips: Sequence[Skip], snapshot: Standing
+) -> tuple[Notice, ...]:
     about_money = [skip for skip in skips if skip.reason in (Reason.BUDGET, Reason.LEDGER)]
-    skipped = [f"skipped {skip.provider}: {skip.why}" for skip in about_money]
+    meters = budgets.nearly_spent(config, snapshot.spend, provider)
     return (
-        *skipped,
-        *budgets.nearly_spent(config, standing.spend or budgets.NOTHING_SPENT, provider),
+        *(Notice(NoticeKind.SKIPPED, skip.provider, skip=skip) for skip in about_money),
+        *(Notice(NoticeKind.NEARLY_SPENT, provider.name, meter=meter) for meter in meters),
     )

@@ -20,10 +20,6 @@ _DESCRIPTIONS = {
 }
 
 
-def counts_against_provider(failure: Failure) -> bool:
-    return failure.cause in _DESCRIPTIONS
-
-
 def after_failure(
     health: Health, failure: Failure, rules: Routing, started_at: float, now: float
 ) -> Health:
@@ -57,8 +53,12 @@ def needs_probe(health: Health) -> bool:
     return bool(health.rest_until) and health.cause != Cause.RATE_LIMIT
 
 
+def describe_cause(health: Health) -> str:
+    return _DESCRIPTIONS[Cause(health.cause)]
+
+
 def describe_rest(health: Health, now: float) -> str:
-    return f"{_DESCRIPTIONS[Cause(health.cause)]}, {format_seconds(health.rest_until - now)} left"
+    return f"{describe_cause(health)}, {format_seconds(health.rest_until - now)} left"
 
 
 def format_seconds(seconds: float) -> str:

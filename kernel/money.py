@@ -17,4 +17,5 @@ def to_dollars(amount: Nanos) -> float:
 
 def format_usd(amount: Nanos) -> str:
     whole, _, fraction = f"{Decimal(abs(amount)) / _PER_DOLLAR:.9f}".rstrip("0").partition(".")
-    return f"{'-' * (amount < 0)}${whole}" + (f".{fraction:0<2}" if fraction else "")
+    sign = "-" if amount < 0 else ""
+    return f"{sign}${whole}.{fraction:0<2}" if fraction else f"{sign}${whole}"

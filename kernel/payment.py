@@ -1,67 +1,71 @@
-"""The money of one attempt: held on the call's tab, reserved in the ledger, then settled."""
+"""The money of one attempt: held on the call's budget, reserved in the ledger, then settled."""
 
 import time
 
-from kernel import budgets
-from kernel.call import CallBudget, Reason, Skip
+from kernel import budgets, chain
+from kernel.accounting import Cost
+from kernel.call import CallBudget
 from kernel.chain import Candidate
 from kernel.ledger.books import BRIEF_WAIT_S, FULL_WAIT_S
 from kernel.ledger.records import Charge, Spend, new_id, utc_day
 from kernel.ledger.stores import LedgerError
-from kernel.money import Nanos, to_nanos
+from kernel.reasons import Reason, Skip
 from kernel.services import Services
 
 
 class Payment:
-    def __init__(self, services: Services, tab: CallBudget, offer: Candidate, caller: str) -> None:
-        self._services, self._tab, self._offer, self._caller = services, tab, offer, caller
-        self._reserved: Charge | None = None
-        self._in_doubt = False  # the ledger may or may not hold the reservation
-        tab.spent += offer.price
+    def __init__(
+        self, services: Services, budget: CallBudget, candidate: Candidate, payer: str
+    ) -> None:
+        self._services, self._budget, self._payer = services, budget, payer
+        self._provider, self._price = candidate.provider, candidate.price
+        self._charge: Charge | None = None
+        self._in_doubt = False  # the ledger may or may not hold the charge
+
+    @property
+    def reserved(self) -> Cost:
+        return Cost(self._charge.amount, self._charge.free_calls) if self._charge else Cost()
+
+    def hold(self) -> None:
+        self._budget.spent += self._price
 
     async def reserve(self) -> Skip | None:
-        """Before a paid request is sent. Returns why it may not be."""
-        config, books, provider = self._services.config, self._services.books, self._offer.provider
-        wanted = self._reserved = self._charge(self._offer.price)
-        refusal = ""
+        """Call before each send; it reserves at most once. Returns why nothing may be sent."""
+        config, ledger, provider = self._services.config, self._services.books, self._provider
+        if self._charge or not provider.is_paid:
+            return None
+        wanted = self._charge = self._new_charge()._replace(amount=self._price)
+        refusal: str | None = "its free calls for this month are used up"
 
         def decide(spend: Spend) -> Charge | None:
             nonlocal refusal
             if budgets.free_calls_left(provider, spend):
                 return wanted._replace(amount=0, free_calls=1)
-            refusal = budgets.refusal(config, spend, provider, wanted.amount)
-            refusal = refusal if wanted.amount else "its free calls for this month are used up"
+            if wanted.amount:
+                refusal = budgets.refusal(config, spend, provider, wanted.amount)
             return None if refusal else wanted
 
-        must_know = not wanted.amount or budgets.meters(config, budgets.NOTHING_SPENT, provider)
-        wait_s = FULL_WAIT_S if must_know and not books.trouble else BRIEF_WAIT_S
+        must_know = budgets.needs_ledger(config, provider, self._price)
+        wait_s = FULL_WAIT_S if must_know and not ledger.trouble else BRIEF_WAIT_S
         self._in_doubt = True
         try:
-            if books.trouble and not must_know:
-                raise LedgerError(books.trouble)
-            self._reserved = await books.reserve(wanted, decide, wait_s)
+            if ledger.trouble and not must_know:
+                raise LedgerError(ledger.trouble)
+            self._charge = await ledger.reserve(wanted, decide, wait_s)
         except LedgerError as error:
             if must_know:
-                return Skip(provider.name, Reason.LEDGER, f"its budget cannot be checked: {error}")
-            books.settle(wanted)  # No limit is at stake, so the record can follow the request.
+                return chain.ledger_skip(provider, str(error))
+            ledger.settle(wanted)  # No limit is at stake, so the record can follow the request.
             return None
         self._in_doubt = False
-        return None if self._reserved else Skip(provider.name, Reason.BUDGET, refusal)
+        return None if self._charge else Skip(provider.name, Reason.BUDGET, refusal)
 
-    def settle(self, *, billed: bool, reported_usd: float | None = None) -> Nanos:
-        """Return the cost: what the worker reported, else the price if `billed`, else nothing."""
-        reserved = self._reserved or self._charge(0)
-        if reserved.free_calls:
-            final = reserved._replace(free_calls=int(billed and reported_usd != 0))
-        elif reported_usd is not None:
-            final = reserved._replace(amount=to_nanos(reported_usd))
-        else:
-            final = reserved._replace(amount=reserved.amount * billed)
-        if final != reserved or self._in_doubt:
+    def settle(self, cost: Cost) -> None:
+        if cost[:2] != self.reserved[:2] or self._in_doubt:
+            charge = self._charge or self._new_charge()
+            final = charge._replace(amount=cost.amount, free_calls=cost.free_calls)
             self._services.books.settle(final)
-        self._tab.spent += final.amount - self._offer.price
-        return final.amount
+        self._budget.spent += cost.amount - self._price
 
-    def _charge(self, amount: Nanos) -> Charge:
-        name = self._offer.provider.name
-        return Charge(new_id(), utc_day(time.time()), name, self._caller, amount)
+    def _new_charge(self) -> Charge:
+        return Charge(new_id(), utc_day(time.time()), self._provider.name, self._payer, 0)

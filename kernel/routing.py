@@ -5,22 +5,26 @@ import time
 from collections.abc import Callable
 
 from kernel import chain, explain, screening, steps
-from kernel.call import Attempt, Call, CallBudget, Problem, Reason, RouteResult, Skip
+from kernel.attempt import AttemptRunner
+from kernel.call import Attempt, Call, CallBudget, RouteResult
 from kernel.chain import Candidate
 from kernel.money import Nanos
+from kernel.reasons import Problem, Reason, Skip
 from kernel.services import Services
-from kernel.trial import Trial
+from protocol.capabilities import CAPABILITIES
 from protocol.errors import Cause, Failure
 
 Progress = Callable[[str], None]
 
 
-class Route:
-    def __init__(self, services: Services, call: Call, tab: CallBudget, progress: Progress) -> None:
-        self._services, self._call, self._tab, self._progress = services, call, tab, progress
-        self._capabilities = [call.params.capability]
-        self._host = ""
-        self._running: list[Trial] = []
+class Router:
+    def __init__(
+        self, services: Services, call: Call, budget: CallBudget, progress: Progress
+    ) -> None:
+        self._services, self._call, self._budget, self._progress = services, call, budget, progress
+        self._capabilities = {call.params.capability}
+        self._host: str | None = None
+        self._running: list[AttemptRunner] = []
         self._attempts: list[Attempt] = []
         self._skips: dict[str, Skip] = {}
         # With the price, since one whose free calls have just run out may be offered again.
@@ -33,114 +37,121 @@ class Route:
             self._host = screening.checked_host(self._services.config, self._call)
         except Failure as refusal:
             return RouteResult(problem=Problem(Reason.UNFIXABLE, refusal.message))
-        await self._services.books.refresh(self._tab.time_left / 2)
+        await self._services.books.refresh(self._budget.time_left / 2)
         try:
             await self._follow_chain()
         finally:
             self._abandon_the_rest()
-        routed = self._conclude()
-        if any(attempt.failure for attempt in routed.attempts):
-            await self._services.books.settled(self._tab.time_left)
-        return routed
+        result = self._conclude()
+        if any(attempt.failure for attempt in result.attempts):
+            await self._services.books.settled(self._budget.time_left)
+        return result
 
     async def _follow_chain(self) -> None:
-        while self._running or self._tab.time_left > 0:
+        while self._running or self._budget.time_left > 0:
             if not self._running and not await self._start_next():
                 return
             await self._wait_and_hedge()
-            # Take every finished trial, so that none is abandoned after it made its record.
-            finished = [trial for trial in self._running if trial.task.done()]
-            if any([self._take(trial) for trial in finished]):  # noqa: C419
+            # Take all that finished: abandoning one would record it twice.
+            finished = [runner for runner in self._running if runner.task.done()]
+            if any([self._take(runner) for runner in finished]):  # noqa: C419
                 return
 
     async def _start_next(self) -> bool:
         while True:
             untried = self._untried()
-            for offer in untried:
-                if not offer.skip:
-                    self._start(offer)
+            for candidate in untried:
+                if not candidate.skip:
+                    self._start(candidate)
                     return True
-                self._skips[offer.provider.name] = offer.skip
-            wait_s = steps.rest_worth_waiting(untried, self._tab.time_left)
+                self._skips[candidate.provider.name] = candidate.skip
+            wait_s = steps.cooldown_worth_waiting(untried, self._budget.time_left)
             if wait_s is None:
                 return False
             await asyncio.sleep(wait_s)
 
     async def _wait_and_hedge(self) -> None:
-        newest, tasks = self._running[-1], [trial.task for trial in self._running]
-        while self._services.config.routing.hedge_after and time.monotonic() < newest.late_at:
-            timeout = newest.late_at - time.monotonic()
+        newest, tasks = self._running[-1], [runner.task for runner in self._running]
+        while (
+            self._services.config.routing.hedge_after and time.monotonic() < newest.timing.late_at
+        ):
+            timeout = newest.timing.late_at - time.monotonic()
             done, _ = await asyncio.wait(tasks, timeout=timeout, return_when="FIRST_COMPLETED")
             if done:
                 return
-        may_hedge = self._services.config.routing.hedge_after and self._tab.time_left > 0
-        if may_hedge and (hedge := steps.hedge_for(newest.offer, self._untried())):
+        may_hedge = self._services.config.routing.hedge_after and self._budget.time_left > 0
+        if may_hedge and (hedge := steps.hedge_for(newest.candidate, self._untried())):
             self._start(hedge)
         else:
             await asyncio.wait(tasks, return_when="FIRST_COMPLETED")
 
-    def _start(self, offer: Candidate) -> None:
-        name = offer.provider.name
+    def _start(self, candidate: Candidate) -> None:
+        name = candidate.provider.name
         if self._running:
-            self._progress(f"{self._running[-1].offer.provider.name} is slow; also trying {name}")
+            self._progress(f"{self._running[-1].provider.name} is slow; also trying {name}")
         elif self._attempts:
             last = self._attempts[-1]
             ending = "failed" if last.failure else "found nothing"
             self._progress(f"{last.provider} {ending}; trying {name}")
         self._skips.pop(name, None)
-        self._running.append(Trial(self._services, self._call, self._tab, offer))
+        runner = AttemptRunner(self._services, self._call, self._budget, candidate)
+        runner.start()
+        self._running.append(runner)
 
-    def _take(self, trial: Trial) -> bool:
-        """Note how a trial ended, and return whether that ends the chain."""
-        self._running.remove(trial)
-        outcome, offer = trial.task.result(), trial.offer
+    def _take(self, runner: AttemptRunner) -> bool:
+        """Record how an attempt ended, and return whether that ends the chain."""
+        self._running.remove(runner)
+        outcome, candidate = runner.task.result(), runner.candidate
         if isinstance(outcome, Skip):
             self._skips[outcome.provider] = outcome
-            self._passed_over.add((outcome.provider, offer.price))
+            self._passed_over.add((outcome.provider, candidate.price))
             return False
         self._attempts.append(outcome)
-        ends_chain = steps.ends_chain(outcome, offer.provider)
+        ends_chain = steps.ends_chain(outcome, candidate.provider)
         if not outcome.failure:
             if not self._answer or self._answer[0].outcome != "won":
-                self._answer = outcome, offer
+                self._answer = outcome, candidate
         elif ends_chain:
             self._fatal = outcome
         elif outcome.failure.cause is Cause.NEEDS_JS and self._call.falls_forward:
-            self._capabilities = ["extract", "browse"]
+            fallback = CAPABILITIES[outcome.capability].js_fallback
+            self._capabilities.add(fallback or outcome.capability)
         return ends_chain
 
     def _abandon_the_rest(self) -> None:
         winner = self._answer[0] if self._answer and self._answer[0].outcome == "won" else None
-        for trial in list(self._running):
-            if trial.task.done():
-                self._take(trial)
+        for runner in list(self._running):
+            if runner.task.done():
+                self._take(runner)
             elif winner:
-                lost = trial.abandon(f"cancelled: {winner.provider} answered first", too_slow=True)
+                lost = runner.abandon(
+                    f"cancelled: {winner.provider} answered first", overtaken=True
+                )
                 self._attempts.insert(self._attempts.index(winner), lost)
             else:
-                self._attempts.append(trial.abandon("cancelled"))
+                self._attempts.append(runner.abandon("cancelled"))
 
     def _untried(self) -> list[Candidate]:
         tried = {attempt.provider for attempt in self._attempts}
-        tried |= {trial.offer.provider.name for trial in self._running}
-        config, standing = self._services.config, self._services.standing()
-        providers = chain.candidates(config, self._call, self._capabilities, self._host)
-        # Those with no key are many, and worth naming only if there is nobody else.
+        tried |= {runner.provider.name for runner in self._running}
+        config, snapshot = self._services.config, self._services.standing()
+        providers = chain.providers_for(config, self._call, self._capabilities, self._host)
+        # Name the many providers that have no key only if there is no other.
         providers = [provider for provider in providers if not provider.missing] or providers
         providers = [provider for provider in providers if provider.name not in tried]
-        offers = chain.plan(config, self._call, providers, standing, self._tab.money_left)
-        return [o for o in offers if (o.provider.name, o.price) not in self._passed_over]
+        candidates = chain.plan(config, self._call, providers, snapshot, self._budget.money_left)
+        return [c for c in candidates if (c.provider.name, c.price) not in self._passed_over]
 
     def _conclude(self) -> RouteResult:
-        config, standing = self._services.config, self._services.standing()
+        config, snapshot = self._services.config, self._services.standing()
         attempts, skips = tuple(self._attempts), tuple(self._skips.values())
         if self._answer:
-            answer, offer = self._answer
-            warnings = explain.answer_warnings(config, self._call, offer, attempts, standing)
-            budget = explain.budget_warnings(config, offer.provider, skips, standing)
-            return RouteResult(answer, None, attempts, skips, warnings, budget)
-        if self._tab.time_left <= 0 and not self._fatal:
-            problem = explain.deadline_exceeded(self._tab)
+            answer, candidate = self._answer
+            warnings = explain.answer_notices(config, self._call, candidate, attempts, snapshot)
+            about_money = explain.budget_notices(config, candidate.provider, skips, snapshot)
+            return RouteResult(answer, None, attempts, skips, warnings, about_money)
+        if self._budget.time_left <= 0 and not self._fatal:
+            problem = explain.deadline_exceeded(self._budget)
         elif attempts:
             problem = explain.all_failed(attempts, self._fatal)
         else:

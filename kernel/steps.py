@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from kernel.call import Attempt
 from kernel.chain import Candidate
 from kernel.config import Provider
+from protocol.capabilities import CAPABILITIES
 from protocol.errors import Cause, ErrorKind, Failure
 
 LONGEST_WAIT_S = 5.0  # for a Retry-After or a pace; anything longer fails over
@@ -33,17 +34,19 @@ def ends_chain(attempt: Attempt, provider: Provider) -> bool:
 
 def hedge_for(slow: Candidate, untried: Sequence[Candidate]) -> Candidate | None:
     """Who may run beside a slow provider: someone free, whose answer would be as good."""
-    if slow.provider.is_paid or slow.provider.capability != "search":
+    if slow.provider.is_paid or not CAPABILITIES[slow.provider.capability].hedged:
         return None
-    for offer in untried:
-        is_as_good = not offer.provider.narrow and offer.ignored_filters <= slow.ignored_filters
-        if is_as_good and not offer.skip and not offer.provider.is_paid:
-            return offer
+    for candidate in untried:
+        is_as_good = (
+            not candidate.provider.narrow and candidate.ignored_filters <= slow.ignored_filters
+        )
+        if is_as_good and not candidate.skip and not candidate.provider.is_paid:
+            return candidate
     return None
 
 
-def rest_worth_waiting(untried: Sequence[Candidate], time_left_s: float) -> float | None:
+def cooldown_worth_waiting(untried: Sequence[Candidate], time_left_s: float) -> float | None:
     """With nobody else left, a rate limit that is about to pass is better than an error."""
-    waits = [o.skip.passes_in_s for o in untried if o.skip and o.skip.passes_in_s is not None]
+    waits = [c.skip.passes_in_s for c in untried if c.skip and c.skip.passes_in_s is not None]
     soonest = min(waits, default=float("inf"))
     return soonest if soonest <= min(LONGEST_WAIT_S, time_left_s) else None

@@ -12,7 +12,16 @@ Table = dict[str, Any]
 
 
 class ConfigError(Exception):
-    """Something that the operator must mend; the message names the file and the cause."""
+    """Something that the operator must fix; the message names the file and the cause."""
+
+    key: str | None = None  # these two are set when one key is at fault
+    problem: str | None = None
+
+    @classmethod
+    def about(cls, path: Path, key: str, problem: str) -> "ConfigError":
+        error = cls(f"{path}: {key} {problem}")
+        error.key, error.problem = key, problem
+        return error
 
 
 def home_folder(environment: Mapping[str, str]) -> Path:
@@ -49,7 +58,7 @@ def parse_table(text: str, path: Path) -> Table:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        pasted = "; it has curly quotes or no-break spaces" * bool(set(text) & set("\xa0“”‘’"))
+        pasted = "; it has curly quotes or no-break spaces" if set(text) & set("\xa0“”‘’") else ""
         raise ConfigError(f"{path}: not valid TOML: {error}{pasted}") from None
 
 

@@ -11,8 +11,8 @@ from msgspec.structs import asdict, fields, replace
 
 from kernel.config import files, values
 from kernel.config.files import SHIPPED, ConfigError, Table
-from kernel.config.schema import FORGIVING, Config, Provider, Sections, WorkerTable
-from protocol.params import CAPABILITIES
+from kernel.config.schema import FORGIVING, Config, ConfigWarning, Provider, Sections, WorkerTable
+from protocol.capabilities import CAPABILITIES
 
 Section = TypeVar("Section", bound=Struct)
 
@@ -47,16 +47,16 @@ def build_config(user: Table, path: Path, environment: Mapping[str, str] = os.en
         environment=variables,
         warnings=tuple(reader.warnings),
     )
-    return reader.with_canonical_names(config)
+    return reader.with_policies(config)
 
 
 class _Reader:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.warnings: list[str] = []
+        self.warnings: list[ConfigWarning] = []
 
     def fail(self, key: str, problem: str) -> NoReturn:
-        raise ConfigError(f"{self._path}: {key} {problem}")
+        raise ConfigError.about(self._path, key, problem)
 
     def table(self, value: Any, key: str) -> Table:
         if not isinstance(value, dict):
@@ -79,14 +79,15 @@ class _Reader:
 
     def value(self, annotation: Any, value: Any, default: Any, key: str) -> Any:
         if not hasattr(annotation, "__metadata__"):
-            return self.section(annotation, self.table(value, key), default, f"{key}.")
+            return self.section(annotation, self.table(value, key), default or {}, f"{key}.")
         read, *marks = annotation.__metadata__
         try:
             return read(value)
         except ValueError as problem:
             if FORGIVING not in marks:
                 self.fail(key, str(problem))
-            self.warnings.append(f'{self._path}: {key} {problem}; using "{default}"')
+            default = default or "0"  # for a key that the shipped file does not have
+            self.warnings.append(ConfigWarning(self._path, key, str(problem), default))
             return read(default)
 
     def worker_tables(self, value: Any) -> dict[str, Table]:
@@ -123,8 +124,8 @@ class _Reader:
         api_key = variables.get(worker.api_key_env, "")
         return Provider(**asdict(worker), name=name, folder=folder, api_key=api_key)
 
-    def with_canonical_names(self, config: Config) -> Config:
-        """Check the providers that policies name: a misspelt `deny` must not pass in silence."""
+    def with_policies(self, config: Config) -> Config:
+        """Check the names in `order` and `deny`, and mark the providers that are denied."""
         policies = {}
         for capability in CAPABILITIES:
             valid = [p.name for p in config.workers.values() if p.capability == capability]
@@ -139,4 +140,8 @@ class _Reader:
                         self.fail(f"routing.{capability}.{key}", problem + hint)
                     lists[key] += (provider.name,)
             policies[capability] = replace(policy, **lists)
-        return replace(config, routing=replace(config.routing, **policies))
+        workers = {
+            name: replace(provider, denied=name in policies[provider.capability].deny)
+            for name, provider in config.workers.items()
+        }
+        return replace(config, routing=replace(config.routing, **policies), workers=workers)

@@ -6,14 +6,15 @@ shipped file; only a worker's table has defaults here.
 
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 
-from msgspec import Struct
+from msgspec import Struct, defstruct
 
 from kernel.config import values as v
+from kernel.config.files import ConfigError
 from kernel.money import Nanos
-from protocol.params import CAPABILITIES, FILTERS, Capability
+from protocol.capabilities import CAPABILITIES, FILTERS
 from protocol.url_policy import DomainPolicy, looks_private
 
 STRATEGIES = ("cheap", "fast", "premium")
@@ -38,9 +39,9 @@ class Limits(Struct, frozen=True):
 
 
 class Policy(Struct, frozen=True):
-    strategy: Annotated[str, v.choice(*STRATEGIES)]
-    order: Names
-    deny: Names
+    strategy: Annotated[str, v.choice(*STRATEGIES)] = "cheap"
+    order: Names = ()
+    deny: Names = ()
 
 
 class DomainRules(DomainPolicy, frozen=True):
@@ -49,18 +50,15 @@ class DomainRules(DomainPolicy, frozen=True):
     allow_private: Annotated[tuple[str, ...], v.list_of(v.private_exception)]
 
 
-class Routing(Struct, frozen=True):
+class _Routing(Struct, frozen=True):
     cooldown: Period
     failure_threshold: Count
     hedge_after: Annotated[float, v.duration]
     loop_limit: Count
     loop_window: Period
-    search: Policy
-    extract: Policy
-    browse: Policy
     domains: DomainRules
 
-    def policy(self, capability: Capability) -> Policy:
+    def policy(self, capability: str) -> Policy:
         policy: Policy = getattr(self, capability)
         return policy
 
@@ -70,18 +68,27 @@ class Budget(Struct, frozen=True):
     monthly_usd: Cap = None
 
 
-class Cache(Struct, frozen=True):
+class _Cache(Struct, frozen=True):
     enabled: Flag
-    search_ttl: Period
-    extract_ttl: Period
     max_entries: Count
     max_mb: Count
 
-    def ttl(self, capability: Capability) -> float:
+    def ttl(self, capability: str) -> float:
         """0 when this capability is not cached."""
-        if not (self.enabled and self.max_entries and self.max_mb):
-            return 0
-        return {"search": self.search_ttl, "extract": self.extract_ttl, "browse": 0}[capability]
+        key = CAPABILITIES[capability].cache_ttl_key
+        is_on = self.enabled and self.max_entries and self.max_mb
+        return float(getattr(self, key)) if key and is_on else 0
+
+
+# Each capability has a [routing.NAME] table, and may have a TTL in [cache].
+if TYPE_CHECKING:
+    Routing = _Routing
+    Cache = _Cache
+else:
+    _TTL_KEYS = filter(None, (row.cache_ttl_key for row in CAPABILITIES.values()))
+    _POLICIES = [(name, Policy, Policy()) for name in CAPABILITIES]
+    Routing = defstruct("Routing", _POLICIES, bases=(_Routing,))
+    Cache = defstruct("Cache", [(key, Period, 0.0) for key in _TTL_KEYS], bases=(_Cache,))
 
 
 class LedgerPlace(Struct, frozen=True):
@@ -106,7 +113,7 @@ class Remote(Struct, frozen=True):
 
 
 class WorkerTable(Struct, frozen=True, kw_only=True):
-    capability: Annotated[Capability, v.choice(*CAPABILITIES)]
+    capability: Annotated[str, v.choice(*CAPABILITIES)]
     enabled: Flag = True
     description: Annotated[str, v.text] = ""
     aliases: Names = ()
@@ -145,6 +152,7 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
     name: str
     folder: Path  # where `command` runs
     api_key: str = ""
+    denied: bool = False
 
     def __repr__(self) -> str:
         return f"Provider({self.name!r})"  # The key must never reach a log.
@@ -154,17 +162,23 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
         return self.cost_per_call > 0
 
     @property
-    def missing(self) -> str:
-        """Why it is in no chain, or empty."""
+    def missing(self) -> str | None:
+        """What it lacks to be configured."""
         if not self.enabled:
             return f"workers.{self.name}.enabled is false"
         if not self.command:  # A remote worker brings its own key.
-            return ""
+            return None
         if self.api_key_env and self.api_key_required and not self.api_key:
             return f"{self.api_key_env} is not set"
         if self.base_url_env and not self.base_url:
             return f"{self.base_url_env} is not set"
-        return ""
+        return None
+
+    @property
+    def why_off(self) -> str | None:
+        """Why it is never called, pinned or not."""
+        denial = f"denied by routing.{self.capability}.deny" if self.denied else None
+        return self.missing or denial
 
     @property
     def is_hosted(self) -> bool:
@@ -181,7 +195,7 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
 
     @property
     def account(self) -> str:
-        """Names the provider under this key and address, so that a new key starts unrested."""
+        """Names the provider under this key and address, so that a new key has no cooldown."""
         return f"{self.name}:{sha256(f'{self.base_url} {self.api_key}'.encode()).hexdigest()[:12]}"
 
 
@@ -196,12 +210,27 @@ class Sections(Struct, frozen=True):
     remote: Remote
 
 
+class ConfigWarning(NamedTuple):
+    """A bad value, for which the default is used."""
+
+    path: Path
+    key: str
+    problem: str
+    default: Any
+
+    def __str__(self) -> str:
+        return f'{self.as_error()}; using "{self.default}"'
+
+    def as_error(self) -> ConfigError:
+        return ConfigError.about(self.path, self.key, self.problem)
+
+
 class Config(Sections, frozen=True):
     workers: dict[str, Provider]  # in the files' order
     home: Path
     path: Path  # the user's file, which need not exist
     environment: dict[str, str]  # the stored keys, under the process's variables
-    warnings: tuple[str, ...]
+    warnings: tuple[ConfigWarning, ...]
 
     def __repr__(self) -> str:
         return f"Config({str(self.path)!r})"
@@ -209,6 +238,9 @@ class Config(Sections, frozen=True):
     @property
     def keeps_stats(self) -> bool:
         return self.environment.get("FRUGAL_STATS", "").lower() not in ("off", "0", "false")
+
+    def callable_providers(self) -> list[Provider]:
+        return [provider for provider in self.workers.values() if not provider.why_off]
 
     def provider(self, name: str) -> Provider | None:
         """Find a provider by its name or an alias, in any case."""

@@ -17,6 +17,7 @@ from kernel.config import Config
 from kernel.ledger.ledger import Ledger, Wish
 from kernel.ledger.records import Batch, Charge, Entry, Health, Latency, Spend, utc_day
 from kernel.ledger.stores import LOCK_WAIT_S, LedgerError, open_store
+from kernel.tasks import watched
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -76,10 +77,16 @@ class Books:
         """Learn what other kernels did, if the ledger tells quickly."""
         now = time.monotonic()
         if not self._reading or (self._reading.done() and now > self._read_at + _VIEW_LIFE_S):
-            self._reading, self._read_at = asyncio.create_task(self._read()), now
+            self._reading, self._read_at = watched("reading the ledger", self._read()), now
         patience = min(longest_s, self._read_at + BRIEF_WAIT_S - now)
         if not self._reading.done() and patience > 0:
             await asyncio.wait([self._reading], timeout=patience)
+
+    async def refresh_fully(self) -> None:
+        """For a report, which unlike a call would mislead without the ledger."""
+        await self.refresh()
+        if self._reading and self.spend is None:
+            await asyncio.wait([self._reading], timeout=FULL_WAIT_S)
 
     async def reserve(
         self, wanted: Charge, decide: Callable[[Spend], Charge | None], wait_s: float
@@ -88,7 +95,7 @@ class Books:
         outcome: asyncio.Future[Charge | None] = asyncio.get_running_loop().create_future()
         self._unreserved[outcome] = (wanted, decide)
         if not self._reserving or self._reserving.done():
-            self._reserving = asyncio.create_task(self._reserve_in_groups())
+            self._reserving = watched("reserving in the ledger", self._reserve_in_groups())
         try:
             async with asyncio.timeout(wait_s):
                 return await outcome
@@ -194,7 +201,7 @@ class Books:
         if urgent:
             self._urgent.set()
         if not self._writing or self._writing.done():
-            self._writing = asyncio.create_task(self._drain())
+            self._writing = watched("writing the ledger", self._drain())
 
     async def _drain(self) -> None:
         while any(self._unwritten):

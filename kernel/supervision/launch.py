@@ -1,13 +1,25 @@
-"""A worker's command and environment: its own key, and no other secret."""
+"""Starting a worker, with its own key and no other secret."""
 
+import secrets
+import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
 
 from kernel.config import Provider
 from protocol.launch import Settings
 
+if TYPE_CHECKING:
+    import zmq
+
+_REAPER = str(Path(__file__).with_name("keeper.py"))
+# Socket paths hold about 100 bytes, and Chromium puts one of its own two levels down.
+_LONGEST_TEMP_ROOT = 30
 # What a program needs to run and to reach the network. PYTHONPATH is left out on purpose.
 _INHERITED = frozenset(
     """
@@ -19,6 +31,12 @@ _INHERITED = frozenset(
     LOCALAPPDATA PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86)
     """.split()  # noqa: SIM905
 )
+
+
+class StartedWorker(NamedTuple):
+    reaper: "subprocess.Popen[bytes]"  # Closing its stdin kills the worker.
+    folder: Path  # the worker's TMPDIR, which the reaper removes
+    token: str
 
 
 class Launch(NamedTuple):
@@ -47,3 +65,29 @@ class Launch(NamedTuple):
         )
         command = tuple(sys.executable if word == "{python}" else word for word in provider.command)
         return cls(command, provider.folder, variables, settings, provider.secrets)
+
+    def start(self, socket: "zmq.Socket[Any]") -> StartedWorker:
+        """Bind a ROUTER socket in a private folder, and run the worker under a reaper."""
+        on_windows = sys.platform == "win32"
+        too_long = not on_windows and len(tempfile.gettempdir()) > _LONGEST_TEMP_ROOT
+        folder = tempfile.mkdtemp(prefix="frugal-", dir="/tmp" if too_long else None)
+        try:
+            bound = socket.bind("tcp://127.0.0.1:*" if on_windows else f"ipc://{folder}/socket")
+            token = secrets.token_urlsafe(24)
+            settings = replace(self.settings, endpoint=bound.addr, token=token)
+            scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder)
+            reaper = subprocess.Popen(
+                [sys.executable, "-E", "-P", _REAPER, folder, *self.command],
+                cwd=self.folder,
+                env=scratch | self.variables | settings.to_environment(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,  # Ctrl-C is for the kernel, which then stops us in order.
+            )
+        except BaseException:
+            with suppress(OSError):  # Unlike rmtree, this needs no free descriptor.
+                Path(folder, "socket").unlink(missing_ok=True)
+                Path(folder).rmdir()
+            raise
+        return StartedWorker(reaper, Path(folder), token)

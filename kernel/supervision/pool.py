@@ -43,6 +43,18 @@ class Pool:
         parked = self._crashes > len(_BACKOFF_S) and not self.links
         return max(0, self._next_start - time.monotonic()) if parked else 0
 
+    @property
+    def is_starting(self) -> bool:
+        return any(not process.link and not process.ended.done() for process in self.processes)
+
+    async def check(self) -> str | None:
+        """Why no worker starts, if none does."""
+        try:
+            self.give_back(await self.borrow())
+        except WorkerLost as lost:
+            return str(lost)
+        return None
+
     async def borrow(self) -> Link:
         """Wait for a worker with room, starting one if need be. Raises WorkerLost."""
         turn: asyncio.Future[Link] = asyncio.get_running_loop().create_future()
@@ -83,6 +95,15 @@ class Pool:
             else:
                 process.stop()
         self._lend()
+
+    def restart(self) -> bool:
+        """As an operator asks. Returns whether a worker was running."""
+        was_running = bool(self.processes)
+        self.retire()
+        if was_running:
+            self.restarts += 1
+            self.warm()
+        return was_running
 
     def warm(self) -> None:
         """Start a worker ahead of need, unless there are enough or one has just crashed."""
@@ -147,12 +168,12 @@ class Pool:
     def _start(self) -> None:
         if not self.provider.command or time.monotonic() < self._next_start:
             return
-        # Imported late: a client waits for the tool list, which needs no ZeroMQ.
-        from kernel.supervision.process import WorkerProcess
-
         try:
+            # Imported late: a client waits for the tool list, which needs no ZeroMQ.
+            from kernel.supervision.process import WorkerProcess
+
             process = WorkerProcess(self._launch, self.add)
-        except OSError as error:
+        except Exception as error:  # Running out of descriptors or threads takes many forms.
             self._crashed(f"it could not be started: {error}", started=False)
             return
         log.debug("started a %s worker under pid %d", self.provider.name, process.keeper_pid)

@@ -8,6 +8,7 @@ import zmq
 import zmq.asyncio
 
 from kernel.supervision.link import Link
+from kernel.tasks import repeat
 from protocol.codec import MAX_FRAME_BYTES, BadFrame, decode, encode
 from protocol.messages import VERSION, Hello, Stop
 
@@ -39,7 +40,7 @@ class Port:
         self._admit = admit
         self._on_refusal = on_refusal
         self._links: dict[bytes, Link] = {}
-        self._listening = asyncio.create_task(self._listen())
+        self._listening = repeat("reading from workers", 0.05, self._listen)
 
     def close(self) -> None:
         self._listening.cancel()

@@ -4,20 +4,15 @@ import asyncio
 import hmac
 import logging
 import os
-import secrets
 import shutil
 import signal
-import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import zmq
-from msgspec.structs import replace
 
 from kernel.redaction import redact
 from kernel.supervision.launch import Launch
@@ -27,14 +22,11 @@ from protocol.messages import CANCEL_GRACE_S, Hello
 
 log = logging.getLogger(__name__)
 
-_KEEPER = str(Path(__file__).with_name("keeper.py"))
-# Socket paths hold about 100 bytes, and Chromium puts one of its own two levels down.
-_LONGEST_TEMP_ROOT = 30
 _MAX_LOG_LINES_PER_S = 100
 
 
 class WorkerProcess:
-    """Raises OSError if it cannot be spawned. `ended` gets the fault, or "" after a stop."""
+    """Raises if it cannot be started. `ended` gets the fault, or "" after a stop."""
 
     def __init__(self, launch: Launch, on_hello: Callable[[Link], None]) -> None:
         self._loop = asyncio.get_running_loop()
@@ -44,17 +36,13 @@ class WorkerProcess:
         self.ended: asyncio.Future[str] = self._loop.create_future()
         self.exited: asyncio.Future[None] = self._loop.create_future()
         self._on_hello = on_hello
-        self._token = secrets.token_urlsafe(24)
-        self._last_line = ""
-
-        too_long = sys.platform != "win32" and len(tempfile.gettempdir()) > _LONGEST_TEMP_ROOT
-        self._folder = tempfile.mkdtemp(prefix="frugal-", dir="/tmp" if too_long else None)
+        self._last_line: str | None = None
         self._port = Port(self._admit, self._refused)
         try:
-            self._keeper = self._spawn()
-        except (OSError, ValueError, zmq.ZMQError) as error:
-            self._clean_up()
-            raise OSError(str(error)) from error
+            self._keeper, self._folder, self._token = launch.start(self._port.socket)
+        except BaseException:
+            self._port.close()
+            raise
         self.keeper_pid = self._keeper.pid
         threading.Thread(target=self._relay_output, daemon=True).start()
 
@@ -73,24 +61,6 @@ class WorkerProcess:
         if self.link:
             self.link.stop()
         self.end("")
-
-    def _spawn(self) -> "subprocess.Popen[bytes]":
-        on_windows = sys.platform == "win32"
-        self._port.socket.bind(
-            "tcp://127.0.0.1:*" if on_windows else f"ipc://{self._folder}/socket"
-        )
-        endpoint = self._port.socket.getsockopt_string(zmq.LAST_ENDPOINT)
-        settings = replace(self.launch.settings, endpoint=endpoint, token=self._token)
-        scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._folder)
-        return subprocess.Popen(
-            [sys.executable, "-E", "-P", _KEEPER, self._folder, *self.launch.command],
-            cwd=self.launch.folder,
-            env=scratch | self.launch.variables | settings.to_environment(),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,  # Ctrl-C is for the kernel, which then stops us in order.
-        )
 
     def _admit(self, hello: Hello, _frame: zmq.Frame, link: Link) -> None:
         if self.ended.done():  # It is about to be killed, and nobody would close its link.
@@ -137,12 +107,8 @@ class WorkerProcess:
 
     def _exited(self, status: int) -> None:
         how = f"was ended by signal {status - 128}" if status > 128 else f"exited with {status}"
-        self.end(
-            f"it {how}" + (f" after printing: {self._last_line[:300]}" * bool(self._last_line))
-        )
-        self._clean_up()
-        self.exited.set_result(None)
-
-    def _clean_up(self) -> None:
+        printed = f" after printing: {self._last_line[:300]}" if self._last_line else ""
+        self.end(f"it {how}{printed}")
         self._port.close()
         shutil.rmtree(self._folder, ignore_errors=True)
+        self.exited.set_result(None)

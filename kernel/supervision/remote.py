@@ -1,6 +1,5 @@
 """The port for workers on other machines: TCP with CURVE, and only the keys in the config."""
 
-import asyncio
 import logging
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from kernel.config import Config, ConfigError
 from kernel.supervision.link import Link
 from kernel.supervision.pool import Pool
 from kernel.supervision.port import Port, Refused
+from kernel.tasks import repeat
 from protocol.messages import Heartbeat, Hello
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class RemotePort:
         self._authenticator.start()
         self._authenticator.configure_curve_callback(credentials_provider=self)
         self._port = Port(self._admit, lambda why: log.info("refused a remote: %s", why), context)
-        self._beating = asyncio.create_task(self._beat())
+        self._beating = repeat("the remote heartbeat", _HEARTBEAT_INTERVAL_S, self._beat)
         socket = self._port.socket
         socket.curve_secretkey = keys.secret
         socket.curve_server = True
@@ -87,12 +87,10 @@ class RemotePort:
         self._port.close()
         self._authenticator.stop()
 
-    async def _beat(self) -> None:
-        while True:
-            await asyncio.sleep(_HEARTBEAT_INTERVAL_S)
-            for link in self._joined:
-                if not link.send(Heartbeat()):
-                    link.close("its connection is gone")
+    def _beat(self) -> None:
+        for link in self._joined:
+            if not link.send(Heartbeat()):
+                link.close("its connection is gone")
 
     def _may_serve(self, name: str, public_key: str) -> bool:
         provider = self._config.workers.get(name)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from kernel.config import Config
 from kernel.supervision.memory import Usage, measure
 from kernel.supervision.pool import Pool
+from kernel.tasks import repeat, surviving
 
 if TYPE_CHECKING:
     from kernel.supervision.remote import RemotePort
@@ -25,15 +26,31 @@ class Supervisor:
         self.pools: dict[str, Pool] = {}
         self._config = config
         self._keep_warm = keep_warm
+        self._started = self._was_warm = False
         self._remote: RemotePort | None = None
         self._watching: list[asyncio.Task[None]] = []
 
     def pool(self, name: str) -> Pool:
         if not self._watching:
-            self._watching = [asyncio.create_task(w) for w in (self._tick(), self._limit_memory())]
+            self._watching = [
+                repeat("the watchdog", _TICK_S, self._tick),
+                repeat("the memory watchdog", 0, self._limit_memory),
+            ]
         if name not in self.pools:
             self.pools[name] = Pool(self._config.workers[name], self._config)
         return self.pools[name]
+
+    def start(self) -> None:
+        """Raises ConfigError."""
+        self.listen()
+        self._started = True
+        self._warm()
+
+    def is_warm(self) -> bool:
+        """Stays true once it is: the chain gets around a provider that fails later."""
+        if self._started and not any(pool.is_starting for pool in self.pools.values()):
+            self._was_warm = True
+        return self._was_warm
 
     def listen(self) -> None:
         """Let remote workers join, if the config asks for it. Raises ConfigError."""
@@ -67,22 +84,27 @@ class Supervisor:
         if self._remote:
             self._remote.close()
 
-    async def _tick(self) -> None:
-        while True:
-            await asyncio.sleep(_TICK_S)
-            for pool in self.pools.values():
+    def _tick(self) -> None:
+        for name, pool in self.pools.items():
+            with surviving(f"the watchdog of {name}"):  # One pool's fault must not stop the rest.
                 pool.tick(_TICK_S, keep_warm=self._keep_warm)
+        self.is_warm()
+        self._warm()
+
+    def _warm(self) -> None:
+        if self._started and self._keep_warm:
+            for provider in self._config.callable_providers():
+                self.pool(provider.name).warm()
 
     async def _limit_memory(self) -> None:
-        while True:
-            await self._until_worth_weighing()
-            usage = await self.usage()
-            for pool in self.pools.values():
-                limit_mb = pool.provider.memory_limit_mb
-                for process in pool.processes:
-                    used = usage.get(process.keeper_pid)
-                    if used and 0 < limit_mb * 2**20 < used.memory_bytes:
-                        process.end(f"it passed its memory limit of {limit_mb} MB")
+        await self._until_worth_weighing()
+        usage = await self.usage()
+        for pool in self.pools.values():
+            limit_mb = pool.provider.memory_limit_mb
+            for process in pool.processes:
+                used = usage.get(process.keeper_pid)
+                if used and 0 < limit_mb * 2**20 < used.memory_bytes:
+                    process.end(f"it passed its memory limit of {limit_mb} MB")
 
     async def _until_worth_weighing(self) -> None:
         """Weighing reads the whole process table, so do it seldom while nothing happens."""

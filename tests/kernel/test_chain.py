@@ -28,7 +28,7 @@ def configured(tmp_path):
 
 def order(config, strategy="", latency=None, **filters):
     call = Call(SearchParams("q", **filters), strategy=strategy)
-    providers = chain.candidates(config, call, ["search"])
+    providers = chain.providers_for(config, call, ["search"])
     offers = chain.plan(config, call, providers, Standing(0, latency=latency or {}))
     return [offer.provider.name for offer in offers if not offer.skip]
 

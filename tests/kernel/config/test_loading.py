@@ -74,7 +74,7 @@ def test_a_mistake_names_the_file_the_key_and_the_cure(content, complaint):
 
 def test_a_bad_ttl_warns_and_uses_its_default():
     config = load('cache.search_ttl = "soon"')
-    assert config.cache.search_ttl == 300 and "cache.search_ttl" in config.warnings[0]
+    assert config.cache.search_ttl == 300 and config.warnings[0].key == "cache.search_ttl"
 
 
 def test_a_bom_crlf_and_other_scripts_change_nothing():

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
+from kernel.cache.loop_guard import LoopGuard
 from kernel.config import load_config
-from kernel.reuse.loop_guard import LoopGuard
 from tests.support.frugal import environment, eventually, in_process, write_config
 from tests.support.scripted import EMPTY, HANG, HITS, NEEDS_JS, error, hits, page
 

@@ -9,18 +9,18 @@ from kernel.services import Services
 from protocol.errors import Failure
 
 
-class Checkup:
+class CircuitBreaker:
     def __init__(self, services: Services, provider: Provider) -> None:
         self._services, self._books = services, services.books
         self._provider, self._account = provider, provider.account
-        self._begun_at = time.time()  # The wall clock, which other kernels share.
+        self._begun_at = 0.0  # by the wall clock, which other kernels share
         self._probe: Health | None = None
 
     @property
     def is_probe(self) -> bool:
         return self._probe is not None
 
-    async def begin(self) -> bool:
+    async def admits(self) -> bool:
         """False if the provider has been resting and it is not this attempt's turn to probe."""
         record, now = self._record(), time.time()
         self._begun_at = now
@@ -38,9 +38,7 @@ class Checkup:
 
     def failed(self, failure: Failure) -> None:
         record, rules = self._record(), self._services.config.routing
-        if health.counts_against_provider(failure):
-            record = health.after_failure(record, failure, rules, self._begun_at, time.time())
-        self._conclude(record)
+        self._conclude(health.after_failure(record, failure, rules, self._begun_at, time.time()))
 
     def inconclusive(self) -> None:
         self._conclude(self._record())

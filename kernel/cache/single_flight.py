@@ -1,0 +1,79 @@
+"""Identical calls in flight share one route, and one of them gets the bill."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+from msgspec.structs import replace
+
+from kernel.call import Call, CallBudget, RouteResult
+from kernel.reasons import Reason
+
+
+class SingleFlight:
+    """A route that runs on its first caller's budget for as long as anyone waits for it."""
+
+    def __init__(self, route: Coroutine[Any, Any, RouteResult], budget: CallBudget) -> None:
+        self.task = asyncio.create_task(route)
+        self.budget = budget
+        self._ceiling = budget.money_left
+        self._waiting: list[CallBudget] = []
+        self._billed = False
+
+    @property
+    def is_open(self) -> bool:
+        return not self.task.done() and not self.task.cancelling()
+
+    async def wait(self, call: Call, budget: CallBudget) -> RouteResult | None:
+        """None if this caller's own time ran out, or if a route of its own may get it further."""
+        self._waiting.append(budget)
+        try:
+            await asyncio.wait(
+                [self.task], timeout=None if budget is self.budget else budget.time_left + 0.2
+            )
+        finally:
+            self._waiting.remove(budget)
+            if not self.task.done():
+                self._leave()
+        if not self.task.done():
+            return None
+        result = self.task.result()
+        if budget is not self.budget and (
+            self._was_held_back(result, budget) or not _suits(call, result)
+        ):
+            return None
+        if budget is self.budget or self._inherits(budget, result):
+            self._billed = True
+            return result
+        return replace(result, attempts=(), cache_age_s=0.0 if result.answer else None)
+
+    def _leave(self) -> None:
+        if not self._waiting:
+            self.task.cancel()
+        elif self.budget not in self._waiting:
+            # From here on, spend no more than someone who still waits would.
+            most = max(budget.money_left for budget in self._waiting)
+            if most < self.budget.money_left + self.budget.spent:
+                self.budget.ceiling = int(most)
+                self._ceiling = min(self._ceiling, most)
+
+    def _inherits(self, budget: CallBudget, result: RouteResult) -> bool:
+        """The first caller has left, so the bill goes to the next one who can afford it."""
+        if self._billed or self.budget in self._waiting or result.total_cost > budget.money_left:
+            return False
+        budget.spent += result.total_cost
+        return True
+
+    def _was_held_back(self, result: RouteResult, budget: CallBudget) -> bool:
+        if result.answer and result.answer.outcome == "won":
+            return False
+        out_of_time = result.problem is not None and result.problem.reason is Reason.DEADLINE
+        out_of_money = any(skip.reason is Reason.CEILING for skip in result.skips)
+        return out_of_time or (out_of_money and budget.money_left > self._ceiling)
+
+
+def _suits(call: Call, result: RouteResult) -> bool:
+    """Whether another caller's route did what this call would have: only execute falls forward."""
+    if result.answer:
+        return result.answer.capability == call.params.capability or call.falls_forward
+    return not (call.falls_forward and result.problem and result.problem.reason is Reason.NEEDS_JS)
