@@ -1,54 +1,76 @@
-"""`--dry-run`: what a call would do, with no worker started and nobody called."""
+"""`--dry-run`: what a call or a server would do, with no worker started and nobody called."""
 
+import asyncio
 from typing import Any
 
+import click
+
 from frugal_cli import chains, output
-from kernel import Call, Kernel
-from kernel.explain import nobody_to_ask
-from kernel.screening import checked_host
-from mcp_front import calls
-from mcp_front.arguments import read_arguments
-from mcp_front.catalog import TOOLS
-from protocol.errors import Failure
-from protocol.params import SearchParams
+from kernel import Kernel
+from kernel.config import Config, ConfigError
+from mcp_front.serving.process import Options
+from mcp_front.tools.base import Tool
+from mcp_front.tools.execute import describe_policy
+from mcp_front.transports.http.access import Access
+from mcp_front.wording import AGENT, Audience
+from protocol.capabilities import CAPABILITIES
 
 
-async def explain(kernel: Kernel, name: str, given: dict[str, Any], as_json: bool) -> int:
+async def explain_call(
+    kernel: Kernel, tool: Tool, given: dict[str, Any], audience: Audience, as_json: bool
+) -> int:
     """Returns the exit status: 1 if nobody would be asked. Raises BadArgument."""
-    config, tool = kernel.config, f"frugal__{name}"
-    arguments = read_arguments(TOOLS[tool].arguments, given)
-    call, classification = calls.build(config, tool, arguments)
-    reason = "; ".join(filter(None, (classification, calls.describe_policy(config, call))))
-    facts = _facts(call) | {"reason": reason}
+    request = tool.read(kernel.config, given)
+    params, capability = request.call.params, CAPABILITIES[request.call.params.capability]
+    reasons = (request.reason, describe_policy(kernel.config, request.call))
+    facts = {"capability": capability.name}
+    facts |= {key: getattr(params, key, "") for key in (capability.input_field, "freshness")}
     facts = {key: value for key, value in facts.items() if value}
-    steps, error = [], ""
-    try:
-        steps = await chains.chain_for(kernel, call, calls.ceiling(arguments))
-    except Failure as refusal:
-        error = refusal.message
-    if not error and all(step.skip for step in steps):
-        skips = [step.skip for step in steps if step.skip]
-        error = nobody_to_ask(config, call, skips, checked_host(config, call)).message
+    facts["reason"] = "; ".join(filter(None, reasons))
+    plan = await kernel.plan(request.call, request.ceiling)
+    steps = chains.steps_of(plan)
+    problem = chains.problem_of(plan, steps)
 
     if as_json:
-        chain = [step.as_data() for step in steps]
-        output.print_json(facts | {"chain": chain} | ({"error": error} if error else {}))
+        error = {"error": AGENT.word(problem)} if problem else {}
+        output.print_json({**facts, "chain": [step.as_data() for step in steps], **error})
     else:
         output.print_table(["", ""], [(f"{key}:", value) for key, value in facts.items()])
         if steps:
             output.say()
             chains.print_chain(steps)
-    if error:
-        output.say(f"Error: {error}", err=True)
+    if problem:
+        output.say(f"Error: {audience.word(problem)}", err=True)
     elif not as_json:
-        if call.falls_forward and call.params.capability == "extract":
-            output.say("If the page needs JavaScript, the browse chain joins in.")
+        if request.call.falls_forward and capability.js_fallback:
+            output.say(
+                f"If the page needs JavaScript, the {capability.js_fallback} chain joins in."
+            )
         output.say("\nA dry run: nobody was called.", dim=True)
-    return int(bool(error))
+    return int(bool(problem))
 
 
-def _facts(call: Call) -> dict[str, Any]:
-    params = call.params
-    if isinstance(params, SearchParams):
-        return {"capability": "search", "query": params.query, "freshness": params.freshness}
-    return {"capability": params.capability, "url": params.url}
+def explain_server(options: Options) -> None:
+    """Make the checks of a start, and print the chains that the server would have."""
+    try:
+        config = options.load_config()
+        warnings = list(map(str, config.warnings))
+        if options.address:
+            access = Access(config, options.address[0], allow_anon=options.allow_anon)
+            access.require_token_or_anon()
+            warnings += access.warnings
+    except ConfigError as error:
+        raise click.ClickException(output.clean(str(error))) from None
+    for warning in warnings:
+        output.warn(warning)
+    asyncio.run(_print_chains(config))
+
+
+async def _print_chains(config: Config) -> None:
+    kernel = Kernel(config)
+    try:
+        for capability in CAPABILITIES:
+            output.say(capability, bold=True)
+            chains.print_chain(chains.steps_of(await kernel.plan(capability)))
+    finally:
+        await kernel.close()

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mcp_front import VERSION
+from protocol import __version__
 
 _DEFAULT_HOST, _DEFAULT_PORT = "127.0.0.1", 8765
 _ONLY_WITH_HTTP = ("allow_anon", "rate_limit_rpm", "request_timeout", "max_request_bytes")
@@ -63,7 +63,7 @@ def _duration(text: str) -> float:
 @click.option("--call-timeout", type=_duration, metavar="TIME", help="The deadline of a call.")
 @click.option("--stateless", is_flag=True, expose_value=False, help="HTTP always is.")
 @click.option("--dry-run", is_flag=True, help="Check the config, print each chain and exit.")
-@click.version_option(VERSION, "-v", "--version", message="frugal-kernel %(version)s")
+@click.version_option(__version__, "-v", "--version", message="frugal-kernel %(version)s")
 def main(attach: bool, dry_run: bool, **flags: Any) -> None:
     """Serve Frugal's tools to an MCP client over stdio, or to many over HTTP.
 
@@ -84,9 +84,9 @@ def main(attach: bool, dry_run: bool, **flags: Any) -> None:
         given["config_path"] = given["config_path"].expanduser().absolute()
     if not dry_run:
         run(Options(**given))
-    from frugal_cli.serve_dry_run import check_and_print
+    from frugal_cli.dry_run import explain_server
 
-    check_and_print(Options(**given))
+    explain_server(Options(**given))
 
 
 def _check_http_flags(given: dict[str, Any]) -> None:
@@ -94,7 +94,7 @@ def _check_http_flags(given: dict[str, Any]) -> None:
         for name in given.keys() & _ONLY_WITH_HTTP:
             raise click.UsageError(f"--{name.replace('_', '-')} needs --http")
     elif "allow_anon" in given:
-        from mcp_front.transports.http.access import is_loopback
+        from protocol.url_policy import is_loopback
 
         if not is_loopback(host := given["address"][0]):
             raise click.UsageError(f"--allow-anon works on loopback only, and {host} is not")

@@ -1,21 +1,24 @@
-"""Finds the URLs, site names and file paths in a sentence."""
+"""Finds the URLs, site names and file paths in a sentence, and guesses what a bare one means."""
 
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from protocol.url_policy import looks_private
 
-class Kind(Enum):
+
+class AddressKind(Enum):
     URL = auto()  # unmistakable: it has a scheme, `www.` or a path
     NAME = auto()  # may be a site, or only look like one: `socket.io`
+    UNLIKELY_NAME = auto()  # a site only if it is given as a URL: `logger.info`, `wiki.corp`
     PRIVATE = auto()  # one person's file: `~/notes.md`
     PATH = auto()  # on many machines, so it may be a topic: `/etc/hosts`
     FILE_NAME = auto()  # a document with no leading folder: `report.pdf`
 
 
 @dataclass(frozen=True)
-class Address:
-    kind: Kind
+class FoundAddress:
+    kind: AddressKind
     target: str  # ready for extract: a site has its scheme, a relative file its `./`
     start: int
     end: int
@@ -29,6 +32,7 @@ _DOMAIN_ENDINGS = (
 )
 # These are more often file extensions or attributes, so they need a path to count as sites.
 _ENDINGS_WITH_PATH = "rs|sh|pl|md|cc|id|is|im|gl|st|ws|page|run|tools|land|build|new|google"
+_MACHINE = r"((?:[\w-]+\.)*localhost|\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-f:]+\])(:\d+)?(?:[/?#]|$)"
 _KNOWN_SITES = ("docs.rs", "bun.sh", "brew.sh", "astral.sh", "obsidian.md")
 _CODE_NAMES = (
     r"(?:asp|ado|vb|ml|json|akka)\.net\b|(?:java|javax|kotlin|scala|system|scipy|std)\.\w+$"
@@ -51,7 +55,16 @@ _SCHEME = r"https?://|(?<![a-z0-9+.-])(?:file:(?=[/\\~.])|[a-z][a-z0-9+]{1,15}:/
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 
 
-def find_addresses(text: str) -> list[Address]:
+def as_url(given: str) -> str:
+    """A `url` argument, with the scheme that it lacks. The URL policy refuses a file's path."""
+    given = given.removeprefix("<").removesuffix(">") if given.startswith("<") else given
+    if _matches(r"[a-z][a-z0-9+.-]*://", given):
+        return given
+    reading = _read_bare(given.removeprefix("//"))
+    return reading[1] if reading else given
+
+
+def find_addresses(text: str) -> list[FoundAddress]:
     """Return the addresses in the order in which they appear."""
     found = []
     for word in re.finditer(_WORD, text):
@@ -64,8 +77,9 @@ def find_addresses(text: str) -> list[Address]:
         rest = word[0][scheme.start() :] if scheme else word[0].lstrip("([{'‘*@")
         start = word.end() - len(rest)
         candidate = _trim(rest, quoted=text[start - 1 : start] in ("'", "‘", "*", "_"))
-        if reading := _read_url(candidate) if scheme else _read_bare(candidate):
-            found.append(Address(*reading, start, start + len(candidate)))
+        reading = _read_url(candidate) if scheme else _read_bare(candidate.removesuffix("'s"))
+        if reading and reading[0] is not AddressKind.UNLIKELY_NAME:
+            found.append(FoundAddress(*reading, start, start + len(candidate)))
     return found
 
 
@@ -81,42 +95,47 @@ def _trim(word: str, *, quoted: bool) -> str:
     return word.rstrip(".,;:!?…'’" + ("*_" if quoted else ""))
 
 
-def _read_url(word: str) -> tuple[Kind, str] | None:
+def _read_url(word: str) -> tuple[AddressKind, str] | None:
     scheme, _, rest = word.lower().partition(":")
     if not rest.strip("/") or scheme in ("chrome", "edge", "brave", "vscode"):
         return None  # A topic, as in "https:// or http://" and "chrome://flags".
     # Other schemes count as URLs too: extract refuses them, and they often hold a password.
-    return Kind.PRIVATE if scheme == "file" else Kind.URL, word
+    return AddressKind.PRIVATE if scheme == "file" else AddressKind.URL, word
 
 
-def _read_bare(word: str) -> tuple[Kind, str] | None:
-    word = re.sub(r"^(?:\$HOME|%\w+%|~[\w.-]+)(?=[\\/])", "~", word)  # as extract knows it
+def _read_bare(word: str) -> tuple[AddressKind, str] | None:
+    word = re.sub(r"^(?:\$HOME|%\w+%|~[\w.-]+)(?=[\\/])", "~", word)  # the home folder
     if _matches(_PATH_START, word):
         is_personal = _matches(_HOME_FOLDERS, word) or re.search(r"\w\.\w{1,5}$", word)
         is_private = is_personal and not _matches(_SHARED_FOLDERS, word)
-        return Kind.PRIVATE if is_private else Kind.PATH, word
+        return AddressKind.PRIVATE if is_private else AddressKind.PATH, word
     if _matches(_PROJECT_FILE, word):
-        return Kind.PRIVATE, f"./{word}"
-    if site := _read_site(word.removesuffix("'s")):
+        return AddressKind.PRIVATE, f"./{word}"
+    if site := _read_site(word):
         return site
+    is_dotted = _matches(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#]|$)", word)
     if re.search(_DOCUMENT, word, re.IGNORECASE) or _matches(r"(?:[\w-]+[\\/])+[\w-]*\.\w+$", word):
-        return Kind.FILE_NAME, f"./{word}"
-    return None
+        if is_dotted and "/" in word:  # `museum.example/guide.pdf`
+            return AddressKind.NAME, f"https://{word}"
+        return AddressKind.FILE_NAME, f"./{word}"
+    return (AddressKind.UNLIKELY_NAME, f"https://{word}") if is_dotted else None
 
 
-def _read_site(word: str) -> tuple[Kind, str] | None:
-    if _matches(r"(?:localhost|\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-f:]+\])(?::\d+)?(?:/|$)", word):
-        return Kind.NAME, f"http://{word}"
+def _read_site(word: str) -> tuple[AddressKind, str] | None:
+    if machine := re.match(_MACHINE, word, re.IGNORECASE):
+        # A development server rarely has a certificate.
+        is_plain = looks_private(machine[1].strip("[]").lower()) and machine[2] != ":443"
+        return AddressKind.NAME, f"http://{word}" if is_plain else f"https://{word}"
     parts = re.fullmatch(r"((?:[\w-]+\.)+([^\W\d_]+))(?::\d+)?([/?#].*)?", word)
     if not parts or _matches(_CODE_NAMES, word):
         return None
     host, ending, path = parts[1].lower(), parts[2], parts[3]
     is_common = _matches(rf"(?:{_DOMAIN_ENDINGS})$", ending)
     if host.startswith("www.") and host.count(".") > 1:
-        return Kind.URL, f"https://{word}"
+        return AddressKind.URL, f"https://{word}"
     if path and (is_common or _matches(rf"(?:{_ENDINGS_WITH_PATH})$", ending)):
-        return Kind.URL, f"https://{word}"
-    return (Kind.NAME, f"https://{word}") if is_common or host in _KNOWN_SITES else None
+        return AddressKind.URL, f"https://{word}"
+    return (AddressKind.NAME, f"https://{word}") if is_common or host in _KNOWN_SITES else None
 
 
 def _matches(pattern: str, text: str) -> bool:

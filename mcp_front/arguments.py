@@ -2,22 +2,23 @@
 
 import json
 import math
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 from kernel.config import nearest
-from protocol.url_policy import normal_pattern
+
+Arguments = dict[str, Any]
 
 _MAX_LIST_ITEMS = 100
 
 
-class BadArgument(ValueError):
-    pass
+class BadArgument(Exception):
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(f"{name} {problem}")
+        self.name, self.problem = name, problem
 
 
 class Argument(Struct, frozen=True):
@@ -27,15 +28,15 @@ class Argument(Struct, frozen=True):
     description: str
     required: bool = False
     choices: tuple[str, ...] = ()
-    most: int | None = None  # a number is clamped to it; longer text is refused
+    limit: int | None = None  # a number is clamped to it; longer text is refused
 
     def schema(self) -> dict[str, Any]:
         schema: dict[str, Any] = {"type": self.type, "description": self.description}
-        words = schema
+        values = schema
         if self.type == "array":
-            words = schema["items"] = {"type": "string"}
+            values = schema["items"] = {"type": "string"}
         if self.choices:
-            words["enum"] = list(self.choices)
+            values["enum"] = list(self.choices)
         return schema
 
     def read(self, value: Any) -> Any:
@@ -53,8 +54,8 @@ class Argument(Struct, frozen=True):
         if isinstance(value, bool) or not isinstance(value, str | int | float):
             raise ValueError("must be text")
         text = str(value).strip()
-        if self.most and len(text) > self.most:
-            raise ValueError(f"must be at most {self.most:,} characters, not {len(text):,}")
+        if self.limit and len(text) > self.limit:
+            raise ValueError(f"must be at most {self.limit:,} characters, not {len(text):,}")
         if self.choices and text.lower() not in self.choices:
             raise ValueError(f"must be one of {', '.join(self.choices)}")
         return text.lower() if self.choices else text
@@ -66,8 +67,8 @@ class Argument(Struct, frozen=True):
                 number = float(value)
         whole = self.type == "integer"
         if not 0 <= number < math.inf or (whole and not number.is_integer()):
-            raise ValueError(f"must be a {'whole ' * whole}number, 0 or more")
-        number = min(number, self.most or 10**12)
+            raise ValueError(f"must be a {'whole number' if whole else 'number'}, 0 or more")
+        number = min(number, self.limit or 10**12)
         return int(number) if whole else number
 
     def _list(self, value: Any) -> tuple[str, ...] | None:
@@ -83,7 +84,7 @@ class Argument(Struct, frozen=True):
         return tuple(self._text(item) for item in value if item.strip()) or None
 
 
-def read_arguments(known: Mapping[str, Argument], given: Mapping[str, Any]) -> dict[str, Any]:
+def read_arguments(known: Mapping[str, Argument], given: Mapping[str, Any]) -> Arguments:
     """The arguments that have a value. Raises BadArgument."""
     arguments = {}
     for name, value in given.items():
@@ -91,43 +92,13 @@ def read_arguments(known: Mapping[str, Argument], given: Mapping[str, Any]) -> d
             if value in (None, "", []):
                 continue
             # Ignoring a misspelt `max_cost_usd` would spend money that the caller withheld.
-            raise BadArgument(f"{name[:60]} is not an argument{nearest(name[:60], known)}")
+            raise BadArgument(name[:60], f"is not an argument{nearest(name[:60], known)}")
         try:
             if (read := known[name].read(value)) is not None:
                 arguments[name] = read
         except ValueError as problem:
-            raise BadArgument(f"{name} {problem}") from None
+            raise BadArgument(name, str(problem)) from None
     for name, argument in known.items():
         if argument.required and name not in arguments:
-            raise BadArgument(f"{name} is required")
+            raise BadArgument(name, "is required")
     return arguments
-
-
-def with_scheme(url: str) -> str:
-    """Take `a.com/page` as https. All else is left for the URL policy to judge."""
-    url = url.removeprefix("<").removesuffix(">") if url.startswith("<") else url
-    if re.match(r"(//)?[\w-]+(\.[\w-]+)+(:\d+)?([/?#]|$)", url):
-        return "https://" + url.removeprefix("//")
-    return url
-
-
-def domains(name: str, given: tuple[str, ...]) -> tuple[str, ...]:
-    """As a set, from bare names or from URLs."""
-    found = set()
-    for entry in given:
-        try:
-            host = urlsplit(entry if "//" in entry else f"//{entry}").hostname or ""
-            found.add(normal_pattern(host).removeprefix("*."))
-        except ValueError:
-            raise BadArgument(f"{name} must be domains like python.org, not {entry!r}") from None
-    return tuple(sorted(found))
-
-
-def language(given: str | None) -> str | None:
-    if given is None:
-        return None
-    if not (parts := re.fullmatch(r"([a-z]{2,3})(?:[-_]([a-z]{2,4}))?", given.lower())):
-        raise BadArgument("language must be a code such as de or pt-BR")
-    if not (variant := parts[2]):
-        return parts[1]
-    return f"{parts[1]}-{variant.upper() if len(variant) == 2 else variant.title()}"

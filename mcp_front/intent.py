@@ -14,14 +14,13 @@ Cues are whole words, and are never looked for inside an address.
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
-from mcp_front.addresses import Address, Kind, find_addresses
+from mcp_front.addresses import AddressKind, FoundAddress, find_addresses
 
 
 @dataclass(frozen=True)
 class Intent:
-    capability: Literal["search", "extract", "browse"]
+    capability: str
     target: str  # the query or the URL
     freshness: str | None
     reason: str
@@ -108,27 +107,27 @@ def classify(intent: str) -> Intent:
     text = " ".join(intent.split())
     addresses = find_addresses(text)
     for address in addresses:
-        if address.kind is Kind.PRIVATE:
+        if address.kind is AddressKind.PRIVATE:
             return Intent("extract", address.target, None, "local path")
     if not addresses:
         return _search(text, "no URL")
 
-    urls = [address for address in addresses if address.kind is Kind.URL]
+    urls = [address for address in addresses if address.kind is AddressKind.URL]
     address = (urls or addresses)[0]
     before = text[: address.start].rstrip("\"'`<([“‘«")
     after = text[address.end :].lstrip('"`>)]”’»').removeprefix("' ")
-    if address.kind is Kind.PATH:
+    if address.kind is AddressKind.PATH:
         if _asks_to_open(before, after) or _matches(rf"{_BEFORE_OBJECT}$", before):
             return Intent("extract", address.target, None, "local path")
         return _search(text, "a path as the topic")
-    if address.kind is Kind.FILE_NAME:
+    if address.kind is AddressKind.FILE_NAME:
         if (before or address.target.count("/") > 1) and _asks_to_open(before, after):
             return Intent("extract", address.target, None, "local path")
         return _search(text, "no URL")
     is_topic = _contains(_ABOUT_AN_ADDRESS, before) if before else _matches(_ALTERNATIVES, after)
     if is_topic and not any(_contains(_HOLDS_SECRET, url.target) for url in urls):
         return _search(text, "a site as the topic")
-    if address.kind is Kind.NAME and not _asks_to_open(before, after):
+    if address.kind is AddressKind.NAME and not _asks_to_open(before, after):
         return _search(text, "a name as the topic")
 
     subject = f"first of {len(urls)} URLs" if len(urls) > 1 else "URL"
@@ -146,7 +145,7 @@ def _asks_to_open(before: str, after: str) -> bool:
     return _matches(rf"{_BEFORE_OBJECT}$", before) and _matches(rf"'?(?:{_AFTER_OBJECT})", after)
 
 
-def _without(addresses: list[Address], text: str) -> str:
+def _without(addresses: list[FoundAddress], text: str) -> str:
     starts = [0, *(address.end for address in addresses)]
     ends = [*(address.start for address in addresses), len(text)]
     return "URL".join(text[start:end] for start, end in zip(starts, ends, strict=True))

@@ -1,56 +1,83 @@
-"""The receipt fields that every result carries."""
+"""The receipt that every result carries: who was asked, and what it cost."""
 
-import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from kernel import Attempt, CallBudget, RouteResult, to_dollars
+from msgspec import Struct
 
-Fields = dict[str, Any]
+from kernel import Attempt, RouteResult, format_usd, to_dollars, to_nanos
 
 
-def receipt(
-    routed: RouteResult, tab: CallBudget, chars: int, others: Sequence[RouteResult] = ()
-) -> Fields:
-    """`others` are the further routes that the same tool call paid for."""
-    attempts = [attempt for each in (routed, *others) for attempt in each.attempts]
-    mixed = len({attempt.capability for attempt in attempts}) > 1
-    fields = source_fields(routed) | {
-        "total_cost_usd": to_dollars(sum(attempt.cost for attempt in attempts)),
-        "latency_ms": round((time.monotonic() - tab.deadline + tab.seconds) * 1000),
-        "est_tokens": -(-chars // 4),
-        "attempts": [_attempt_fields(attempt, with_capability=mixed) for attempt in attempts],
-    }
-    if any(attempt.cost_uncertain for attempt in attempts):
-        fields["cost_uncertain"] = True
-    return fields
+class AttemptLine(Struct, kw_only=True, omit_defaults=True):
+    provider: str
+    outcome: str
+    capability: str | None = None  # only when the attempts differ in it
+    error_kind: str | None = None
+    error: str | None = None
+    latency_ms: int
+    cost_usd: float
+    cost_uncertain: bool = False
+
+    def __str__(self) -> str:
+        ending = f"{self.error_kind} error" if self.error_kind else self.outcome
+        doubt = " (cost_uncertain)" if self.cost_uncertain else ""
+        line = f"- {self.provider}: {ending}, {_usd(self.cost_usd)}{doubt}, {self.latency_ms} ms"
+        return line if self.error is None else f"{line}: {self.error}"
 
 
-def source_fields(routed: RouteResult) -> Fields:
-    if not routed.answer:
-        return {}
-    if routed.cache_age_s is None:
-        return {"provider_used": routed.answer.provider, "cost_usd": to_dollars(routed.answer.cost)}
-    return {
-        "provider_used": routed.answer.provider,
-        "cost_usd": 0.0,
-        "cached": True,
-        "cache_age_ms": round(routed.cache_age_s * 1000),
-    }
+class Receipt(Struct, kw_only=True, omit_defaults=True):
+    provider_used: str | None = None
+    cost_usd: float | None = None
+    cached: bool = False
+    cache_age_ms: int | None = None
+    total_cost_usd: float
+    latency_ms: int
+    est_tokens: int
+    attempts: list[AttemptLine]
+    cost_uncertain: bool = False
+
+    def lines(self) -> Iterator[str]:
+        if not self.provider_used:
+            yield f"Total cost: {_usd(self.total_cost_usd)}"
+            return
+        line = f"Receipt: {self.provider_used}, {_usd(self.total_cost_usd)}, {self.latency_ms} ms"
+        line += f", ~{self.est_tokens:,} tokens"
+        if self.cache_age_ms is not None:
+            line += f", cached {self.cache_age_ms / 1000:.0f} s ago"
+        yield line
+        if len(self.attempts) > 1:
+            yield from map(str, self.attempts)
 
 
-def warnings_of(routed: RouteResult) -> list[str]:
-    own = routed.result.warnings if routed.result else []
-    return [*own, *routed.warnings, *routed.budget_warnings]
+def make_receipt(routes: Sequence[RouteResult], elapsed_s: float, chars: int) -> Receipt:
+    """The first route gave the answer. The same tool call paid for the others."""
+    attempts = [attempt for route in routes for attempt in route.attempts]
+    is_mixed = len({attempt.capability for attempt in attempts}) > 1
+    receipt = Receipt(
+        total_cost_usd=to_dollars(sum(attempt.cost for attempt in attempts)),
+        latency_ms=round(elapsed_s * 1000),
+        est_tokens=-(-chars // 4),
+        attempts=[_attempt_line(attempt, with_capability=is_mixed) for attempt in attempts],
+        cost_uncertain=any(attempt.cost_uncertain for attempt in attempts),
+    )
+    if answer := routes[0].answer:
+        receipt.provider_used, receipt.cost_usd = answer.provider, to_dollars(answer.cost)
+        if (age_s := routes[0].cache_age_s) is not None:
+            receipt.cost_usd, receipt.cached, receipt.cache_age_ms = 0.0, True, round(age_s * 1000)
+    return receipt
 
 
-def _attempt_fields(attempt: Attempt, *, with_capability: bool) -> Fields:
-    fields: Fields = {"provider": attempt.provider, "outcome": attempt.outcome}
-    if with_capability:
-        fields["capability"] = attempt.capability
-    if attempt.failure:
-        fields |= {"error_kind": attempt.failure.kind.value, "error": attempt.failure.message}
-    fields |= {"latency_ms": attempt.latency_ms, "cost_usd": to_dollars(attempt.cost)}
-    if attempt.cost_uncertain:
-        fields["cost_uncertain"] = True
-    return fields
+def _attempt_line(attempt: Attempt, *, with_capability: bool) -> AttemptLine:
+    return AttemptLine(
+        provider=attempt.provider,
+        outcome=attempt.outcome,
+        capability=attempt.capability if with_capability else None,
+        error_kind=attempt.failure.kind.value if attempt.failure else None,
+        error=attempt.failure.message if attempt.failure else None,
+        latency_ms=attempt.latency_ms,
+        cost_usd=to_dollars(attempt.cost),
+        cost_uncertain=attempt.cost_uncertain,
+    )
+
+
+def _usd(dollars: float) -> str:
+    return format_usd(to_nanos(dollars)) if dollars else "$0"

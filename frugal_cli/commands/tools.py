@@ -1,6 +1,5 @@
 """`frugal search`, `extract`, `browse` and `execute`: the MCP tools, argument for argument."""
 
-import re
 from typing import Any
 
 import click
@@ -10,22 +9,22 @@ from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
 from kernel import Kernel
 from mcp_front.arguments import Argument, BadArgument
-from mcp_front.catalog import TOOLS
-from mcp_front.tools import ToolResult, call_tool
+from mcp_front.results import Failed, Rejected
+from mcp_front.toolbox import Toolbox
+from mcp_front.tools import TOOLS
+from mcp_front.wording import Audience
 
 _METAVARS = {"string": "TEXT", "integer": "N", "number": "USD", "array": "LIST"}
-# The tools advise an agent. These turn that advice into what a person would type.
-_REWORDINGS = {
-    r"frugal__(\w+)": r"`frugal \1`",
-    r"\bask the user to ": "",
-    r"\bCall `": "Run `",
-    r"`provider`": "--provider",
-    r"\bmax_cost_usd\b": "--max-cost-usd",
-    r'\bpin provider="([\w-]+)"': r"pass --provider \1",
-    r"call again with offset=": "run again with --offset ",
-    r"call `(frugal \w+)` with url=(\S+) offset=": r"run `\1` on \2 with --offset ",
-    r"Leave out focus": "Leave out --focus",
-}
+_PERSON = Audience(
+    argument=lambda name: "--" + name.replace("_", "-"),
+    phrases={
+        "ask_user": "",
+        "pin": "pass --provider {}",
+        "call_browse": "Run `frugal browse`",
+        "read_on": "run again with --offset {offset}",
+        "read_on_with": "run `frugal {tool}` on {url} with --offset {offset}",
+    },
+)
 
 
 def _command(name: str, example: str) -> click.Command:
@@ -37,15 +36,16 @@ def _command(name: str, example: str) -> click.Command:
             raise click.UsageError("give one URL, in quotes if it has spaces.")
         given = {key: ",".join(v) if isinstance(v, tuple) else v for key, v in options.items()}
         given[subject] = " ".join(words)
-        if dry_run:
-            from frugal_cli.dry_run import explain
+        try:
+            if dry_run:
+                from frugal_cli.dry_run import explain_call
 
-            try:
-                status = run_with_kernel(lambda kernel: explain(kernel, name, given, as_json))
-            except BadArgument as problem:
-                raise _usage_error(name, str(problem)) from None
-        else:
-            status = run_with_kernel(lambda kernel: _call(kernel, name, given, as_json))
+                status = run_with_kernel(lambda k: explain_call(k, tool, given, _PERSON, as_json))
+            else:
+                status = run_with_kernel(lambda kernel: _call(kernel, name, given, as_json))
+        except BadArgument as error:
+            spelt = _PERSON.argument(error.name) if error.name in others else error.name
+            raise click.UsageError(output.clean(f"{spelt} {error.problem}")) from None
         click.get_current_context().exit(status)
 
     parameters = [
@@ -61,13 +61,13 @@ def _command(name: str, example: str) -> click.Command:
 
 def _option(key: str, argument: Argument) -> click.Option:
     """Values stay text: the tool reads them, as it does an agent's."""
-    names = [key, "--" + key.replace("_", "-"), *(["--format"] if key == "formats" else [])]
+    names = [key, _PERSON.argument(key), *(["--format"] if key == "formats" else [])]
     is_list = argument.type == "array"
     return click.Option(
         names,
         multiple=is_list,
         metavar=f"[{'|'.join(argument.choices)}]" if argument.choices else _METAVARS[argument.type],
-        help=argument.description + " Repeat it, or use commas." * is_list,
+        help=argument.description + (" Repeat it, or use commas." if is_list else ""),
         shell_complete=lambda _ctx, _option, start: [
             choice for choice in argument.choices if choice.startswith(start)
         ],
@@ -75,40 +75,19 @@ def _option(key: str, argument: Argument) -> click.Option:
 
 
 async def _call(kernel: Kernel, name: str, given: dict[str, Any], as_json: bool) -> int:
+    """Returns the exit status. Raises BadArgument."""
     with output.spinner(f"Waiting for {name}") as progress:
-        result = await call_tool(kernel, f"frugal__{name}", given, progress=progress)
+        result = await Toolbox(kernel).call(f"frugal__{name}", given, progress=progress)
     if as_json:
         output.print_json(result.fields)
-    if result.is_bad_input:
-        raise _usage_error(name, result.fields["error"])
-    if result.is_error:
-        output.say(f"Error: {_reworded(result.text.partition(': ')[2])}", err=True)
+    if isinstance(result, Rejected):
+        raise result.error
+    if isinstance(result, Failed):
+        output.say(f"Error: {result.explain(_PERSON)}", err=True)
     elif not as_json:
-        _print_answer(result)
+        output.say("\n\n".join(result.content.blocks()) + "\n")
+        output.say("\n".join(result.footer(_PERSON)), dim=True)
     return int(result.is_error)
-
-
-def _usage_error(name: str, problem: str) -> click.UsageError:
-    """A tool's complaint starts with the argument's name, which here is spelt as an option."""
-    key, _, rest = problem.partition(" ")
-    if key in list(TOOLS[f"frugal__{name}"].arguments)[1:]:
-        problem = f"--{key.replace('_', '-')} {rest}"
-    return click.UsageError(output.clean(problem))
-
-
-def _print_answer(result: ToolResult) -> None:
-    body, _, receipt = result.text.rpartition("\n\n")
-    if result.fields.get("truncated"):
-        body, _, note = body.rpartition("\n\n")
-        receipt = f"{note}\n{receipt}"
-    output.say(f"{body}\n")
-    output.say(_reworded(receipt), dim=True)
-
-
-def _reworded(advice: str) -> str:
-    for pattern, wording in _REWORDINGS.items():
-        advice = re.sub(pattern, wording, advice)
-    return advice
 
 
 search = _command("search", "frugal search sqlite wal mode --freshness month --read-top 2")

@@ -9,7 +9,7 @@ from contextlib import suppress
 from mcp_front.serving import sockets
 
 _REQUEST, _WELCOME = b'{"command": "attach"}\n', b"{}\n"
-_PATIENCE_S = 10.0
+_TIMEOUT_S = 10.0
 _CHUNK_BYTES = 1 << 16
 
 
@@ -40,9 +40,9 @@ def attach() -> int:
 
 def _join() -> socket.socket | None:
     for entry in sockets.entries(sockets.SUPERVISED):
-        if kernel := sockets.connect(entry, _PATIENCE_S):
+        if kernel := sockets.connect(entry, _TIMEOUT_S):
             kernel.sendall(_REQUEST)
-            if kernel.recv(_CHUNK_BYTES) == _WELCOME:  # One that is stopping says otherwise.
+            if kernel.recv(_CHUNK_BYTES) == _WELCOME:  # A kernel that is stopping refuses.
                 kernel.settimeout(None)
                 return kernel
             kernel.close()

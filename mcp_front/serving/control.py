@@ -16,9 +16,9 @@ from mcp_front.serving import sockets
 
 log = logging.getLogger(__name__)
 
-Fields = dict[str, Any]
-Command = Callable[[Fields], Awaitable[Fields]]
-Session = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+Json = dict[str, Any]
+ControlCommand = Callable[[Json], Awaitable[Json]]
+AttachHandler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
 _REQUEST_WAIT_S = 10.0
 
@@ -26,19 +26,21 @@ _REQUEST_WAIT_S = 10.0
 class ControlServer:
     """`on_attach` takes over a connection whose `attach` command has succeeded."""
 
-    def __init__(self, commands: Mapping[str, Command], on_attach: Session | None = None) -> None:
+    def __init__(
+        self, commands: Mapping[str, ControlCommand], on_attach: AttachHandler | None = None
+    ) -> None:
         self._commands, self._on_attach = commands, on_attach
         self._listener: sockets.Listener | None = None
 
     async def open(self, kind: str) -> None:
-        """A kernel that cannot have a socket serves all the same."""
+        """If the socket cannot be made, the kernel still serves its clients."""
         try:
             self._listener = sockets.Listener(kind)
         except OSError as error:
             log.warning("`frugal status`, `reload` and --attach will not find us: %s", error)
             return
         self._server = await asyncio.start_server(self._serve, sock=self._listener.socket)
-        # Later, since a client is waiting for the tool list.
+        # Remove stale sockets later, since a client is waiting for the tool list.
         loop = asyncio.get_running_loop()
         loop.call_later(1, loop.run_in_executor, None, sockets.sweep)
 
@@ -60,7 +62,7 @@ class ControlServer:
         finally:
             writer.close()
 
-    async def _read_request(self, reader: asyncio.StreamReader) -> Fields | None:
+    async def _read_request(self, reader: asyncio.StreamReader) -> Json | None:
         assert self._listener
         secret = self._listener.secret
         with suppress(OSError, ValueError, RecursionError):

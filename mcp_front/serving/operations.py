@@ -8,11 +8,10 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 
-from kernel import Kernel
+from kernel import Kernel, WorkerStatus
 from kernel.config import Config, ConfigError, nearest
-from mcp_front import VERSION
-from mcp_front.serving.control import Command, Fields
-from mcp_front.serving.status import describe_workers
+from mcp_front.serving.control import ControlCommand, Json
+from protocol import __version__
 
 log = logging.getLogger(__name__)
 
@@ -25,16 +24,16 @@ class Operator:
         kernel: Kernel,
         load: Callable[[], Config],
         apply: Callable[[Config], list[str] | None],
-        describe_transport: Callable[[], Fields],
+        describe_transport: Callable[[], Json],
     ) -> None:
         self._kernel, self._load, self._apply = kernel, load, apply
         self._describe_transport = describe_transport
         self._started = time.monotonic()
-        self._refused_reload = ""
+        self._refused_reload: str | None = None
         _log_warnings(kernel.config.warnings)
 
     @property
-    def commands(self) -> dict[str, Command]:
+    def commands(self) -> dict[str, ControlCommand]:
         return {"status": self._status, "reload": self._reload, "restart": self._restart}
 
     def handle_signals(self, stop: Callable[[], object]) -> None:
@@ -47,53 +46,57 @@ class Operator:
             loop.add_signal_handler(signal.SIGTERM, stop)
             loop.add_signal_handler(signal.SIGHUP, self.reload)
 
-    def reload(self) -> Fields:
+    def reload(self) -> Json:
         try:
             config = self._load()
-            warnings = [*config.warnings, *(self._apply(config) or ())]
+            warnings = [*map(str, config.warnings), *(self._apply(config) or ())]
         except ConfigError as error:
             self._refused_reload = str(error)
             log.error("kept the old config: %s", error)
             return {"error": f"kept the old config: {error}"}
-        self._refused_reload = ""
+        self._refused_reload = None
         _log_warnings(warnings)
         log.info("reloaded %s", config.path)
         return {"outcome": f"reloaded {config.path}", "warnings": warnings}
 
-    async def _reload(self, _request: Fields) -> Fields:
+    async def _reload(self, _request: Json) -> Json:
         return self.reload()
 
-    async def _status(self, _request: Fields) -> Fields:
-        workers = await describe_workers(self._kernel)
+    async def _status(self, _request: Json) -> Json:
+        status = await self._kernel.measured_status()
         return {
             "pid": os.getpid(),
-            "version": VERSION,
+            "version": __version__,
             **self._describe_transport(),
             "config": str(self._kernel.config.path),
-            "refused_reload": self._refused_reload,
-            "ledger_trouble": self._kernel.services.books.trouble,
+            "refused_reload": self._refused_reload or "",
+            "ledger_trouble": status.ledger_error or "",
             "uptime_s": round(time.monotonic() - self._started),
-            "calls_in_flight": self._kernel.calls_in_flight,
-            "workers": workers,
+            "calls_in_flight": status.calls_in_flight,
+            "workers": [_describe(worker) for worker in status.workers],
         }
 
-    async def _restart(self, request: Fields) -> Fields:
+    async def _restart(self, request: Json) -> Json:
         config, name = self._kernel.config, str(request.get("worker"))
         if not (provider := config.provider(name)):
             return {"error": f'no worker is called "{name}"{nearest(name, config.workers)}'}
         if provider.missing:
             return {"error": f"{provider.name} is off: {provider.missing}"}
-        pool = self._kernel.services.supervisor.pool(provider.name)
-        was_running = bool(pool.processes)
-        self._kernel.restart(provider.name)
-        if not was_running:
+        if not self._kernel.restart(provider.name):
             return {"outcome": f"{provider.name} has no process here; any rest is ended"}
-        pool.restarts += 1
-        pool.warm()
         log.info("restarting %s, as asked", provider.name)
         return {"outcome": f"restarted {provider.name}"}
 
 
-def _log_warnings(warnings: Iterable[str]) -> None:
+def _describe(worker: WorkerStatus) -> Json:
+    names = ("name", "capability", "state", "pids", "remote", "memory_bytes", "restarts")
+    return {name: getattr(worker, name) for name in names} | {
+        "calls_in_flight": worker.calls_in_flight,
+        "rest_remaining_s": round(worker.cooldown_s, 1),
+        "note": worker.note or "",
+    }
+
+
+def _log_warnings(warnings: Iterable[object]) -> None:
     for warning in warnings:
         log.warning("%s", warning)

@@ -48,7 +48,7 @@ class Options(NamedTuple):
 def run(options: Options) -> NoReturn:
     set_up_logs()
     if sys.platform != "win32":
-        # Until the loop handles it. The config has yet to be read, so no change is missed.
+        # Ignore reloads until the loop handles them. None is lost: the config is read later.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     gc.disable()  # The SDK's import makes many objects and no garbage.
     if options.address:

@@ -1,4 +1,4 @@
-"""Where control sockets lie, and opening either end. `--attach` imports this, so keep it light.
+"""Finds control sockets and opens either end. `--attach` imports this, so keep it light.
 
 Each kernel has one entry in `$FRUGAL_HOME/run`, a folder that only its owner may enter. The entry
 is a Unix socket. Python has none on Windows, where it is a file with a loopback port and a secret.
@@ -29,7 +29,7 @@ class Listener:
         folder.chmod(0o700)
         # Process ids repeat among containers that share a home.
         self.path = folder / f"{kind}-{os.getpid()}-{os.urandom(3).hex()}.sock"
-        # Named only once it listens, or a client could take it for stale and remove it.
+        # It gets its real name once it listens. Before that, a client would remove it as stale.
         draft = self.path.with_suffix(".new")
         self.secret = b""
         if _HAS_UNIX_SOCKETS:
@@ -50,7 +50,7 @@ class Listener:
 
 
 def run_folder() -> Path:
-    # As `kernel.config.files.home_folder`, which takes longer to import than attaching does.
+    # Repeats `kernel.config.home_folder`, which takes longer to import than attaching does.
     return Path(os.environ.get("FRUGAL_HOME") or "~/.frugal").expanduser().absolute() / "run"
 
 
@@ -70,7 +70,7 @@ def describe(entry: Path) -> str:
 
 
 def connect(entry: Path, timeout_s: float) -> socket.socket | None:
-    """None if its kernel is gone, and then so is the entry. Raises OSError."""
+    """None if its kernel is gone, in which case the entry is removed. Raises OSError."""
     connection = socket.socket(socket.AF_UNIX if _HAS_UNIX_SOCKETS else socket.AF_INET)
     connection.settimeout(timeout_s)
     try:
@@ -106,7 +106,7 @@ def _belongs_to_another(folder: Path) -> bool:
 
 @contextmanager
 def _short_name(path: Path) -> Iterator[str]:
-    """A name that fits a socket address: if need be, through a passing link to its folder."""
+    """A name that fits a socket address: if need be, through a temporary link to its folder."""
     if len(os.fsencode(path)) <= _LONGEST_SOCKET_PATH:
         yield str(path)
         return

@@ -7,16 +7,18 @@ from mcp_front.serving.control import ControlServer
 from mcp_front.serving.operations import Operator
 from mcp_front.serving.process import Options
 from mcp_front.serving.sockets import STDIO
+from mcp_front.toolbox import Toolbox
 from mcp_front.transports.server import build_server
 from mcp_front.transports.streams import serve_stdio
 
 
 async def serve(options: Options) -> None:
     kernel = Kernel(options.load_config())
-    operator = Operator(kernel, options.load_config, kernel.reload, lambda: {"transport": STDIO})
+    toolbox = Toolbox(kernel)
+    operator = Operator(kernel, options.load_config, toolbox.reload, lambda: {"transport": STDIO})
     control = ControlServer(operator.commands)
     await control.open(STDIO)
-    serving = asyncio.create_task(serve_stdio(build_server(kernel)))
+    serving = asyncio.create_task(serve_stdio(build_server(toolbox)))
     operator.handle_signals(stop=serving.cancel)
     await asyncio.wait([serving])
     control.close()

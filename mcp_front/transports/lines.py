@@ -39,7 +39,7 @@ class _Connection:
         self._batches: list[dict[Any, str | None]] = []  # each one's replies so far, by id
 
     async def read(self) -> AsyncIterator[str]:
-        """Ends early at a late handshake, since an SDK session keeps the era that it opened in."""
+        """Ends early at a late `initialize`, since an SDK session cannot change its revision."""
         if self.late_handshake:
             handshake, self.late_handshake = self.late_handshake, ""
             yield handshake

@@ -9,10 +9,9 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import CacheHint, Server, ServerRequestContext
 
-from kernel import Kernel
-from mcp_front import VERSION
-from mcp_front.catalog import INSTRUCTIONS, TOOLS, list_tools
-from mcp_front.tools import call_tool
+from mcp_front.toolbox import Toolbox
+from mcp_front.tools import INSTRUCTIONS, TOOLS, list_tools
+from protocol import __version__
 
 Context = ServerRequestContext[Any]
 T = TypeVar("T")
@@ -20,7 +19,7 @@ T = TypeVar("T")
 _LIST_TTL_MS = 300_000
 
 
-class Intake:
+class InFlightCalls:
     """Holds the tool calls of all clients, so that a kernel can finish them before it stops."""
 
     def __init__(self) -> None:
@@ -48,14 +47,14 @@ class Intake:
 
 
 def build_server(
-    kernel: Kernel,
-    caller_of: Callable[[Context], str] = lambda _: "",
-    shared_intake: Intake | None = None,
+    toolbox: Toolbox,
+    caller_of: Callable[[Context], str | None] = lambda _: None,
+    shared_calls: InFlightCalls | None = None,
 ) -> Server[Any]:
-    intake = shared_intake or Intake()
+    calls = shared_calls or InFlightCalls()
 
     async def on_list_tools(_context: Context, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult.model_validate({"tools": list_tools(kernel.config)})
+        return types.ListToolsResult.model_validate({"tools": list_tools(toolbox.kernel.config)})
 
     async def on_call_tool(
         context: Context, params: types.CallToolRequestParams
@@ -70,10 +69,10 @@ def build_server(
 
         try:
             arguments = params.arguments or {}
-            result = await intake.run(
-                lambda: call_tool(kernel, params.name, arguments, caller_of(context), progress)
+            result = await calls.run(
+                lambda: toolbox.call(params.name, arguments, caller_of(context), progress)
             )
-            if notices:  # Progress may not follow the result.
+            if notices:  # Progress must be sent before the result.
                 await asyncio.gather(*notices, return_exceptions=True)
         finally:
             for notice in notices:
@@ -87,13 +86,13 @@ def build_server(
     hint = CacheHint(_LIST_TTL_MS, "private")
     server: Server[Any] = Server(
         "frugal",
-        version=VERSION,
+        version=__version__,
         instructions=INSTRUCTIONS,
         cache_hints={"tools/list": hint, "server/discover": hint},
         on_list_tools=on_list_tools,
         on_call_tool=on_call_tool,
-        # No argument travels in a header. Untold, the SDK lists the tools on each HTTP call to see.
+        # Without this, the SDK lists the tools on every HTTP call, to find arguments in headers.
         get_tool_input_schema=lambda _: None,
     )
-    server.middleware.clear()  # The SDK's tracing, which costs time on every call.
+    server.middleware.clear()  # Turn off the SDK's tracing, which slows every call.
     return server

@@ -54,7 +54,7 @@ async def _serve_files(server: Server[Any], stdin: BinaryIO, stdout: BinaryIO) -
 
 
 def _take_stdio() -> tuple[BinaryIO, BinaryIO]:
-    """Keep the wire to ourselves: whatever else reads or prints gets nothing, or stderr."""
+    """Reserve stdio for MCP. From now on, other code reads nothing and prints to stderr."""
     stdin, stdout = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -6,11 +6,11 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mcp_front.catalog import TOOLS, list_tools
 
 from kernel.config import load_config
 from mcp_front import calls
 from mcp_front.arguments import BadArgument, read_arguments
-from mcp_front.catalog import TOOLS, list_tools
 from protocol.codec import decode, encode
 from protocol.messages import Request
 from protocol.params import ExtractParams, SearchParams

@@ -2,12 +2,11 @@
 
 import hmac
 from collections.abc import Mapping
-from functools import lru_cache
 from hashlib import sha256
-from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
 from kernel.config import Config, ConfigError
+from protocol.url_policy import as_address, is_loopback
 
 SHARED_TOKEN = "FRUGAL_AUTH_TOKEN"
 _SHORTEST_SAFE_TOKEN = 16
@@ -33,7 +32,7 @@ class Access:
         if allow_anon and self._proxied_hosts:
             self.warnings.append("with --allow-anon, anyone whom the proxy lets through may call")
 
-    def require_a_way_in(self) -> None:
+    def require_token_or_anon(self) -> None:
         """For the start only: a reload may revoke the last token."""
         if not self._names and not self._allow_anon:
             raise ConfigError(
@@ -41,15 +40,15 @@ class Access:
                 "or pass --allow-anon on a loopback address"
             )
 
-    def why_foreign(self, headers: Mapping[str, str]) -> str:
-        """What gives away a web page that has turned a browser on us, or empty."""
+    def check_origin(self, headers: Mapping[str, str]) -> str | None:
+        """Why the request looks like DNS rebinding or a cross-site call, or None if it does not."""
         host = _host_of("//" + headers.get("host", ""))
         # Only a name can be rebound to our address, so any literal address will do.
-        if not (self._is_ours(host) or host == self._bound_host or _address(host)):
+        if not (self._is_ours(host) or host == self._bound_host or as_address(host)):
             return "this Host is not in [http] allowed_hosts"
         if "origin" in headers and not self._is_ours(_host_of(headers["origin"])):
             return "this Origin is not in [http] allowed_hosts"
-        return ""
+        return None
 
     def address_of(self, peer: str, headers: Mapping[str, str]) -> str:
         """The peer, or the client that a proxy on this machine says it speaks for."""
@@ -57,15 +56,15 @@ class Access:
         if is_proxied and is_loopback(peer):
             # The proxy wrote the last entry. The client may have written those before it.
             last = headers.get("x-forwarded-for", "").rpartition(",")[2].strip()
-            return str(_address(last) or peer)
+            return str(as_address(last) or peer)
         return peer
 
     def name_for(self, authorization: str) -> str | None:
-        """The token's name, "" for a caller known only by address, or None for a stranger."""
+        """The token's name, "" for a caller known only by address, or None for a bad token."""
         if self._allow_anon and not (authorization and self._names):
             return ""
         scheme, _, token = authorization.partition(" ")
-        # Digests are of one length, and all are compared, so the time taken tells nothing.
+        # Compare equal-length digests, and all of them, so that timing reveals nothing.
         given = sha256(token.strip().encode("latin-1")).digest()
         names = [name for known, name in self._names.items() if hmac.compare_digest(known, given)]
         return names[0] if names and scheme.lower() == "bearer" else None
@@ -84,7 +83,7 @@ class Access:
 
 
 class RateLimit:
-    """A bucket for each caller, which holds a minute's requests and refills evenly."""
+    """A token bucket for each caller, which holds a minute's requests and refills evenly."""
 
     def __init__(self) -> None:
         self._full_at_ns: dict[str, int] = {}
@@ -103,20 +102,6 @@ class RateLimit:
             return (full_at_ns - now_ns - _MINUTE_NS) / 10**9
         self._full_at_ns[caller] = full_at_ns
         return 0
-
-
-def is_loopback(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback if address else host.lower() == "localhost"
-
-
-@lru_cache(256)
-def _address(host: str) -> IPv4Address | IPv6Address | None:
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return None
-    return getattr(address, "ipv4_mapped", None) or address
 
 
 def _host_of(url: str) -> str:

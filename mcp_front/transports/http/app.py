@@ -16,29 +16,30 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
-from kernel import Kernel
+from mcp_front.toolbox import Toolbox
 from mcp_front.transports.http.access import Access, RateLimit
-from mcp_front.transports.http.handshake_era import HandshakeEra, Post
+from mcp_front.transports.http.legacy import LegacyHttpTransport, PostBody
 from mcp_front.transports.http.metrics import Metrics
 from mcp_front.transports.http.refusal import Refusal
-from mcp_front.transports.server import Context, Intake, build_server
+from mcp_front.transports.server import Context, InFlightCalls, build_server
 
 _CALLER = "frugal.caller"  # in the ASGI scope
 _HANG_UP = {"Connection": "close"}
 
 
 class HttpApp:
-    def __init__(self, kernel: Kernel, access: Access, intake: Intake, body_wait_s: float) -> None:
+    def __init__(
+        self, toolbox: Toolbox, access: Access, calls: InFlightCalls, body_wait_s: float
+    ) -> None:
         self.access = access  # replaced by a reload
-        self.is_warm = False
-        self._kernel, self._intake, self._body_wait_s = kernel, intake, body_wait_s
+        self._kernel, self._calls, self._body_wait_s = toolbox.kernel, calls, body_wait_s
         self._rate_limit = RateLimit()
-        self._metrics = Metrics(kernel)
-        server = build_server(kernel, _caller_of, intake)
-        self._handshake_era = HandshakeEra(server)
-        # A reply that can never become a stream costs the SDK far less.
-        self._modern_streams = _modern_era(server, json_only=False)
-        self._modern_json = _modern_era(server, json_only=True)
+        self._metrics = Metrics(toolbox.kernel)
+        server = build_server(toolbox, _caller_of, calls)
+        self._legacy = LegacyHttpTransport(server)
+        # The SDK is much faster when it knows that a reply will not be a stream.
+        self._modern_streams = _modern_transport(server, json_only=False)
+        self._modern_json = _modern_transport(server, json_only=True)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -63,7 +64,8 @@ class HttpApp:
         if path == "/healthz":
             response = PlainTextResponse("ok\n")
         elif path == "/readyz":
-            state = "draining" if not self._intake.is_open else "ok" if self.is_warm else "starting"
+            state = "ok" if self._kernel.status().is_warm else "starting"
+            state = state if self._calls.is_open else "draining"
             response = PlainTextResponse(f"{state}\n", 200 if state == "ok" else 503)
         elif path == "/metrics":
             self._admit(request, headers)
@@ -80,22 +82,22 @@ class HttpApp:
         if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise Refusal(415, "the Content-Type must be application/json")
         body = await self._read_body(request, headers)
-        if not self._intake.is_open:
+        if not self._calls.is_open:
             raise Refusal(503, "the kernel is stopping", _HANG_UP | {"Retry-After": "1"})
         version = headers.get("mcp-protocol-version", DEFAULT_NEGOTIATED_VERSION)
         if version not in HANDSHAKE_PROTOCOL_VERSIONS:
             modern = self._modern_streams if b"progressToken" in body else self._modern_json
             await modern.handle_request(request.scope, _replay(body, request), send)
             return
-        post = Post(body)
+        post = PostBody(body)
         if len(post.requests) > 1:
             self._count_against(caller, len(post.requests) - 1)
         client = (caller, address, headers.get("user-agent"))
-        await self._handshake_era.serve(post, request, version, client, send)
+        await self._legacy.serve(post, request, version, client, send)
 
     def _admit(self, request: Request, headers: dict[str, str]) -> tuple[str, str]:
         """Returns the caller and its address. Raises Refusal."""
-        if why := self.access.why_foreign(headers):
+        if why := self.access.check_origin(headers):
             raise Refusal(403, why)
         address = self.access.address_of(request.client.host if request.client else "", headers)
         name = self.access.name_for(headers.get("authorization", ""))
@@ -130,7 +132,7 @@ class HttpApp:
         return bytes(body)
 
 
-def _modern_era(server: Server[Any], *, json_only: bool) -> StreamableHTTPSessionManager:
+def _modern_transport(server: Server[Any], *, json_only: bool) -> StreamableHTTPSessionManager:
     return StreamableHTTPSessionManager(
         server,
         stateless=True,
@@ -146,7 +148,7 @@ def _caller_of(context: Context) -> str:
 
 
 def _joined_headers(scope: Scope) -> dict[str, str]:
-    """A header that is sent twice becomes one list, which only X-Forwarded-For may be."""
+    """Repeated headers are joined with commas. That makes all but X-Forwarded-For invalid."""
     headers: dict[str, str] = {}
     for raw_name, raw_value in scope["headers"]:
         name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")

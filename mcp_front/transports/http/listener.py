@@ -1,4 +1,4 @@
-"""The listening socket, and uvicorn on it. Signals and the drain are not its business."""
+"""The listening socket, and uvicorn on it. Signals and draining are handled by the caller."""
 
 import asyncio
 import socket
@@ -29,7 +29,7 @@ class HttpListener:
             family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
             self._socket = socket.create_server(address, family=family, backlog=_BACKLOG)
         except OSError as error:
-            why = (error.strerror or str(error)).partition(" (while")[0]
+            why = (error.strerror or str(error)).partition(" (while")[0]  # Python adds the address.
             raise ConfigError(f"cannot listen on {shown}:{port}: {why}") from None
         self.url = f"http://{shown}:{self._socket.getsockname()[1]}/mcp"
         config = uvicorn.Config(
@@ -40,14 +40,14 @@ class HttpListener:
             interface="asgi3",
             backlog=_BACKLOG,
             log_config=None,
-            log_level="error",  # Its warnings are about strangers' bad requests.
+            log_level="error",  # Anyone could fill the log with its warnings.
             access_log=False,
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=_KEEP_ALIVE_S,
             timeout_graceful_shutdown=_LAST_REPLIES_S,
         )
-        self._server = _Server(config)
+        self._server = _ServerWithoutSignals(config)
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -59,48 +59,48 @@ class HttpListener:
             await task
 
 
-class _Server(uvicorn.Server):
+class _ServerWithoutSignals(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()
 
 
 class _BoundedProtocol(HttpToolsProtocol):
-    """uvicorn would take a request's head at any size and pace, before any token is seen."""
+    """Limits the size and arrival time of a request's head, which uvicorn does not."""
 
     head_wait_s: float
     _head_bytes = 0
-    _overdue: asyncio.TimerHandle | None = None
+    _timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._start_clock()
+        self._start_timer()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._stop_clock()
+        self._stop_timer()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
         if not self.cycle or self.cycle.response_complete:  # A head, or a body that was refused.
-            self._start_clock()
+            self._start_timer()
         super().data_received(data)
         if self._head_bytes > _MAX_HEAD_BYTES:
             self.send_400_response("The request's head is too large.")
 
     def on_headers_complete(self) -> None:
         self._head_bytes = 0
-        self._stop_clock()
+        self._stop_timer()
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0  # Trailers are counted from here.
         super().on_body(body)
 
-    def _start_clock(self) -> None:
-        if not self._overdue:
-            self._overdue = self.loop.call_later(self.head_wait_s, self.transport.close)
+    def _start_timer(self) -> None:
+        if not self._timer:
+            self._timer = self.loop.call_later(self.head_wait_s, self.transport.close)
 
-    def _stop_clock(self) -> None:
-        if self._overdue:
-            self._overdue.cancel()
-            self._overdue = None
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None

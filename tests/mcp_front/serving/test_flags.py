@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from frugal_cli.serve import main, parse_address
-from mcp_front import VERSION
+from protocol import __version__
 from tests.mcp_front.serving.kit import run, searching
 from tests.support.frugal import FRUGAL, FRUGAL_KERNEL, environment, mcp_client, write_config
 from tests.support.held import Held
@@ -59,7 +59,7 @@ def test_the_originals_flags_are_taken_and_a_dry_run_prints_the_chains(serper, m
 
 @pytest.mark.parametrize("command", [[FRUGAL_KERNEL], [FRUGAL, "mcp", "serve"]])
 async def test_both_commands_tell_the_version(command):
-    assert (await run(*command, "--version")).stdout == f"frugal-kernel {VERSION}\n"
+    assert (await run(*command, "--version")).stdout == f"frugal-kernel {__version__}\n"
 
 
 async def test_a_start_that_cannot_work_exits_with_1_and_says_why():

@@ -36,7 +36,7 @@ def access(http=None, bound="127.0.0.1", allow_anon=False, **variables):
 )
 def test_a_host_must_be_an_address_localhost_or_allowed(host, admitted):
     rules = access({"allowed_hosts": ["frugal.example.com:443"]})
-    assert (not rules.why_foreign({"host": host})) == admitted
+    assert (not rules.check_origin({"host": host})) == admitted
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_host_must_be_an_address_localhost_or_allowed(host, admitted):
 )
 def test_an_origin_must_be_loopback_or_allowed(origin, admitted):
     rules = access({"allowed_hosts": ["https://frugal.example.com/"]})
-    assert (not rules.why_foreign({"host": "localhost", "origin": origin})) == admitted
+    assert (not rules.check_origin({"host": "localhost", "origin": origin})) == admitted
 
 
 def test_a_wildcard_host_is_refused_rather_than_ignored():
@@ -114,7 +114,7 @@ def test_any_header_text_gets_a_verdict():
     @given(st.text(st.characters(max_codepoint=255)) | st.text("[]:@/.%1af "))
     def check(text):
         headers = {"host": text, "origin": f"http://{text}", "x-forwarded-for": text}
-        assert isinstance(rules.why_foreign(headers), str)
+        assert isinstance(rules.check_origin(headers), str | None)
         assert rules.address_of("127.0.0.1", headers)
         assert rules.name_for(text) is None
 

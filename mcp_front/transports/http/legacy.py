@@ -1,7 +1,7 @@
 """POSTs of the revisions that open with `initialize`, up to 2025-11-25.
 
-The SDK still judges and answers each message. Its own stateless transport for these revisions is
-not used: it builds a whole session for each POST, takes no batch, and cannot hear a cancellation.
+The SDK still validates and answers each message. Its own stateless transport for these revisions is
+not used: it builds a whole session for each POST, takes no batch, and ignores cancellations.
 """
 
 import asyncio
@@ -9,6 +9,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any, cast
 
 import mcp_types as types
+import msgspec
 from mcp.server import Server
 from mcp.server.connection import Connection
 from mcp.server.runner import modern_error_data, serve_one
@@ -19,8 +20,6 @@ from mcp.shared.jsonrpc_dispatcher import (
 )
 from mcp.shared.message import ServerMessageMetadata
 from mcp.shared.transport_context import TransportContext
-from pydantic import ValidationError
-from pydantic_core import from_json, to_json
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Send
@@ -37,13 +36,13 @@ _STREAM_HEADERS = [
 ]
 
 
-class Post:
+class PostBody:
     """One body's messages. Raises Refusal."""
 
     def __init__(self, body: bytes) -> None:
         try:
-            decoded = from_json(body)
-        except ValueError as error:
+            decoded = msgspec.json.decode(body)
+        except (ValueError, RecursionError) as error:
             raise Refusal(400, f"Parse error: {error}", code=types.PARSE_ERROR) from None
         self.is_batch = isinstance(decoded, list)
         messages = decoded if self.is_batch else [decoded]
@@ -54,7 +53,7 @@ class Post:
         for message in messages:
             try:
                 self._add(message)
-            except ValidationError:
+            except ValueError:
                 raise Refusal(400, "the body is not a JSON-RPC message") from None
 
     def _add(self, message: Any) -> None:
@@ -62,7 +61,7 @@ class Post:
             notice = types.JSONRPCNotification.model_validate(message)
             if notice.method == "notifications/cancelled":
                 self.cancelled.append(cancelled_request_id_from_params(notice.params))
-        elif "result" not in message and "error" not in message:  # We ask nothing of clients.
+        elif "result" not in message and "error" not in message:  # Replies are ignored.
             request = types.JSONRPCRequest.model_validate(message)
             meta = (request.params or {}).get("_meta")
             is_modern = isinstance(meta, dict) and types.PROTOCOL_VERSION_META_KEY in meta
@@ -72,27 +71,27 @@ class Post:
             self.requests.append(request)
 
 
-class HandshakeEra:
+class LegacyHttpTransport:
     def __init__(self, server: Server[Any]) -> None:
         self._server = server
         self._running: dict[Hashable, list[asyncio.Task[Json]]] = {}
 
     async def serve(
-        self, post: Post, request: Request, version: str, client: Hashable, send: Send
+        self, post: PostBody, request: Request, version: str, client: Hashable, send: Send
     ) -> None:
-        """`client` is all that tells this client from others, who use the same request ids."""
+        """`client` identifies the sender, since different clients use the same request ids."""
         for request_id in post.cancelled:
             meant = self._running.get((client, request_id), ())
             if len(meant) == 1:  # In doubt, let it run: the call may be another window's.
                 meant[0].cancel()
-        reply = _Reply(request, send)
+        reply = _HttpReply(request, send)
         tasks = [self._start(message, reply, version, client) for message in post.requests]
         ended = await asyncio.gather(*tasks, return_exceptions=True)
         answers = [answer for answer in ended if isinstance(answer, dict)]
         await reply.finish(answers, is_batch=post.is_batch)
 
     def _start(
-        self, message: types.JSONRPCRequest, reply: "_Reply", version: str, client: Hashable
+        self, message: types.JSONRPCRequest, reply: "_HttpReply", version: str, client: Hashable
     ) -> asyncio.Task[Json]:
         def forget(task: asyncio.Task[Json]) -> None:
             self._running[key].remove(task)
@@ -105,7 +104,9 @@ class HandshakeEra:
         task.add_done_callback(forget)
         return task
 
-    async def _answer(self, message: types.JSONRPCRequest, reply: "_Reply", version: str) -> Json:
+    async def _answer(
+        self, message: types.JSONRPCRequest, reply: "_HttpReply", version: str
+    ) -> Json:
         answer: Json = {"jsonrpc": "2.0", "id": message.id}
         try:
             answer["result"] = await serve_one(
@@ -121,7 +122,7 @@ class HandshakeEra:
         return answer
 
 
-class _Reply:
+class _HttpReply:
     """Plain JSON, unless a notification comes first and makes it an event stream."""
 
     def __init__(self, request: Request, send: Send) -> None:
@@ -143,22 +144,23 @@ class _Reply:
             return
         response = Response(status_code=202)
         if answers:
-            body = to_json(answers if is_batch else answers[0])
+            body = msgspec.json.encode(answers if is_batch else answers[0])
             response = Response(body, media_type="application/json")
         await response(self.request.scope, self.request.receive, self._send)
 
     async def _stream(self, messages: list[Json], *, more: bool) -> None:
-        body = b"".join(b"event: message\ndata: %s\n\n" % to_json(each) for each in messages)
+        encoded = map(msgspec.json.encode, messages)
+        body = b"".join(b"event: message\ndata: %s\n\n" % each for each in encoded)
         await self._send({"type": "http.response.body", "body": body, "more_body": more})
 
 
 class _Dispatch:
-    """As much of the SDK's `DispatchContext` as a server that asks nothing of clients needs."""
+    """The part of the SDK's `DispatchContext` that we need, since we send clients no requests."""
 
     transport = TransportContext(kind="streamable-http", can_send_request=False)
     can_send_request = False
 
-    def __init__(self, message: types.JSONRPCRequest, reply: _Reply) -> None:
+    def __init__(self, message: types.JSONRPCRequest, reply: _HttpReply) -> None:
         self.request_id = message.id
         self.progress_token = progress_token_from_params(message.params)
         self.message_metadata = ServerMessageMetadata(request_context=reply.request)

@@ -1,0 +1,49 @@
+"""Runs the tools against one kernel. Every transport and the command line come through here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from kernel import Kernel, Progress
+from kernel.config import Config
+from mcp_front.arguments import BadArgument
+from mcp_front.copies import PageCopies
+from mcp_front.receipt import make_receipt
+from mcp_front.results import CallFailed, Failed, Rejected, Success, ToolResult
+from mcp_front.tools import TOOLS
+from mcp_front.tools.base import Invocation
+
+
+class Toolbox:
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self._copies = PageCopies(kernel)
+
+    async def call(
+        self,
+        name: str,
+        given: Mapping[str, Any],
+        caller: str | None = None,
+        progress: Progress = lambda _: None,
+    ) -> ToolResult:
+        """`name` is a key of TOOLS. `caller` tells clients apart for the loop guard and the bill."""
+        tool = TOOLS[name]
+        try:
+            request = tool.read(self.kernel.config, given, caller)
+        except BadArgument as error:
+            return Rejected(name, error)
+        invocation = Invocation(self.kernel, self._copies, request, progress)
+        try:
+            content = await tool.run(invocation)
+        except CallFailed as error:
+            unanswered = replace(invocation.routes[0], answer=None)
+            return Failed(name, error, make_receipt([unanswered], invocation.budget.elapsed_s, 0))
+        budget_warnings = [w for route in invocation.routes[1:] for w in route.budget_warnings]
+        receipt = make_receipt(invocation.routes, invocation.budget.elapsed_s, content.chars())
+        return Success(content, [*invocation.warnings, *budget_warnings], receipt)
+
+    def reload(self, config: Config) -> None:
+        """Raises ConfigError, with the old config still in force."""
+        self.kernel.reload(config)
+        self._copies.sweep()

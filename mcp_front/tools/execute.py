@@ -1,0 +1,123 @@
+"""`frugal__execute`: choose another tool from a plain request, run it, and say why."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from kernel import Call, RouteResult
+from kernel.config import Config
+from mcp_front.arguments import Argument, Arguments, BadArgument
+from mcp_front.intent import classify
+from mcp_front.results import Content, Fields
+from mcp_front.tools import browse, extract, search
+from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Invocation, Tool, pin_of
+from mcp_front.tools.page import MAX_CHARS, PageContent
+from mcp_front.wording import Message
+from protocol.capabilities import CAPABILITIES
+from protocol.results import Page
+
+_DELEGATES = {module.TOOL.name: module.TOOL for module in (search, extract, browse)}
+
+
+class ExecuteContent(Content, kw_only=True):
+    found: Content  # by the tool that was chosen
+    capability: str
+    reason: str
+    target: str  # the query or the URL
+
+    def fields(self) -> Fields:
+        fields = self.found.fields() | {"capability": self.capability, "reason": self.reason}
+        if offset := fields.get("next_offset"):
+            tool = f"frugal__{self.capability}"
+            fields["continue_with"] = {"tool": tool, "url": self.target, "offset": offset}
+        return fields
+
+    def chars(self) -> int:
+        return self.found.chars()
+
+    def blocks(self) -> Iterator[str]:
+        return self.found.blocks()
+
+    def cut_note(self) -> Message | None:
+        page = self.found
+        if not isinstance(page, PageContent) or page.next_offset is None:
+            return page.cut_note()
+        where = {"tool": self.capability, "url": self.target, "offset": page.next_offset}
+        return Message("{size}. For more, {read_on_with}", size=page.size(), **where)
+
+    def route_note(self) -> str:
+        return self.reason
+
+
+def _choose(config: Config, arguments: Arguments) -> Choice:
+    intent, pin = classify(arguments["intent"]), pin_of(arguments)
+    capability = CAPABILITIES[intent.capability]
+    pinned = config.provider(pin) if pin else None
+    if pinned and capability.result is Page and CAPABILITIES[pinned.capability].result is Page:
+        capability = CAPABILITIES[pinned.capability]  # The pin says how the page is to be read.
+    tool, name = _DELEGATES[capability.name], capability.input_field
+    try:
+        target = tool.arguments[name].read(intent.target)
+    except ValueError as problem:
+        raise BadArgument(f"the intent's {name}", str(problem)) from None
+    call, _ = tool.choose(config, {name: target or "", "freshness": intent.freshness})
+    priority = arguments.get("priority", "balanced")
+    strategy = None if priority == "balanced" else priority
+    return Choice(replace(call, strategy=strategy, falls_forward=not pin), intent.reason)
+
+
+async def _run(invocation: Invocation) -> ExecuteContent:
+    call = invocation.request.call
+    found = await _DELEGATES[call.params.capability].run(invocation)
+    route = invocation.routes[0]
+    assert route.answer
+    account = "; ".join(_describe_route(invocation.config, call, route))
+    return ExecuteContent(
+        found=found,
+        capability=route.answer.capability,
+        reason=f"{invocation.request.reason}; {account}",
+        target=getattr(call.params, CAPABILITIES[call.params.capability].input_field),
+    )
+
+
+def describe_policy(config: Config, call: Call) -> str:
+    policy = config.routing.policy(call.params.capability)
+    if call.pin:
+        return "provider pinned"
+    if policy.order and not call.strategy:
+        return f"policy: explicit order, then {policy.strategy}"
+    return f"policy={call.strategy or policy.strategy}"
+
+
+def _describe_route(config: Config, call: Call, route: RouteResult) -> Iterator[str]:
+    answer = route.answer
+    assert answer
+    if route.cache_age_s is not None:
+        yield f"served from result cache; provider={answer.provider}"
+        return
+    yield describe_policy(config, call)
+    if answer.capability != call.params.capability:
+        yield f"{call.params.capability} produced no content, so the page was rendered"
+    skipped = defaultdict(list)
+    for skip in route.skips:
+        skipped[skip.reason.value].append(skip.provider)
+    yield from (f"{why}: skipped {', '.join(names)}" for why, names in skipped.items())
+    verb = "won" if answer.outcome == "won" else "found nothing"
+    yield f"provider={answer.provider} {verb} on attempt {route.attempts.index(answer) + 1}"
+
+
+TOOL = Tool(
+    "execute",
+    "Search, read or render, as a plain request implies. Renders a page that needs it.",
+    {
+        "intent": Argument("string", "Such as: read example.com/docs", required=True, limit=10_000),
+        "priority": Argument(
+            "string", "Default balanced.", choices=("cheap", "balanced", "premium")
+        ),
+        "max_chars": MAX_CHARS,
+        **ROUTING_ARGUMENTS,
+    },
+    _choose,
+    _run,
+)
