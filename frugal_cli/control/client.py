@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mcp_front.serving import sockets
 
-_TIMEOUT_S = 10.0
+_PATIENCE_S = 10.0
 
 
 class Answer(NamedTuple):
@@ -42,13 +42,13 @@ def ask(entry: Path, command: str, **arguments: str) -> Answer | None:
     """None if that kernel is gone."""
     request = json.dumps({"command": command, **arguments}).encode() + b"\n"
     try:
-        if not (connection := sockets.connect(entry, _TIMEOUT_S)):
+        if not (connection := sockets.connect(entry, _PATIENCE_S)):
             return None
         with connection, connection.makefile("rb") as replies:
             connection.sendall(request)
             reply = json.loads(replies.readline())
     except TimeoutError:
-        reply = {"error": f"no answer within {_TIMEOUT_S:g} s; is it suspended?"}
+        reply = {"error": f"no answer within {_PATIENCE_S:g} s; is it suspended?"}
     except (OSError, ValueError) as error:
         if not entry.exists():  # It stopped as we asked.
             return None

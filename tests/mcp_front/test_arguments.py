@@ -6,11 +6,10 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mcp_front.catalog import TOOLS, list_tools
+from mcp_front.tools import TOOLS, list_tools
 
 from kernel.config import load_config
-from mcp_front import calls
-from mcp_front.arguments import BadArgument, read_arguments
+from mcp_front.arguments import BadArgument
 from protocol.codec import decode, encode
 from protocol.messages import Request
 from protocol.params import ExtractParams, SearchParams
@@ -19,8 +18,8 @@ CONFIG = load_config(None, {"FRUGAL_HOME": "/nonexistent"})
 
 
 def build(tool, **given):
-    arguments = read_arguments(TOOLS[f"frugal__{tool}"].arguments, given)
-    return calls.build(CONFIG, f"frugal__{tool}", arguments)[0], calls.ceiling(arguments)
+    request = TOOLS[f"frugal__{tool}"].read(CONFIG, given)
+    return request.call, request.ceiling
 
 
 def test_schemas_are_flat_and_the_list_is_small():
@@ -51,7 +50,7 @@ def test_values_sent_as_text_are_converted():
 
 def test_blank_optional_arguments_are_omitted_but_a_zero_ceiling_is_real():
     call, ceiling = build("extract", url="a.org/x", provider="", max_chars=None, formats=[])
-    assert (call.params, call.pin, ceiling) == (ExtractParams("https://a.org/x"), "", None)
+    assert (call.params, call.pin, ceiling) == (ExtractParams("https://a.org/x"), None, None)
     assert build("search", query="q", max_cost_usd=0)[1] == 0
 
 
@@ -76,6 +75,35 @@ def test_a_bad_argument_is_named_with_what_it_accepts(given, complaint):
     with pytest.raises(BadArgument) as raised:
         build("search", **{"query": "q"} | given)
     assert complaint in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("given", "url"),
+    [
+        ("README.md", "./README.md"),
+        ("docs/guide.md", "./docs/guide.md"),
+        ("localhost:3000/docs", "http://localhost:3000/docs"),
+        ("app.localhost:5173", "http://app.localhost:5173"),
+        ("192.168.1.10/status", "http://192.168.1.10/status"),
+        ("192.168.1.10:443", "https://192.168.1.10:443"),
+        ("[::1]:8080", "http://[::1]:8080"),
+        ("93.184.215.14/a", "https://93.184.215.14/a"),
+        ("docs.rs", "https://docs.rs"),
+        ("a.com/README.md", "https://a.com/README.md"),
+        ("art.museum/guide.pdf", "https://art.museum/guide.pdf"),
+        ("<a.com/x>", "https://a.com/x"),
+        ("ftp://a.com/x.pdf", "ftp://a.com/x.pdf"),
+    ],
+)
+def test_every_tool_makes_the_same_guess_at_a_bare_url(given, url):
+    calls = [build("extract", url=given), build("browse", url=given)]
+    calls.append(build("execute", intent=f"read {given}"))
+    assert [call.params.url for call, _ in calls] == [url] * 3
+
+
+@pytest.mark.parametrize("given", ["wiki.corp", "//wiki.corp:8080/a", "a.com/Ohm's", "a.xn--p1ai"])
+def test_a_url_argument_may_name_a_host_that_a_sentence_would_not(given):
+    assert build("extract", url=given)[0].params.url == f"https://{given.removeprefix('//')}"
 
 
 JSON = st.recursive(

@@ -2,6 +2,10 @@
 
 import asyncio
 
+import pytest
+from msgspec.structs import replace
+
+from mcp_front import copies
 from tests.support.frugal import eventually, in_process
 from tests.support.scripted import NEEDS_JS, error, hits, outcomes, page
 
@@ -45,6 +49,57 @@ async def test_without_a_copy_the_page_is_fetched_again_with_a_warning(providers
     assert "may have changed" in result.fields["warnings"][0] and "cached" not in result.fields
 
 
+async def test_a_copy_is_found_by_its_final_url_but_not_under_another_scope(providers):
+    reader = providers.add("reader", page(LONG, f"{URL}/final"), capability="extract")
+    async with in_process(providers.config) as frugal:
+        await frugal.call("extract", url=URL, scope="page")
+        same = await frugal.call("extract", url=f"{URL}/final", scope="page", offset=500)
+        other = await frugal.call("extract", url=URL, offset=500)
+    assert same.fields["cached"] and "cached" not in other.fields
+    assert [each["params"].get("scope", "main") for each in reader.requests] == ["page", "main"]
+
+
+async def test_a_copy_with_two_urls_takes_its_room_once(providers, monkeypatch):
+    monkeypatch.setattr(copies, "_MAX_MB", 1)  # room for two copies of LONG
+
+    def redirect(request):
+        return page(LONG, request["params"]["url"] + "/final")
+
+    providers.add("reader", redirect, capability="extract")
+    async with in_process(providers.config) as frugal:
+        for n in range(3):
+            await frugal.call("extract", url=f"{URL}{n}")
+        later = [await frugal.call("extract", url=f"{URL}{n}", offset=500) for n in (2, 1, 0)]
+    assert ["cached" in result.fields for result in later] == [True, True, False]
+
+
+async def test_copies_leave_memory_when_old_or_forbidden(providers, monkeypatch):
+    providers.add("reader", page(LONG), capability="extract")
+    async with in_process(providers.config) as frugal:
+        kept, config = frugal.toolbox._copies._cache, frugal.kernel.config
+        await frugal.call("extract", url=URL)
+        frugal.toolbox.reload(replace(config))
+        assert list(kept.items())
+        domains = replace(config.routing.domains, deny=("example.org",))
+        frugal.toolbox.reload(replace(config, routing=replace(config.routing, domains=domains)))
+        assert not list(kept.items())
+
+        frugal.toolbox.reload(config)
+        monkeypatch.setattr(copies, "_TTL_S", 0.2)
+        await frugal.call("extract", url=URL)
+        await eventually(lambda: not list(kept.items()))
+
+
+@pytest.mark.parametrize("max_chars", [1, 2, 3])
+async def test_focus_with_two_formats_keeps_to_a_tiny_limit(providers, max_chars):
+    providers.add("reader", page(LONG[:500]), capability="extract")
+    async with in_process(providers.config) as frugal:
+        result = await frugal.call(
+            "extract", url=URL, focus="topic3", formats=["markdown", "text"], max_chars=max_chars
+        )
+    assert 0 < result.fields["chars_returned"] <= max_chars and result.fields["truncated"]
+
+
 async def test_an_offset_past_the_end_is_an_error_that_still_shows_what_was_paid(providers):
     providers.add("paid", page("Short."), capability="extract", cost_per_call=0.001)
     async with in_process(providers.config) as frugal:
@@ -76,7 +131,7 @@ async def test_read_top_reads_at_once_and_one_bad_page_does_not_fail_the_search(
     async with in_process(providers.config) as frugal:
         call = asyncio.create_task(frugal.call("search", query="topic77", read_top=3))
         await eventually(lambda: len(reader.requests) == 3)
-        assert frugal.kernel.services.supervisor.pool("reader").calls >= 2
+        assert frugal.kernel.status().calls_in_flight >= 2
         result = await call
     pages = result.fields["pages"]
     assert [each["fetch_status"] for each in pages] == ["ok", "error", "ok"]

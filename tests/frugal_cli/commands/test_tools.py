@@ -3,7 +3,7 @@ import signal
 import psutil
 import pytest
 
-from mcp_front.catalog import TOOLS
+from mcp_front.tools import TOOLS
 from tests.frugal_cli.commands.kit import Terminal, frugal, providers, quick, wait_for
 from tests.support.frugal import ALLOW_LOOPBACK, in_process, is_alive, write_config
 from tests.support.providers import Result
@@ -91,6 +91,25 @@ def test_a_cut_page_says_how_to_read_on(site):
 
     assert "run again with --offset " in shown
     assert "call again with offset=7" in shown  # The page itself is never reworded.
+
+
+def test_advice_names_flags_and_the_users_own_words_are_not_reworded(searxng):
+    write_config(providers(searxng))
+
+    done = frugal("search", "tides", "--provider", "frugal__max_cost_usd")
+
+    assert "provider frugal__max_cost_usd not configured" in done.err
+    assert "Next: Leave `--provider` out, or run `frugal doctor`." in done.err
+
+
+def test_a_bare_localhost_is_read_whole_and_a_file_name_is_refused(site):
+    write_config(ALLOW_LOOPBACK)
+    site.routes["/docs"] = Response(f"<nav>Main menu</nav><main><p>{PARAGRAPH * 3}</p></main>")
+
+    whole = frugal("extract", f"localhost:{site.port}/docs", "--scope", "page")
+
+    assert "Main menu" in whole.out and PARAGRAPH.strip() in whole.out
+    assert "that is a local path" in frugal("extract", "README.md").err
 
 
 def test_a_page_that_needs_javascript_points_to_browse_which_reads_it(site):
