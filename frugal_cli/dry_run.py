@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from frugal_cli import chains, output
-from kernel import Kernel
+from kernel import Kernel, Problem, Reason
 from kernel.config import Config, ConfigError
 from mcp_front.serving.process import Options
 from mcp_front.tools.base import Tool
@@ -29,7 +29,10 @@ async def explain_call(
     facts["reason"] = "; ".join(filter(None, reasons))
     plan = await kernel.plan(request.call, request.ceiling)
     steps = chains.steps_of(plan)
-    problem = chains.problem_of(plan, steps)
+    problem = plan.problem
+    if not problem and all(step.skip for step in steps):  # No browser is installed.
+        skip = steps[0].skip if request.call.pin else None
+        problem = Problem(Reason.UNCONFIGURED, capability=capability.name, skip=skip)
 
     if as_json:
         error = {"error": AGENT.word(problem)} if problem else {}

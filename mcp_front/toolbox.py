@@ -27,7 +27,7 @@ class Toolbox:
         caller: str | None = None,
         progress: Progress = lambda _: None,
     ) -> ToolResult:
-        """`name` is a key of TOOLS. `caller` tells clients apart for the loop guard and the bill."""
+        """`name` is a key of TOOLS. `caller` identifies the client to the loop guard and bill."""
         tool = TOOLS[name]
         try:
             request = tool.read(self.kernel.config, given, caller)

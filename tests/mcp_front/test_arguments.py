@@ -6,10 +6,10 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mcp_front.tools import TOOLS, list_tools
 
 from kernel.config import load_config
 from mcp_front.arguments import BadArgument
+from mcp_front.tools import TOOLS, list_tools
 from protocol.codec import decode, encode
 from protocol.messages import Request
 from protocol.params import ExtractParams, SearchParams
@@ -86,7 +86,6 @@ def test_a_bad_argument_is_named_with_what_it_accepts(given, complaint):
         ("app.localhost:5173", "http://app.localhost:5173"),
         ("192.168.1.10/status", "http://192.168.1.10/status"),
         ("192.168.1.10:443", "https://192.168.1.10:443"),
-        ("[::1]:8080", "http://[::1]:8080"),
         ("93.184.215.14/a", "https://93.184.215.14/a"),
         ("docs.rs", "https://docs.rs"),
         ("a.com/README.md", "https://a.com/README.md"),

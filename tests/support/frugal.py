@@ -14,7 +14,7 @@ import tomlkit
 
 from kernel import Kernel
 from kernel.config import SHIPPED, load_config, overlay
-from mcp_front.tools import call_tool
+from mcp_front.toolbox import Toolbox
 
 BIN = Path(sys.executable).parent
 FRUGAL_KERNEL = str(BIN / "frugal-kernel")
@@ -72,11 +72,11 @@ class InProcess:
     """The tools and a real kernel with real workers, without the cost of importing the SDK."""
 
     def __init__(self, kernel):
-        self.kernel = kernel
+        self.kernel, self.toolbox = kernel, Toolbox(kernel)
 
-    async def call(self, tool, caller="", **arguments):
+    async def call(self, tool, caller=None, **arguments):
         """Returns a ToolResult: `text`, `fields`, `is_error`."""
-        return await call_tool(self.kernel, f"frugal__{tool}", arguments, caller)
+        return await self.toolbox.call(f"frugal__{tool}", arguments, caller)
 
 
 @asynccontextmanager
