@@ -13,8 +13,8 @@ T = TypeVar("T")
 
 
 def run_with_kernel(work: Callable[[Kernel], Awaitable[T]], config: Config | None = None) -> T:
-    """A caller that brings its own config also reports that config's and the ledger's troubles."""
-    set_up_logs("error")  # What the kernel would log, a command's output says better.
+    """Prints config and ledger warnings, unless the caller passes `config` and so does that."""
+    set_up_logs("error")  # The command's own output covers the kernel's warnings.
 
     async def run() -> T:
         kernel = Kernel(config or load_config())
@@ -23,9 +23,8 @@ def run_with_kernel(work: Callable[[Kernel], Awaitable[T]], config: Config | Non
         finally:
             await kernel.close()
             if not config:
-                for trouble in filter(
-                    None, (*kernel.config.warnings, kernel.services.books.trouble)
-                ):
-                    output.warn(trouble)
+                for warning in (*kernel.config.warnings, kernel.status().ledger_error):
+                    if warning:
+                        output.warn(str(warning))
 
     return asyncio.run(run())

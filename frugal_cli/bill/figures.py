@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from kernel import Nanos, budgets
+from kernel import Meter, Nanos, meters
 from kernel.config import Config, Provider
 from kernel.ledger import (
     Ledger,
@@ -71,7 +71,7 @@ class Bill(NamedTuple):
     callers: dict[str, Totals]  # empty unless some caller has a name
     days: dict[str, Totals]  # only those with something in them, in order
     savings: list[Saving]
-    meters: list[budgets.Meter]
+    meters: list[Meter]
     keeps_stats: bool
 
     @property
@@ -97,7 +97,7 @@ class Bill(NamedTuple):
 def read_bill(config: Config, since: str | None, baselines: Sequence[Provider] = ()) -> Bill:
     """Raises LedgerError."""
     today = utc_day(time.time())
-    summary, spend = Summary([], [], {}), budgets.NOTHING_SPENT
+    summary, spend = Summary([], [], {}), None
     if config.ledger.url or ledger_path(config).exists():  # Do not create a ledger to read it.
         with closing(open_store(config)) as store:
             summary, spend = summarise(store, since or ""), Ledger(store).spend(today)
@@ -174,6 +174,6 @@ def _savings(
     return savings
 
 
-def _meters(config: Config, spend: Spend) -> list[budgets.Meter]:
+def _meters(config: Config, spend: Spend | None) -> list[Meter]:
     everyone = (None, *config.workers.values())
-    return list(dict.fromkeys(m for p in everyone for m in budgets.meters(config, spend, p)))
+    return list(dict.fromkeys(m for p in everyone for m in meters(config, spend, p)))

@@ -68,7 +68,7 @@ def show(prefix: str, everything: bool, as_json: bool) -> None:
     """
     loaded = load_config()
     for warning in loaded.warnings:
-        output.warn(warning)
+        output.warn(str(warning))
     every = settings_in_force(loaded)
     settings = [s for s in every if not prefix or f"{s.key}.".startswith(f"{prefix.lower()}.")]
     if not settings:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from frugal_cli import output
-from frugal_cli.control.client import Answer, ask_all
+from frugal_cli.control.client import KernelReply, ask_all
 from kernel import format_seconds
 from mcp_front.serving import sockets
 
@@ -42,14 +42,14 @@ def restart(worker: str) -> None:
     _report(_ask("restart", worker=worker))
 
 
-def _ask(command: str, **arguments: str) -> list[Answer]:
+def _ask(command: str, **arguments: str) -> list[KernelReply]:
     try:
         return ask_all(command, **arguments)
     except OSError as error:
         raise click.ClickException(output.clean(str(error))) from None
 
 
-def _report(answers: list[Answer]) -> None:
+def _report(answers: list[KernelReply]) -> None:
     for answer in answers:
         output.say(answer.line, err=answer.failed)
     for warning in dict.fromkeys(w for answer in answers for w in answer.reply.get("warnings", ())):
@@ -57,7 +57,7 @@ def _report(answers: list[Answer]) -> None:
     _exit_by(answers)
 
 
-def _exit_by(answers: list[Answer]) -> None:
+def _exit_by(answers: list[KernelReply]) -> None:
     if not answers:
         home = output.shown_path(sockets.run_folder().parent)
         output.say(
@@ -69,7 +69,7 @@ def _exit_by(answers: list[Answer]) -> None:
         sys.exit(1)
 
 
-def _print_kernel(answer: Answer) -> None:
+def _print_kernel(answer: KernelReply) -> None:
     if answer.failed:
         output.say(answer.line, err=True, fg="red")
         return

@@ -159,7 +159,7 @@ def _read_value(variable: str) -> str:
 def _explain_paid_provider(provider: Provider) -> None:
     """Say when a paid provider will be called, and offer to put it first and to cap spending."""
     config, name, capability = load_config(), provider.name, provider.capability
-    steps = run_with_kernel(lambda kernel: chains.usual_chain(kernel, capability), config)
+    steps = chains.steps_of(run_with_kernel(lambda kernel: kernel.plan(capability), config))
     own = next(step for step in steps if step.provider.name == name)
     ahead = [step.provider.name for step in steps[: steps.index(own)] if not step.skip]
     price = f"{name} costs {format_usd(provider.cost_per_call)} a call"

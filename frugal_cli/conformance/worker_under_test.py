@@ -1,7 +1,5 @@
 """The worker under test, started as the kernel starts one, and the messages it has sent."""
 
-import secrets
-import subprocess
 import sys
 import tempfile
 import threading
@@ -13,10 +11,8 @@ from typing import Any
 
 import msgpack
 import zmq
-from msgspec.structs import replace
 
 from kernel import Launch
-from kernel.supervision import keeper
 from protocol.codec import BadFrame, decode, encode
 from protocol.messages import VERSION, Heartbeat, Hello, Message, Reply, Request
 
@@ -44,28 +40,17 @@ class WorkerUnderTest:
         self._peer = b""
         self._noise_at: deque[float] = deque(maxlen=_MAX_NOISE_PER_S)
         self._output: deque[str] = deque(maxlen=5)
-        self._token = secrets.token_urlsafe(24)
 
-        on_windows = sys.platform == "win32"
-        folder = tempfile.mkdtemp(prefix="frugal-", dir=None if on_windows else "/tmp")
-        self._sign = Path(folder, "orphaned")
+        self._scratch = tempfile.TemporaryDirectory(prefix="frugal-check-")
+        self._trigger = Path(self._scratch.name, "end-stdin")
+        if orphanable:
+            parent = (sys.executable, "-I", _PARENT, str(self._trigger))
+            launch = launch._replace(command=(*parent, *launch.command))
         # No limit on size, unlike the kernel's socket: an oversized frame is named, not dropped.
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.ROUTER)
-        self._socket.bind("tcp://127.0.0.1:*" if on_windows else f"ipc://{folder}/socket")
-        endpoint = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
-        settings = replace(launch.settings, endpoint=endpoint, token=self._token)
-        scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder)
-        parent = [sys.executable, "-I", _PARENT, str(self._sign)] if orphanable else []
-        self._reaper = subprocess.Popen(
-            [sys.executable, "-E", "-P", keeper.__file__, folder, *parent, *launch.command],
-            cwd=launch.folder,
-            env=scratch | launch.variables | settings.to_environment(),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+        started = launch.start(self._socket)
+        self._reaper, self._token = started.reaper, started.token
         self._reader = threading.Thread(target=self._keep_last_output, daemon=True)
         self._reader.start()
 
@@ -89,7 +74,7 @@ class WorkerUnderTest:
         self._socket.send_multipart([self._peer, msgpack.packb(fields)])
 
     def end_stdin(self) -> None:
-        self._sign.touch()
+        self._trigger.touch()
 
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
         """Listen until it holds or the time is up. Raises RuleBroken."""
@@ -113,6 +98,7 @@ class WorkerUnderTest:
         self._reaper.stdin.close()
         self._reaper.wait()
         self._context.destroy(linger=0)
+        self._scratch.cleanup()
 
     def _receive(self, peer: bytes, frames: list[bytes]) -> None:
         try:

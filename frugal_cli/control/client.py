@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from mcp_front.serving import sockets
 
-_PATIENCE_S = 10.0
+_TIMEOUT_S = 10.0
 
 
-class Answer(NamedTuple):
+class KernelReply(NamedTuple):
     kernel: str  # such as "kernel 4312 (http)"
     reply: dict[str, Any]
 
@@ -23,7 +23,7 @@ class Answer(NamedTuple):
         return f"{self.kernel}: {self.reply.get('error') or self.reply['outcome']}"
 
 
-def ask_all(command: str, **arguments: str) -> list[Answer]:
+def ask_all(command: str, **arguments: str) -> list[KernelReply]:
     """One answer for each running kernel. Raises OSError if they cannot be looked for."""
     with ThreadPoolExecutor(16) as threads:  # A frozen kernel must not hold up the others.
         answers = threads.map(lambda entry: ask(entry, command, **arguments), sockets.entries())
@@ -38,19 +38,19 @@ def reload_kernels() -> list[str]:
         return [f"running kernels were not reloaded: {error}"]
 
 
-def ask(entry: Path, command: str, **arguments: str) -> Answer | None:
+def ask(entry: Path, command: str, **arguments: str) -> KernelReply | None:
     """None if that kernel is gone."""
     request = json.dumps({"command": command, **arguments}).encode() + b"\n"
     try:
-        if not (connection := sockets.connect(entry, _PATIENCE_S)):
+        if not (connection := sockets.connect(entry, _TIMEOUT_S)):
             return None
         with connection, connection.makefile("rb") as replies:
             connection.sendall(request)
             reply = json.loads(replies.readline())
     except TimeoutError:
-        reply = {"error": f"no answer within {_PATIENCE_S:g} s; is it suspended?"}
+        reply = {"error": f"no answer within {_TIMEOUT_S:g} s; is it suspended?"}
     except (OSError, ValueError) as error:
-        if not entry.exists():  # It stopped as we asked.
+        if not entry.exists():  # It exited while we were asking.
             return None
         reply = {"error": str(error) if isinstance(error, OSError) else "it hung up"}
-    return Answer(sockets.describe(entry), reply)
+    return KernelReply(sockets.describe(entry), reply)

@@ -17,8 +17,8 @@ def check_config(config: Config) -> Iterator[Check]:
     exists = config.path.exists()
     yield Check("config", "file", "ok", shown_path(config.path) if exists else "the defaults")
     for warning in config.warnings:
-        problem = warning.removeprefix(f"{config.path}: ")
-        fix = f"frugal config set {problem.split()[0]} DURATION"
+        problem = f'{warning.key} {warning.problem}; using "{warning.default}"'
+        fix = f"frugal config set {warning.key} DURATION"
         yield Check("config", "value", "warn", problem, fix)
     original = config.home / "config" / "models.yaml"
     if original.exists() and not exists:

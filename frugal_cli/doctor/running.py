@@ -6,16 +6,22 @@ from typing import NamedTuple
 from frugal_cli import chains
 from frugal_cli.chains import Step
 from frugal_cli.doctor import Check
-from kernel import Kernel, Reason, WorkerLost, budgets, format_usd
-from kernel.config import Config, Provider
-from mcp_front import calls
+from kernel import Call, Kernel, Reason, format_usd
+from kernel.config import Provider
+from mcp_front.addresses import as_url
+from protocol.capabilities import CAPABILITIES
 from protocol.errors import Cause, Failure
-from protocol.params import CAPABILITIES
 from workers.browser.find import find_browser, install_hint
 
-_AT_ONCE = 4  # More cold starts than that can time each other out on a small machine.
+_AT_ONCE = 4  # On a small machine, more cold starts at once can time out.
 _PROBE_QUERY = "python"
-_OUT_BY_CHOICE = (Reason.UNCONFIGURED, Reason.DENIED)
+# A provider that is skipped for any other reason was configured that way.
+_FIXES = {
+    Reason.BUDGET: "wait for the next UTC day or month, "
+    "or raise the budget with `frugal config set`",
+    Reason.LEDGER: "repair the ledger, as its own check says",
+    Reason.COOLDOWN: "wait, or fix the cause and run: frugal restart {name}",
+}
 
 
 class Probes(NamedTuple):
@@ -27,29 +33,25 @@ class Probes(NamedTuple):
 async def check_running(kernel: Kernel, probes: Probes) -> list[Check]:
     checks, steps = [], []
     for capability in CAPABILITIES:
-        chain = await chains.usual_chain(kernel, capability)
-        checks += [_chain(capability, chain), *filter(None, map(_held_back, chain))]
+        chain = chains.steps_of(plan := await kernel.plan(capability))
+        checks += [_chain(capability, chain), *filter(None, map(_unavailable, chain))]
         steps += chain
-    spend = kernel.services.standing().spend
-    for meter in budgets.meters(kernel.config, spend) if spend else ():
+    for meter in plan.meters:
         checks.append(Check("budgets", meter.name, "ok", chains.budget_line(meter)))
 
-    providers = [step.provider for step in steps if _may_be_called(kernel.config, step.provider)]
-    turns = asyncio.Semaphore(_AT_ONCE)
+    providers = [step.provider for step in steps if not step.provider.why_off]
+    slots = asyncio.Semaphore(_AT_ONCE)
 
-    async def examine(provider: Provider) -> list[Check]:
-        async with turns:
+    async def check_provider(provider: Provider) -> list[Check]:
+        async with slots:
             found = [*_browser(provider), await _start(kernel, provider)]
             if (probes.free or probes.paid) and all(check.status == "ok" for check in found):
                 found.append(await _probe(kernel, provider, probes))
             return found
 
-    return checks + [c for found in await asyncio.gather(*map(examine, providers)) for c in found]
-
-
-def _may_be_called(config: Config, provider: Provider) -> bool:
-    denied = config.routing.policy(provider.capability).deny
-    return not provider.missing and provider.name not in denied
+    return checks + [
+        c for found in await asyncio.gather(*map(check_provider, providers)) for c in found
+    ]
 
 
 def _chain(capability: str, steps: list[Step]) -> Check:
@@ -59,14 +61,11 @@ def _chain(capability: str, steps: list[Step]) -> Check:
     return Check("chains", capability, "warn", "no provider can be called", fix)
 
 
-def _held_back(step: Step) -> Check | None:
-    if not step.skip or step.skip.reason in _OUT_BY_CHOICE:
+def _unavailable(step: Step) -> Check | None:
+    if not step.skip or step.skip.reason not in _FIXES:
         return None
     name = step.provider.name
-    fix = "wait for the next UTC day or month, or raise the budget with `frugal config set`"
-    if step.skip.reason is Reason.COOLDOWN:
-        fix = f"wait, or mend the cause and run: frugal restart {name}"
-    return Check("chains", name, "warn", step.skip.why, fix)
+    return Check("chains", name, "warn", step.skip.why, _FIXES[step.skip.reason].format(name=name))
 
 
 def _browser(provider: Provider) -> list[Check]:
@@ -84,14 +83,11 @@ async def _start(kernel: Kernel, provider: Provider) -> Check:
     about = ("workers", provider.name)
     if not provider.command:
         return Check(*about, "skip", "runs on another machine; see `frugal status`")
-    pool = kernel.services.supervisor.pool(provider.name)
-    try:
-        pool.give_back(await pool.borrow())
-    except WorkerLost as lost:
+    if fault := await kernel.check_worker(provider.name):
         fix = f"correct workers.{provider.name}.command, which runs in {provider.folder}"
         if provider.command[:3] == ("{python}", "-P", "-m"):
             fix = "install Frugal again, since this worker is part of it"
-        return Check(*about, "fail", str(lost), fix)
+        return Check(*about, "fail", fault, fix)
     return Check(*about, "ok", "starts")
 
 
@@ -101,28 +97,29 @@ async def _probe(kernel: Kernel, provider: Provider, probes: Probes) -> Check:
         return Check(
             *about, "skip", f"costs {format_usd(provider.cost_per_call)}; pass --probe-paid"
         )
-    arguments = {"provider": provider.name, "query": _PROBE_QUERY, "url": probes.url}
-    call, _ = calls.build(kernel.config, f"frugal__{provider.capability}", arguments)
-    routed = await kernel.route(call, kernel.new_budget(provider.cost_per_call))
-    if answer := routed.answer:
+    capability = CAPABILITIES[provider.capability]
+    params = capability.make_params(as_url(probes.url) if capability.has_target else _PROBE_QUERY)
+    call = Call(params, pin=provider.name)
+    result = await kernel.route(call, kernel.new_budget(provider.cost_per_call))
+    if answer := result.answer:
         outcome = "answered" if answer.outcome == "won" else "answered, with no hits,"
         return Check(
             *about, "ok", f"{outcome} in {answer.latency_ms} ms, for {format_usd(answer.cost)}"
         )
-    assert routed.problem
-    if not routed.attempts:
-        return Check(*about, "skip", routed.problem.message)
-    failure = routed.attempts[-1].failure
+    assert result.problem
+    if not result.attempts:
+        return Check(*about, "skip", result.problem.message)
+    failure = result.attempts[-1].failure
     assert failure
-    return Check(*about, "fail", failure.message, _cure(provider, failure))
+    return Check(*about, "fail", failure.message, _fix_for(provider, failure))
 
 
-def _cure(provider: Provider, failure: Failure) -> str:
+def _fix_for(provider: Provider, failure: Failure) -> str:
     if failure.cause is Cause.AUTH and provider.api_key_env:
         return f"store a valid key: frugal keys set {provider.api_key_env}"
     if failure.cause in (Cause.QUOTA, Cause.RATE_LIMIT):
         return "wait for its limit to pass, or add credit with the provider"
-    if provider.capability != "search" and failure.cause is not Cause.PROVIDER:
+    if CAPABILITIES[provider.capability].has_target and failure.cause is not Cause.PROVIDER:
         return "check the network, or try another page with --probe-url"
     return (
         "check the network, and the provider's address and status. To do without it: "

@@ -14,9 +14,8 @@ from zmq.utils.monitor import parse_monitor_message
 
 from frugal_cli.remote_worker.lease import SILENCE_S, Lease
 from frugal_cli.remote_worker.relay import Relay
-from kernel import own_keys
+from kernel import LocalWorker, own_keys
 from kernel.config import Config, ConfigError, Provider, nearest
-from kernel.supervision.supervisor import Supervisor
 from protocol.codec import MAX_FRAME_BYTES, BadFrame
 from protocol.messages import VERSION, Heartbeat, Hello, Message
 from workers.runtime import Session
@@ -65,10 +64,8 @@ class RemoteWorker:
 
     async def run(self) -> None:
         """Serve until SIGTERM or Ctrl-C, and then finish the calls in flight."""
-        supervisor = Supervisor(self._config, keep_warm=True)
-        pool = supervisor.pool(self._provider.name)
-        pool.warm()
-        relay, stop = Relay(self._config, pool), asyncio.Event()
+        worker = LocalWorker(self._config, self._provider)
+        relay, stop = Relay(worker), asyncio.Event()
         if sys.platform != "win32":
             for number in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -79,13 +76,13 @@ class RemoteWorker:
                 joined = tasks.create_task(self._stay_joined(relay))
                 await stop.wait()
                 relay.is_stopping = True
-                log.info("stopping, after %d calls in flight", pool.calls)
-                while pool.calls:  # Each ends with its time-out at the latest.
+                log.info("stopping, after %d calls in flight", worker.calls)
+                while worker.calls:  # Each ends with its time-out at the latest.
                     await asyncio.sleep(0.05)
                 await asyncio.sleep(_LAST_REPLIES_S)
                 joined.cancel()
         finally:
-            await supervisor.close()
+            await worker.close()
 
     async def _stay_joined(self, relay: Relay) -> None:
         wait_s, last_why = _FIRST_WAIT_S, None
@@ -149,8 +146,6 @@ def _local_provider(config: Config, name: str) -> Provider:
         raise ConfigError(f"{config.path}: no provider {name!r}{nearest(name, config.workers)}")
     if not provider.command:
         raise ConfigError(f"{config.path}: workers.{provider.name} has no command to run here")
-    if provider.missing:
-        raise ConfigError(f"{provider.name} cannot run here: {provider.missing}")
-    if provider.name in config.routing.policy(provider.capability).deny:
-        raise ConfigError(f"{provider.name} is denied by routing.{provider.capability}.deny")
+    if provider.why_off:
+        raise ConfigError(f"{provider.name} cannot run here: {provider.why_off}")
     return provider

@@ -5,9 +5,7 @@ import time
 from msgspec.structs import replace
 
 from frugal_cli.remote_worker.lease import Lease
-from kernel import WorkerLost, format_usd, redact, screening, to_nanos
-from kernel.config import Config
-from kernel.supervision.pool import Pool
+from kernel import LocalWorker, WorkerLost, format_usd, redact, to_nanos
 from protocol.errors import Cause, ErrorKind, Failure, declined
 from protocol.messages import Reply, Request
 from protocol.results import Result
@@ -18,24 +16,23 @@ _TIMEOUT_SHARE = 0.95
 
 
 class Relay:
-    def __init__(self, config: Config, pool: Pool) -> None:
+    def __init__(self, worker: LocalWorker) -> None:
         self.is_stopping = False
-        self._pool, self._provider = pool, pool.provider
-        self._policy = screening.policy_for(config, pool.provider)
+        self._worker, self._provider = worker, worker.provider
 
     async def answer(self, lease: Lease, request: Request) -> Result:
         began = time.monotonic()
         self._check_wanted(lease)
         self._check_capability_and_price(request)
         request = replace(request, policy=await self._policy_for(request))
+
+        def with_time_left() -> Request:
+            self._check_wanted(lease)
+            left_ms = request.timeout_ms * _TIMEOUT_SHARE - (time.monotonic() - began) * 1000
+            return replace(request, timeout_ms=max(1, int(left_ms)))
+
         try:
-            link, reply = await self._pool.borrow(), None
-            try:
-                self._check_wanted(lease)
-                left_ms = request.timeout_ms * _TIMEOUT_SHARE - (time.monotonic() - began) * 1000
-                reply = await link.exchange(replace(request, timeout_ms=max(1, int(left_ms))))
-            finally:
-                self._pool.give_back(link, answered=reply is not None)
+            reply = await self._worker.exchange(with_time_left)
         except WorkerLost as lost:
             message = f"its worker failed: {lost}"
             raise Failure(
@@ -63,13 +60,13 @@ class Relay:
 
     async def _policy_for(self, request: Request) -> DomainPolicy:
         """Both machines' domain rules apply, but only this one can open its own network."""
-        provider, own = self._provider, self._policy
+        provider, own = self._provider, self._worker.policy
         allow = _allowed_by_both(request.policy.allow, own.allow)
         policy = DomainPolicy(allow, request.policy.deny + own.deny, own.allow_private)
         if (url := request.params.target_url) is not None:
             try:
                 target = own.check_url(url)
-                withheld = await screening.why_withheld(provider, target, policy)
+                withheld = await self._worker.why_withheld(target, policy)
             except Failure as refusal:  # Not fatal: another provider may take the URL.
                 withheld = refusal.message
             if not withheld and provider.hosts and not matches(target.host, provider.hosts):

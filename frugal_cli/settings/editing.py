@@ -35,10 +35,11 @@ class UserFile:
     def set(self, key: Key, value: Any) -> None:
         """Raises ConfigError, and then nothing has changed."""
         key = self._key_in_file(key)
+        name = ".".join(key)
         wanted = overlay(self.table, toml_edit.nested(key, value))
         for warning in self.check(wanted).warnings:
-            if warning.startswith(f"{self.path}: {'.'.join(key)}"):
-                raise ConfigError(warning.partition("; using")[0])
+            if f"{warning.key}.".startswith(f"{name}."):
+                raise warning.as_error()
         try:
             self.text, self.table = toml_edit.put(self.text, key, value), wanted
         except ValueError as error:

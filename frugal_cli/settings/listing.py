@@ -36,7 +36,7 @@ def settings_in_force(config: Config) -> list[Setting]:
     for key, default in _keys_and_defaults(config):
         name, own, shipped_value = ".".join(key), lookup(user, key), lookup(shipped, key)
         value, source = default if shipped_value is None else shipped_value, "default"
-        if own is not None and not any(f": {name} " in warning for warning in config.warnings):
+        if own is not None and all(warning.key != name for warning in config.warnings):
             value, source = overlay({"": value}, {"": own})[""], "file"
         if key[0] == "workers" and key[2] == "base_url":
             provider = config.workers[key[1]]

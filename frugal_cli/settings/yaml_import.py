@@ -130,7 +130,7 @@ class YamlImport:
 
     def _import(self, old: Key, key: Key, value: Any) -> bool:
         if isinstance(value, dict) or (isinstance(value, list) and old != key):
-            problem = "it must be a single value"
+            problem: str | None = "it must be a single value"
         else:
             problem = self._try_set(
                 key, typed_value(key, value) if isinstance(value, str) else value
@@ -139,14 +139,16 @@ class YamlImport:
             self._skip(old, problem)
         return not problem
 
-    def _try_set(self, key: Key, value: Any) -> str:
-        """Returns why it could not be set, or empty."""
+    def _try_set(self, key: Key, value: Any) -> str | None:
+        """Returns why it could not be set, or None."""
         try:
             self._target.set(key, value)
         except ConfigError as error:
-            return str(error).removeprefix(f"{self._target.path}: ").replace(".".join(key), "it", 1)
+            if error.key is None:
+                return str(error)
+            return f"{'it' if error.key == '.'.join(key) else error.key} {error.problem}"
         self.imported[key] = value
-        return ""
+        return None
 
     def _skip(self, old: Key, why: str) -> None:
         if (line := f"{'.'.join(old)}: {why}") not in self.skipped:

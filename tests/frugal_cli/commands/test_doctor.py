@@ -94,3 +94,29 @@ def test_a_broken_config_is_a_finding(home):
     assert done.status == 1
     assert "did you mean retries?" in done.out
     assert done.out.endswith("1 problem.\n")
+
+
+def test_a_damaged_ledger_is_not_met_with_advice_to_raise_the_budget(serper, home):
+    write_config(providers(serper), NO_READERS, "[budget]\ndaily_usd = 1")
+    (home / "ledger.db").write_text("not a database, though long enough to look like one")
+
+    _, checks = doctor(env=serper.env)
+
+    assert checks["ledger", "store"]["status"] == "fail"
+    assert "ledger" in checks["chains", "serper"]["fix"]
+    assert not any("raise" in check["fix"] for check in checks.values())
+
+
+def test_a_spent_budget_is_met_with_advice_to_raise_it(serper):
+    write_config(providers(serper), NO_READERS, "[budget]\ndaily_usd = 0.0005")
+
+    assert "raise the budget" in doctor(env=serper.env)[1]["chains", "serper"]["fix"]
+
+
+def test_a_bad_duration_names_the_key_to_set():
+    write_config(NO_READERS, '[routing]\ncooldown = "soon"')
+
+    check = doctor()[1]["config", "value"]
+
+    assert check["detail"].startswith("routing.cooldown ")
+    assert check["fix"] == "frugal config set routing.cooldown DURATION"
