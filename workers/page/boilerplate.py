@@ -40,6 +40,7 @@ _COMMAND = re.compile(
     r"|reply|report|save|see|select|share|shop|show|view)\b",
     re.I,
 )
+_STATEMENT = re.compile(r"[?？؟/]|\d{3}")
 _LINK_SHARE = 0.25  # of an element's text, above which it is made of links
 _LABEL_CHARS, _ADVERT_CHARS = 40, 300
 _MAX_SHARE = 0.3  # of the content; an element with more is a wrapper, such as `div.has-sidebar`
@@ -97,11 +98,15 @@ def _widgets(page: Measures) -> Mask:
 
 
 def _controls(page: Measures) -> Mask:
-    """Menus, and buttons that name an action. A heading or a question in a button is content."""
-    is_action = page.inside("button") & (page.level == 0) & (page.size < _LABEL_CHARS)
+    """Menus, and buttons that name an action.
+
+    A button is content if it holds a heading, a question, a figure, a path or several parts.
+    """
+    layout = page.layout
+    is_brief = (layout.ends - layout.starts == 1) & (layout.totals(page.size) < _LABEL_CHARS)
+    is_action = layout.blocks_in(page.regions_named({"<button"}) & is_brief) & (page.level == 0)
     for index in np.flatnonzero(is_action).tolist():
-        text = page.tree.blocks[index].text
-        is_action[index] = not text.endswith(("?", "？", "؟")) and "/" not in text
+        is_action[index] = not _STATEMENT.search(page.tree.blocks[index].text)
     controls: Mask = is_action | page.of_kind(Kind.MENU)
     return controls
 

@@ -7,6 +7,7 @@ In a manual they are signatures and indexes, so the whole content element is kep
 import numpy as np
 
 from workers.page.blocks import CODE, word_set
+from workers.page.boilerplate import NOTES
 from workers.page.layout import Mask
 from workers.page.measures import Measures
 
@@ -17,6 +18,7 @@ _GENERATORS = word_set(
 _FORGES = word_set("issuable octicon repository")  # GitHub, GitLab and Gitea, all `og:object`
 _MODEL_MAX_BLOCKS = 10_000  # the model has seen no page this long
 _BARE_NAMES, _PLAIN_NAMES, _TEMPLATE_NAMES = 15, 30, 80  # distinct name words on a page
+_TITLE_REACH = 12  # blocks
 _CODE_BLOCKS = 3  # that are code or have some in them
 
 
@@ -36,7 +38,7 @@ def is_reference(page: Measures) -> bool:
 
 def reference_content(page: Measures, boilerplate: Mask) -> Mask:
     if (marked := _marked_content(page, boilerplate)) is not None:
-        content: Mask = marked & ~boilerplate
+        content: Mask = (marked | _title_above(page, marked) | _notes(page)) & ~boilerplate
         return content
     layout, size, parent = page.layout, page.size, page.layout.levels[0]
     is_candidate: Mask = ~boilerplate & ~(
@@ -70,6 +72,21 @@ def _marked_content(page: Measures, boilerplate: Mask) -> Mask | None:
     inner = np.flatnonzero(is_marked)[-1]
     blocks: Mask = (page.place >= layout.starts[inner]) & (page.place < layout.ends[inner])
     return blocks
+
+
+def _title_above(page: Measures, marked: Mask) -> Mask:
+    """The title and its introduction, where the content element starts below them."""
+    start = np.argmax(marked)
+    is_near = (page.place < start) & (page.place >= start - _TITLE_REACH)
+    is_title = is_near & (page.level == 1) & (page.linked < 0.5)
+    if (page.level[marked] == 1).any():
+        is_title[:] = False
+    above: Mask = is_near & (np.cumsum(is_title) > 0)
+    return above
+
+
+def _notes(page: Measures) -> Mask:
+    return page.layout.blocks_in(page.regions_named(NOTES) & (page.layout.starts > 0))
 
 
 def _has_main_role(page: Measures) -> Mask:
