@@ -4,10 +4,6 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-Capability = str
-CAPABILITIES = ("search", "extract", "browse")
-FILTERS = ("freshness", "include_domains", "exclude_domains", "language", "scope")
-
 Scope = Literal["main", "page"]  # the main content, or all visible text
 
 
