@@ -10,7 +10,7 @@ from workers.page.measures import Measures
 from workers.page.model import Model
 from workers.page.reference import is_reference, reference_content
 from workers.page.region import content_region
-from workers.page.verdict import is_placeholder
+from workers.page.verdict import SHORT_PAGE, is_placeholder
 
 # Prose left out is worth a warning from this many characters, or from the lower figure if it is
 # also this share of what was kept.
@@ -25,12 +25,17 @@ class Selection:
 
 def main_content(tree: BlockTree, about: About, model: Model) -> Selection:
     page = Measures(tree, about)
-    if is_reference(page):
+    if tree.content_box is not None:
+        box = tree.boxes[tree.content_box]
+        kept = (page.place >= box.start) & (page.place < box.end) & ~reference_boilerplate(page)
+    elif is_reference(page):
         kept = reference_content(page, reference_boilerplate(page))
     else:
         chance = model.chance(page)
         removed = boilerplate(page, chance)
         kept = content_region(page, chance, removed) & ~removed
+    if page.size[kept].sum() < SHORT_PAGE:  # The content may be in a frame.
+        kept |= page.of_kind(Kind.FRAME)
     chosen = [
         block
         for block, keep in zip(tree.blocks, kept.tolist(), strict=True)
