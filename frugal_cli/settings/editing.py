@@ -42,8 +42,8 @@ class UserFile:
                 raise warning.as_error()
         try:
             self.text, self.table = toml_edit.put(self.text, key, value), wanted
-        except ValueError as error:
-            raise ConfigError(f"{self.path}: {error}; edit the file") from None
+        except ValueError:
+            raise ConfigError.about(self.path, name, "cannot be set here; edit the file") from None
 
     def unset(self, key: Key) -> None:
         text = toml_edit.remove(self.text, self._key_in_file(key))
