@@ -1,6 +1,12 @@
 """Orders the chain, owns the deadline, records spending and supervises the workers.
 
 Other packages import only the names below, `kernel.config` and `kernel.ledger`.
+
+One call, in reading order:
+
+core.py     the `Kernel`: cache, loop guard, plan, status, reload
+routing.py  the loop that follows the chain, which `chain` orders and `steps` advises on
+attempt.py  one provider's attempt, with `screening`, `billing` and `health`
 """
 
 from importlib import import_module
@@ -17,18 +23,18 @@ __all__ = [
 # fmt: on
 
 if TYPE_CHECKING:
-    from kernel.budgets import Meter, meters
+    from kernel.billing.budgets import Meter, meters
+    from kernel.billing.money import Nanos, format_usd, to_dollars, to_nanos
     from kernel.cache.ttl_cache import CacheEntry, TtlCache
     from kernel.call import Attempt, Call, CallBudget, RouteResult
     from kernel.chain import Candidate, Plan
     from kernel.core import Kernel
-    from kernel.health import format_seconds
-    from kernel.money import Nanos, format_usd, to_dollars, to_nanos
+    from kernel.health.cooldowns import format_seconds
     from kernel.reasons import Notice, NoticeKind, Problem, Reason, Skip, Terms
     from kernel.redaction import redact
     from kernel.routing import Progress
+    from kernel.supervision.connection import WorkerLost
     from kernel.supervision.launch import Launch, StartedWorker
-    from kernel.supervision.link import WorkerLost
     from kernel.supervision.local_worker import LocalWorker
     from kernel.supervision.remote import own_keys
     from kernel.supervision.status import Status, WorkerStatus
@@ -36,9 +42,9 @@ if TYPE_CHECKING:
 else:
     # Searched in this order, lightest first: `frugal config` needs neither asyncio nor ZeroMQ.
     _MODULES = (
-        *("money", "redaction", "budgets", "reasons", "call", "health", "chain", "cache.ttl_cache"),
-        *("supervision.launch", "supervision.link", "tasks", "supervision.status", "core"),
-        *("supervision.local_worker", "supervision.remote"),
+        *("billing.money", "redaction", "billing.budgets", "reasons", "call", "health.cooldowns"),
+        *("chain", "cache.ttl_cache", "supervision.launch", "supervision.connection", "tasks"),
+        *("supervision.status", "core", "supervision.local_worker", "supervision.remote"),
     )
 
     def __getattr__(name: str) -> object:

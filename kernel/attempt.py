@@ -6,20 +6,22 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from kernel import chain, health, screening, steps
-from kernel.accounting import Blame, Cost, Delivery, blame_for, cost_of
+from kernel import chain, screening, steps
+from kernel.billing.accounting import Blame, Cost, Delivery, blame_for, cost_of
+from kernel.billing.money import to_dollars
+from kernel.billing.payment import Payment
 from kernel.call import Attempt, Call, CallBudget, Outcome
 from kernel.chain import Candidate
-from kernel.circuit_breaker import CircuitBreaker
+from kernel.health.circuit_breaker import CircuitBreaker
+from kernel.health.latency import usual_worst_s
 from kernel.ledger.records import Entry, Latency, new_id
-from kernel.money import to_dollars
-from kernel.payment import Payment
 from kernel.reasons import Reason, Skip
 from kernel.redaction import redact
 from kernel.services import Services
-from kernel.supervision.link import WorkerLost
+from kernel.supervision.connection import WorkerLost
 from protocol.capabilities import CAPABILITIES
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.codec import BadFrame
+from protocol.errors import Cause, ErrorKind, Failure, declined
 from protocol.messages import Reply, Request
 from protocol.results import Result
 from protocol.url_policy import parse_url
@@ -61,8 +63,12 @@ class AttemptRunner:
     def start(self) -> None:
         services, name, now = self._services, self.provider.name, time.monotonic()
         # A cold worker's start is no part of its provider's usual time.
-        usual = services.books.latency.get(name) if services.supervisor.pool(name).links else None
-        late_s = health.usual_worst_s(usual or Latency(), services.config.routing.hedge_after)
+        usual = (
+            services.ledger.latency.get(name)
+            if services.supervisor.pool(name).connections
+            else None
+        )
+        late_s = usual_worst_s(usual or Latency(), services.config.routing.hedge_after)
         ends_at = min(now + self.provider.timeout, self._budget.deadline)
         self.timing = Timing(started_at=now, ends_at=ends_at, late_at=now + late_s, sent_at=now)
         self._payment.hold()
@@ -139,26 +145,29 @@ class AttemptRunner:
     async def _send(self) -> Result:
         pool = self._services.supervisor.pool(self.provider.name)
         while True:
-            link, reply = await pool.borrow(), None
+            connection, reply = await pool.borrow(), None
             try:
                 self._check_still_eligible()
                 if skip := await self._payment.reserve():
                     raise _Skipped(skip)
                 request = self._new_request()
                 self._delivery, self.timing.sent_at = Delivery.SENT, time.monotonic()
-                reply = await link.exchange(request)
+                reply = await connection.exchange(request)
                 return self._read(request, reply)
             except WorkerLost as lost:
                 if lost.sent:
                     raise
                 self._delivery = Delivery.UNSENT  # It was already dead, so ask its successor.
+            except BadFrame as error:
+                self._delivery = Delivery.UNSENT
+                raise declined(f"the request cannot be sent: {error}") from None
             finally:
-                pool.give_back(link, answered=reply is not None)
+                pool.give_back(connection, answered=reply is not None)
 
     def _check_still_eligible(self) -> None:
         """While we waited for a slot or a worker, a reload or another call may have barred it."""
         provider = self._services.config.workers.get(self.provider.name, self.provider)
-        skip = chain.why_off(provider) or chain.why_cooling(provider, self._services.standing())
+        skip = chain.why_off(provider) or chain.why_cooling(provider, self._services.snapshot())
         if not skip or skip.passes_in_s:  # The pacer deals with a rate limit.
             return
         if skip.reason is Reason.COOLDOWN and self._breaker.is_probe:
@@ -216,7 +225,7 @@ class AttemptRunner:
         latency_ms = round((now - self.timing.started_at) * 1000)
         who = (self._call.payer, provider.capability, provider.name)
         error_kind = failure.kind.value if failure else ""
-        self._services.books.note(
+        self._services.ledger.record(
             Entry(new_id(), time.time(), *who, outcome, error_kind, latency_ms, cost.amount)
         )
         return Attempt(

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from kernel.money import Nanos
+from kernel.billing.money import Nanos
 from kernel.reasons import Notice, Problem, Skip
 from protocol.errors import Failure
 from protocol.params import Params

@@ -5,18 +5,20 @@ from collections.abc import Container, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kernel import budgets, health
-from kernel.budgets import Meter
+from kernel.billing import budgets
+from kernel.billing.budgets import Meter
+from kernel.billing.money import Nanos
 from kernel.call import Call
 from kernel.config import Config, Provider
+from kernel.health import cooldowns
+from kernel.health.latency import has_history
 from kernel.ledger.records import Health, Latency, Spend
-from kernel.money import Nanos
 from kernel.reasons import Problem, Reason, Skip
 from protocol.errors import Cause
 from protocol.url_policy import matches
 
 
-class Standing(Struct, frozen=True):
+class ProviderSnapshot(Struct, frozen=True):
     """What is known of the providers at one moment."""
 
     now: float
@@ -65,7 +67,7 @@ def plan(
     config: Config,
     call: Call,
     providers: Sequence[Provider],
-    snapshot: Standing,
+    snapshot: ProviderSnapshot,
     money_left: float = float("inf"),
 ) -> list[Candidate]:
     """Every provider in the order of trying. Those that may not be called carry a `skip`."""
@@ -89,7 +91,7 @@ def plan(
         name = candidate.provider.name
         order = () if call.strategy else config.routing.policy(candidate.provider.capability).order
         latency = snapshot.latency.get(name, Latency())
-        is_timed = strategy == "fast" and health.has_history(latency)
+        is_timed = strategy == "fast" and has_history(latency)
         return (
             len(candidate.ignored_filters),
             order.index(name) if name in order else float("inf"),
@@ -100,7 +102,7 @@ def plan(
     return sorted(candidates, key=rank)  # Stable: equals keep the file's order.
 
 
-def overview(config: Config, call: Call, snapshot: Standing) -> list[Candidate]:
+def overview(config: Config, call: Call, snapshot: ProviderSnapshot) -> list[Candidate]:
     """A plan that also lists the providers that no plain call would go to."""
     providers = [p for p in config.workers.values() if p.capability == call.params.capability]
     candidates = []
@@ -119,13 +121,13 @@ def why_off(provider: Provider) -> Skip | None:
     return Skip(provider.name, Reason.UNCONFIGURED if provider.missing else Reason.DENIED, why)
 
 
-def why_cooling(provider: Provider, snapshot: Standing) -> Skip | None:
+def why_cooling(provider: Provider, snapshot: ProviderSnapshot) -> Skip | None:
     if provider.name in snapshot.parked:
         return Skip(provider.name, Reason.COOLDOWN, snapshot.parked[provider.name])
     record = snapshot.health.get(provider.account)
-    if not record or (left_s := record.rest_until - snapshot.now) <= 0:
+    if not record or (left_s := record.cooldown_until - snapshot.now) <= 0:
         return None
-    why = f"{health.describe_cause(record)}, {health.format_seconds(left_s)} left"
+    why = f"{cooldowns.describe_cause(record)}, {cooldowns.format_seconds(left_s)} left"
     passes_in_s = left_s if record.cause == Cause.RATE_LIMIT else None
     return Skip(provider.name, Reason.COOLDOWN, why, passes_in_s=passes_in_s)
 
@@ -135,7 +137,7 @@ def ledger_skip(provider: Provider, error: str) -> Skip:
 
 
 def _why_unaffordable(
-    config: Config, provider: Provider, price: Nanos, snapshot: Standing, money_left: float
+    config: Config, provider: Provider, price: Nanos, snapshot: ProviderSnapshot, money_left: float
 ) -> Skip | None:
     if price > money_left:
         return Skip(provider.name, Reason.CEILING, price=price)

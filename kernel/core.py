@@ -5,7 +5,9 @@ from collections.abc import Callable, Hashable
 
 from msgspec.structs import replace
 
-from kernel import budgets, chain, explain, screening
+from kernel import chain, explain, screening
+from kernel.billing import budgets
+from kernel.billing.money import Nanos
 from kernel.cache.loop_guard import LoopGuard
 from kernel.cache.single_flight import SingleFlight
 from kernel.cache.ttl_cache import CacheEntry, TtlCache
@@ -13,11 +15,10 @@ from kernel.call import Attempt, Call, CallBudget, RouteResult
 from kernel.chain import Plan
 from kernel.config import Config, ConfigError
 from kernel.ledger.records import Entry, Health, new_id
-from kernel.money import Nanos
 from kernel.reasons import Problem, Reason
 from kernel.routing import Progress, Router
 from kernel.services import Services
-from kernel.supervision.memory import Usage
+from kernel.supervision.memory import MemoryUsage
 from kernel.supervision.status import Status, describe_workers
 from kernel.supervision.supervisor import Supervisor
 from protocol.capabilities import CAPABILITIES
@@ -28,9 +29,9 @@ class Kernel:
     """Starts nothing until it is used. Make it inside the running loop, and close it there."""
 
     def __init__(self, config: Config, *, keep_warm: bool = False) -> None:
-        self.on_entry: Callable[[Entry], None] = lambda _: None  # sees each ledger entry
-        self.services = Services(config, Supervisor(config, keep_warm=keep_warm))
-        self.services.books.on_entry = lambda entry: self.on_entry(entry)
+        self.on_entry: Callable[[Entry], None] = lambda _: None  # called with each ledger entry
+        self._services = Services(config, Supervisor(config, keep_warm=keep_warm))
+        self._services.ledger.on_entry = lambda entry: self.on_entry(entry)
         self.calls_in_flight = 0
         self._cache = TtlCache()
         self._flights: dict[Hashable, SingleFlight] = {}
@@ -38,11 +39,11 @@ class Kernel:
 
     @property
     def config(self) -> Config:
-        return self.services.config
+        return self._services.config
 
     def start(self) -> None:
         """For a server: admit remote workers, and warm the local ones. Raises ConfigError."""
-        self.services.supervisor.start()
+        self._services.supervisor.start()
 
     def new_budget(self, ceiling: Nanos | None = None) -> CallBudget:
         return CallBudget(self.config.limits.call_timeout, ceiling)
@@ -59,15 +60,15 @@ class Kernel:
         try:
             if self.config.cache.ttl(call.params.capability) and not call.strategy:
                 return await self._route_through_cache(call, budget, progress)
-            return self._guard(call) or await Router(self.services, call, budget, progress).run()
+            return self._guard(call) or await Router(self._services, call, budget, progress).run()
         finally:
             self.calls_in_flight -= 1
 
     async def plan(self, call: Call | str, ceiling: Nanos | None = None) -> Plan:
         """The chain as it would run now. Given a capability's name, it lists all its providers."""
-        await self.services.books.refresh_fully()
-        config, error, host = self.config, self.services.books.trouble or None, None
-        snapshot = replace(self.services.standing(), ledger_error=error)
+        await self._services.ledger.refresh_fully()
+        config, error, host = self.config, self._services.ledger.last_error, None
+        snapshot = replace(self._services.snapshot(), ledger_error=error)
         meters = tuple(budgets.meters(config, snapshot.spend)) if snapshot.spend else ()
         if isinstance(call, str):
             call = Call(CAPABILITIES[call].make_params(""))
@@ -90,25 +91,25 @@ class Kernel:
         return self._status({})
 
     async def measured_status(self) -> Status:
-        await self.services.books.refresh()  # Cooldowns are shared with other kernels.
-        return self._status(await self.services.supervisor.usage())
+        await self._services.ledger.refresh()  # Cooldowns are shared with other kernels.
+        return self._status(await self._services.supervisor.usage())
 
     async def check_worker(self, name: str) -> str | None:
         """Start a provider's worker, and return the fault if it does not start."""
-        return await self.services.supervisor.pool(name).check()
+        return await self._services.supervisor.pool(name).check()
 
     def restart(self, name: str) -> bool:
         """Replace a provider's workers and end its cooldown. Returns whether any was running."""
         account = self.config.workers[name].account
-        self.services.books.note_health(account, Health(changed_at=time.time()))
-        return self.services.supervisor.pool(name).restart()
+        self._services.ledger.record_health(account, Health(changed_at=time.time()))
+        return self._services.supervisor.pool(name).restart()
 
     def reload(self, config: Config) -> None:
         """Raises ConfigError, with the old config still in force."""
         if (config.ledger, config.remote) != (self.config.ledger, self.config.remote):
             raise ConfigError(f"{config.path}: a change to [ledger] or [remote] needs a restart")
-        self.services.config = config
-        self.services.supervisor.reconfigure(config)
+        self._services.config = config
+        self._services.supervisor.reconfigure(config)
         self._cache.keep_only(self.still_allows)
         self._cache.shrink(config.cache.max_entries * config.cache.enabled, config.cache.max_mb)
 
@@ -120,18 +121,18 @@ class Kernel:
     def record_trimmed(self, call: Call, answer: Attempt, chars: int) -> None:
         """For the bill: characters that paging or focus left out, or later handed over."""
         who = (call.payer, answer.capability, answer.provider)
-        self.services.books.note(
+        self._services.ledger.record(
             Entry(new_id(), time.time(), *who, "trimmed", chars_kept_out=chars)
         )
 
     async def close(self) -> None:
-        await self.services.supervisor.close()
-        await self.services.books.close()
+        await self._services.supervisor.close()
+        await self._services.ledger.close()
 
-    def _status(self, usage: dict[int, Usage]) -> Status:
-        supervisor, ledger = self.services.supervisor, self.services.books
+    def _status(self, usage: dict[int, MemoryUsage]) -> Status:
+        supervisor, ledger = self._services.supervisor, self._services.ledger
         workers = describe_workers(self.config, supervisor.pools, ledger.health, usage)
-        return Status(self.calls_in_flight, ledger.trouble or None, supervisor.is_warm(), workers)
+        return Status(self.calls_in_flight, ledger.last_error, supervisor.is_warm(), workers)
 
     async def _route_through_cache(
         self, call: Call, budget: CallBudget, progress: Progress
@@ -159,7 +160,7 @@ class Kernel:
         self, key: Hashable, call: Call, budget: CallBudget, progress: Progress
     ) -> RouteResult:
         config = self.config
-        result = await Router(self.services, call, budget, progress).run()
+        result = await Router(self._services, call, budget, progress).run()
         answer, entry = result.answer, CacheEntry(call, result, config, time.monotonic())
         won = answer and answer.outcome == "won" and answer.capability == call.params.capability
         if won and self.still_allows(entry):
@@ -181,6 +182,6 @@ class Kernel:
     def _record_hit(self, call: Call, original: RouteResult) -> None:
         assert original.answer
         who = (call.payer, call.params.capability, original.answer.provider)
-        self.services.books.note(
+        self._services.ledger.record(
             Entry(new_id(), time.time(), *who, "cached", saved=original.answer.cost)
         )

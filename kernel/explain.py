@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from kernel import budgets, chain
+from kernel import chain
+from kernel.billing import budgets
 from kernel.call import Attempt, Call, CallBudget
-from kernel.chain import Candidate, Standing
+from kernel.chain import Candidate, ProviderSnapshot
 from kernel.config import Config, Provider
 from kernel.config.values import nearest
 from kernel.reasons import ALL_SKIPPED, Notice, NoticeKind, Problem, Reason, Skip
@@ -58,7 +59,11 @@ def _pin_does_not_fit(config: Config, pin: str, capability: str, host: str | Non
 
 
 def answer_notices(
-    config: Config, call: Call, winner: Candidate, attempts: Sequence[Attempt], snapshot: Standing
+    config: Config,
+    call: Call,
+    winner: Candidate,
+    attempts: Sequence[Attempt],
+    snapshot: ProviderSnapshot,
 ) -> tuple[Notice, ...]:
     provider, notices = winner.provider, []
     if ignored := tuple(sorted(winner.ignored_filters)):
@@ -74,7 +79,7 @@ def answer_notices(
 
 
 def budget_notices(
-    config: Config, provider: Provider, skips: Sequence[Skip], snapshot: Standing
+    config: Config, provider: Provider, skips: Sequence[Skip], snapshot: ProviderSnapshot
 ) -> tuple[Notice, ...]:
     about_money = [skip for skip in skips if skip.reason in (Reason.BUDGET, Reason.LEDGER)]
     meters = budgets.nearly_spent(config, snapshot.spend, provider)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from kernel.budgets import Meter
-from kernel.money import Nanos, format_usd
+from kernel.billing.budgets import Meter
+from kernel.billing.money import Nanos, format_usd
 
 
 class Terms(NamedTuple):
@@ -37,7 +37,6 @@ class Reason(StrEnum):
     DEADLINE = auto()
     LOOP = auto()
     BUSY = auto()
-    PAST_THE_END = auto()
 
 
 # When every provider was skipped, the first of these that applies is reported.

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from kernel import chain, explain, screening, steps
 from kernel.attempt import AttemptRunner
+from kernel.billing.money import Nanos
 from kernel.call import Attempt, Call, CallBudget, RouteResult
 from kernel.chain import Candidate
-from kernel.money import Nanos
 from kernel.reasons import Problem, Reason, Skip
 from kernel.services import Services
 from protocol.capabilities import CAPABILITIES
@@ -27,8 +27,8 @@ class Router:
         self._running: list[AttemptRunner] = []
         self._attempts: list[Attempt] = []
         self._skips: dict[str, Skip] = {}
-        # With the price, since one whose free calls have just run out may be offered again.
-        self._passed_over: set[tuple[str, Nanos]] = set()
+        # Keyed with the price: a provider whose free calls just ran out may be tried as paid.
+        self._skipped_late: set[tuple[str, Nanos]] = set()
         self._answer: tuple[Attempt, Candidate] | None = None
         self._fatal: Attempt | None = None
 
@@ -37,14 +37,14 @@ class Router:
             self._host = screening.checked_host(self._services.config, self._call)
         except Failure as refusal:
             return RouteResult(problem=Problem(Reason.UNFIXABLE, refusal.message))
-        await self._services.books.refresh(self._budget.time_left / 2)
+        await self._services.ledger.refresh(self._budget.time_left / 2)
         try:
             await self._follow_chain()
         finally:
             self._abandon_the_rest()
         result = self._conclude()
         if any(attempt.failure for attempt in result.attempts):
-            await self._services.books.settled(self._budget.time_left)
+            await self._services.ledger.settled(self._budget.time_left)
         return result
 
     async def _follow_chain(self) -> None:
@@ -104,7 +104,7 @@ class Router:
         outcome, candidate = runner.task.result(), runner.candidate
         if isinstance(outcome, Skip):
             self._skips[outcome.provider] = outcome
-            self._passed_over.add((outcome.provider, candidate.price))
+            self._skipped_late.add((outcome.provider, candidate.price))
             return False
         self._attempts.append(outcome)
         ends_chain = steps.ends_chain(outcome, candidate.provider)
@@ -134,16 +134,16 @@ class Router:
     def _untried(self) -> list[Candidate]:
         tried = {attempt.provider for attempt in self._attempts}
         tried |= {runner.provider.name for runner in self._running}
-        config, snapshot = self._services.config, self._services.standing()
+        config, snapshot = self._services.config, self._services.snapshot()
         providers = chain.providers_for(config, self._call, self._capabilities, self._host)
         # Name the many providers that have no key only if there is no other.
         providers = [provider for provider in providers if not provider.missing] or providers
         providers = [provider for provider in providers if provider.name not in tried]
         candidates = chain.plan(config, self._call, providers, snapshot, self._budget.money_left)
-        return [c for c in candidates if (c.provider.name, c.price) not in self._passed_over]
+        return [c for c in candidates if (c.provider.name, c.price) not in self._skipped_late]
 
     def _conclude(self) -> RouteResult:
-        config, snapshot = self._services.config, self._services.standing()
+        config, snapshot = self._services.config, self._services.snapshot()
         attempts, skips = tuple(self._attempts), tuple(self._skips.values())
         if self._answer:
             answer, candidate = self._answer

@@ -1,13 +1,13 @@
-"""What all calls share."""
+"""What all calls share: the config, the workers, the ledger and the pacers."""
 
 import time
 from collections import defaultdict
 
-from kernel.chain import Standing
+from kernel.chain import ProviderSnapshot
 from kernel.config import Config
-from kernel.health import format_seconds
-from kernel.ledger.books import Books
-from kernel.pacing import Pacer
+from kernel.health.cooldowns import format_seconds
+from kernel.health.pacing import Pacer
+from kernel.ledger.async_ledger import AsyncLedger
 from kernel.supervision.supervisor import Supervisor
 
 
@@ -15,15 +15,15 @@ class Services:
     def __init__(self, config: Config, supervisor: Supervisor) -> None:
         self.config = config  # replaced by a reload, so read it afresh at each step
         self.supervisor = supervisor
-        self.books = Books(config)
+        self.ledger = AsyncLedger(config)
         self.pacers: defaultdict[str, Pacer] = defaultdict(Pacer)
 
-    def standing(self) -> Standing:
+    def snapshot(self) -> ProviderSnapshot:
         parked = {
             name: f"its worker keeps crashing ({pool.last_fault}), {format_seconds(left_s)} left"
             for name, pool in self.supervisor.pools.items()
             if (left_s := pool.parked_s)
         }
-        books = self.books
-        spend = None if books.trouble else books.spend
-        return Standing(time.time(), spend, books.health, books.latency, parked)
+        ledger = self.ledger
+        spend = None if ledger.last_error else ledger.spend
+        return ProviderSnapshot(time.time(), spend, ledger.health, ledger.latency, parked)

@@ -19,27 +19,54 @@ SDK = {"mcp", "mcp_types"}
 # The demo is a client of the SDK; nothing else outside the transports may pay for its import.
 MAY_IMPORT_SDK = ("mcp_front/transports/", "frugal_cli/demo/")
 HTTP_CLIENTS = {"httpx", "httpcore2", "http"}
+KERNEL_MODULES = ("kernel", "kernel.config", "kernel.ledger")  # all that other packages may use
 
 
-def offence(path: str, imported: str) -> str:
+def exported(module: str) -> set[str]:
+    """A package's `__all__`, read without importing it."""
+    file = ROOT.joinpath(*module.split("."), "__init__.py")
+    for node in ast.parse(file.read_bytes()).body:
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__":
+            return set(ast.literal_eval(node.value))
+    return set()
+
+
+def kernel_offences(node: ast.AST, public: dict[str, set[str]]) -> Iterator[str]:
+    """For a node outside the kernel."""
+    if isinstance(node, ast.Import):
+        for alias in node.names:
+            if alias.name.partition(".")[0] == "kernel":
+                yield f"import the kernel's public names, not the module {alias.name}"
+    elif isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] == "kernel":
+        for alias in node.names:
+            if alias.name not in public.get(node.module or "", ()):
+                yield f"{node.module}.{alias.name} is not public in the kernel"
+    elif isinstance(node, ast.Attribute) and ast.unparse(node).endswith("kernel._services"):
+        yield "the kernel's services are not public"
+
+
+def offence(path: str, imported: str) -> str | None:
     package = path.partition("/")[0]
     if imported == package:
-        return ""
+        return None
     if imported in MAY_IMPORT.keys() | NOT_SHIPPED:
-        return "" if imported in MAY_IMPORT[package] else f"{package} may not import {imported}"
+        return None if imported in MAY_IMPORT[package] else f"{package} may not import {imported}"
     if imported in SDK and not path.startswith(MAY_IMPORT_SDK):
         return "only the transports may import the MCP SDK"
     if package == "kernel" and imported in HTTP_CLIENTS:
         return "the kernel makes no HTTP request"
     if package == "plugin" and imported not in sys.stdlib_module_names:
         return "the plugin may use only the standard library"
-    return ""
+    return None
 
 
 def offences(root: Path) -> Iterator[str]:
+    public = {module: exported(module) for module in KERNEL_MODULES}
     for file in sorted(file for package in MAY_IMPORT for file in (root / package).rglob("*.py")):
         path = file.relative_to(root).as_posix()
         for node in ast.walk(ast.parse(file.read_bytes())):
+            if "kernel" in MAY_IMPORT[path.partition("/")[0]]:
+                yield from (f"{path}:{node.lineno}: {p}" for p in kernel_offences(node, public))
             modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             if isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 modules = [node.module]

@@ -39,7 +39,7 @@ class SingleFlight:
             return None
         result = self.task.result()
         if budget is not self.budget and (
-            self._was_held_back(result, budget) or not _suits(call, result)
+            self._could_get_further(result, budget) or not _suits(call, result)
         ):
             return None
         if budget is self.budget or self._inherits(budget, result):
@@ -58,13 +58,13 @@ class SingleFlight:
                 self._ceiling = min(self._ceiling, most)
 
     def _inherits(self, budget: CallBudget, result: RouteResult) -> bool:
-        """The first caller has left, so the bill goes to the next one who can afford it."""
+        """If the first caller has left, the bill goes to the next one who can afford it."""
         if self._billed or self.budget in self._waiting or result.total_cost > budget.money_left:
             return False
         budget.spent += result.total_cost
         return True
 
-    def _was_held_back(self, result: RouteResult, budget: CallBudget) -> bool:
+    def _could_get_further(self, result: RouteResult, budget: CallBudget) -> bool:
         if result.answer and result.answer.outcome == "won":
             return False
         out_of_time = result.problem is not None and result.problem.reason is Reason.DEADLINE

@@ -30,7 +30,7 @@ def build_config(user: Table, path: Path, environment: Mapping[str, str] = os.en
     # A variable that is set but blank must not hide a stored key.
     variables = {name: value.strip() for name, value in environment.items() if value.strip()}
     variables = files.read_keys(files.keys_path(environment)) | variables
-    reader = _Reader(path)
+    reader = _ConfigReader(path)
     shipped = files.read_table(SHIPPED)
     own_workers = reader.worker_tables(user.get("workers", {}))
     merged = files.overlay(shipped, user | {"workers": own_workers})
@@ -50,7 +50,7 @@ def build_config(user: Table, path: Path, environment: Mapping[str, str] = os.en
     return reader.with_policies(config)
 
 
-class _Reader:
+class _ConfigReader:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.warnings: list[ConfigWarning] = []

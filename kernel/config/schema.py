@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct, defstruct
 
+from kernel.billing.money import Nanos
 from kernel.config import values as v
 from kernel.config.files import ConfigError
-from kernel.money import Nanos
 from protocol.capabilities import CAPABILITIES, FILTERS
 from protocol.url_policy import DomainPolicy, looks_private
 
@@ -91,7 +91,7 @@ else:
     Cache = defstruct("Cache", [(key, Period, 0.0) for key in _TTL_KEYS], bases=(_Cache,))
 
 
-class LedgerPlace(Struct, frozen=True):
+class LedgerSection(Struct, frozen=True):
     url: Annotated[str, v.starting_with("postgresql://", "postgres://")]
 
 
@@ -107,7 +107,7 @@ class Http(Struct, frozen=True):
     tokens: Annotated[dict[str, str], v.table_of(v.variable)]
 
 
-class Remote(Struct, frozen=True):
+class RemoteSection(Struct, frozen=True):
     listen: Annotated[str, v.starting_with("tcp://")]
     secret_key_env: Variable
 
@@ -204,10 +204,10 @@ class Sections(Struct, frozen=True):
     routing: Routing
     budget: Budget
     cache: Cache
-    ledger: LedgerPlace
+    ledger: LedgerSection
     supervision: Supervision
     http: Http
-    remote: Remote
+    remote: RemoteSection
 
 
 class ConfigWarning(NamedTuple):

@@ -7,10 +7,10 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from kernel.money import Nanos, to_nanos
+from kernel.billing.money import Nanos, to_nanos
 from protocol.url_policy import normal_pattern, parse_exception
 
-Reader = Callable[[Any], Any]
+ValueReader = Callable[[Any], Any]
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h|d)"
@@ -55,7 +55,7 @@ def variable(value: Any) -> str:
     return str(value)
 
 
-def whole(least: int, most: int = 10**12) -> Reader:
+def whole(least: int, most: int = 10**12) -> ValueReader:
     def read(value: Any) -> int:
         if type(value) is not int or value < least:
             raise ValueError(f"must be a whole number, {least} or more{_if_quoted(value)}")
@@ -95,7 +95,7 @@ def rate(value: Any) -> Rate | None:
     return Rate(int(spelt[1]), positive_duration((spelt[2] or "1") + spelt[3]))
 
 
-def choice(*options: str) -> Reader:
+def choice(*options: str) -> ValueReader:
     def read(value: Any) -> str:
         if name(value) not in options:
             raise ValueError(f'cannot be "{value}"{nearest(value, options)}')
@@ -113,7 +113,7 @@ def url(value: Any) -> str:
     return trimmed
 
 
-def starting_with(*prefixes: str) -> Reader:
+def starting_with(*prefixes: str) -> ValueReader:
     def read(value: Any) -> str:
         if text(value) and not value.startswith(prefixes):
             raise ValueError(f"must be empty or start with {prefixes[0]}")
@@ -143,7 +143,7 @@ def curve_key(value: Any) -> str:
     return str(value)
 
 
-def list_of(read_item: Reader) -> Reader:
+def list_of(read_item: ValueReader) -> ValueReader:
     def read(value: Any) -> tuple[Any, ...]:
         if not isinstance(value, list):
             raise ValueError('must be a list, such as ["a", "b"]')
@@ -152,7 +152,7 @@ def list_of(read_item: Reader) -> Reader:
     return read
 
 
-def table_of(read_item: Reader) -> Reader:
+def table_of(read_item: ValueReader) -> ValueReader:
     def read(value: Any) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise ValueError("must be a table")

@@ -7,22 +7,33 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from kernel.ledger.records import Batch, Charge, Entry, Health, Latency, Snapshot, Spend, utc_day
+from kernel.ledger.records import (
+    Batch,
+    Charge,
+    Entry,
+    Health,
+    Latency,
+    LedgerSnapshot,
+    Spend,
+    utc_day,
+)
 from kernel.ledger.stores import Store
 
 _ROWS_PER_STATEMENT = 500
+_HEALTH_COLUMNS = ("failures", "rests", "rest_until", "cause", "changed_at")  # as in `Health`
 
-Wish = tuple[Charge, Callable[[Spend], Charge | None]]
+# The charge that is wanted, and a function of the spend so far that grants, alters or refuses it.
+ReservationRequest = tuple[Charge, Callable[[Spend], Charge | None]]
 
 
 class Ledger:
     def __init__(self, store: Store) -> None:
         self.store = store
 
-    def snapshot(self, day: str) -> Snapshot:
+    def snapshot(self, day: str) -> LedgerSnapshot:
         health = {row[0]: Health(*row[1:]) for row in self.store.run("SELECT * FROM health")}
         latency = {row[0]: Latency(*row[1:]) for row in self.store.run("SELECT * FROM latency")}
-        return Snapshot(self.spend(day), health, latency)
+        return LedgerSnapshot(self.spend(day), health, latency)
 
     def spend(self, day: str) -> Spend:
         spend = Spend({}, {}, {})
@@ -36,15 +47,12 @@ class Ledger:
             spend.free_calls[provider] = int(free_calls)
         return spend
 
-    def reserve(self, wishes: Sequence[Wish]) -> tuple[list[Charge | None], Spend]:
-        """Write the charge that each `decide` makes of the spend so far, with no writer between.
-
-        The wishes are all of one day.
-        """
-        charges, day = [], wishes[0][0].day
+    def reserve(self, requests: Sequence[ReservationRequest]) -> tuple[list[Charge | None], Spend]:
+        """Decide and write each charge in one transaction. The requests are all of one day."""
+        charges, day = [], requests[0][0].day
         with self.store.writing():
-            spend, stored = self.spend(day), self._stored([wanted.id for wanted, _ in wishes])
-            for wanted, decide in wishes:
+            spend, stored = self.spend(day), self._stored([wanted.id for wanted, _ in requests])
+            for wanted, decide in requests:
                 charge = stored.get(wanted.id)
                 if not charge and (charge := decide(spend)):
                     added = (charge.amount, charge.amount, charge.free_calls)
@@ -55,7 +63,7 @@ class Ledger:
             return charges, spend
 
     def claim_probe(self, account: str, probing: Health) -> Health:
-        """Store `probing` unless the provider still rests. Returns what is stored after."""
+        """Store `probing` unless the cooldown still lasts. Returns what is stored after."""
         with self.store.writing():
             self._put_health({account: probing}, "health.rest_until <= excluded.changed_at")
             return Health(
@@ -66,7 +74,7 @@ class Ledger:
         with self.store.writing():
             self._put_charges(batch.charges, self._stored([charge.id for charge in batch.charges]))
             self._put_entries(batch.entries)
-            # A stray failure, seen by a kernel that had not heard of the rest, must not end it.
+            # A failure seen by a kernel that had not heard of the cooldown must not end it.
             self._put_health(
                 batch.health,
                 "health.changed_at <= excluded.changed_at AND (excluded.rests > 0"
@@ -90,7 +98,7 @@ class Ledger:
     def _put_charges(self, charges: list[Charge], stored: dict[str, Charge]) -> None:
         changed = []
         changes: defaultdict[tuple[str, ...], list[tuple[int, int]]] = defaultdict(list)
-        for charge in {charge.id: charge for charge in charges}.values():  # The last word counts.
+        for charge in {charge.id: charge for charge in charges}.values():  # The latest one counts.
             before = stored.get(charge.id) or charge._replace(amount=0, free_calls=0)
             change = (charge.amount - before.amount, charge.free_calls - before.free_calls)
             if any(change):
@@ -141,7 +149,7 @@ class Ledger:
         self._insert(
             "health",
             [(account, *record) for account, record in health.items()],
-            f"{_on_conflict('account', Health._fields, 'excluded.{0}')} WHERE {condition}",
+            f"{_on_conflict('account', _HEALTH_COLUMNS, 'excluded.{0}')} WHERE {condition}",
         )
 
     def _insert(self, table: str, rows: Sequence[Sequence[Any]], ending: str = "") -> None:

@@ -5,7 +5,7 @@ import time
 from itertools import count
 from typing import NamedTuple
 
-from kernel.money import Nanos
+from kernel.billing.money import Nanos
 
 _THIS_PROCESS = os.urandom(5).hex()
 _serial = count()
@@ -39,8 +39,8 @@ class Spend(NamedTuple):
 
 class Health(NamedTuple):
     failures: int = 0  # in a row
-    rests: int = 0  # in a row, with no success between
-    rest_until: float = 0  # wall clock; 0 unless it has yet to recover
+    cooldowns: int = 0  # in a row, with no success between
+    cooldown_until: float = 0  # wall clock; 0 unless it has yet to recover
     cause: str = ""
     changed_at: float = 0
 
@@ -76,7 +76,7 @@ class Batch(NamedTuple):
         return cls([], [], {}, {})
 
 
-class Snapshot(NamedTuple):
+class LedgerSnapshot(NamedTuple):
     spend: Spend
     health: dict[str, Health]
     latency: dict[str, Latency]

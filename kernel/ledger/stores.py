@@ -100,7 +100,7 @@ class SqliteStore(Store):
         return connection
 
     def _create(self) -> None:
-        """Build it aside and link it in, so that no kernel ever meets a half-made ledger."""
+        """Build it in a temporary folder and link it in, so that no kernel sees it half made."""
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._path.parent) as aside:
             draft = Path(aside, "draft")

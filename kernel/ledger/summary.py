@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from kernel.billing.money import Nanos
 from kernel.ledger.stores import Store
-from kernel.money import Nanos
 
 Histogram = dict[int, int]  # how many attempts took each number of milliseconds
 
@@ -29,13 +29,14 @@ class Spent(NamedTuple):
 
 class Summary(NamedTuple):
     usage: list[Usage]
-    # The truth about money. It also has what a crash left reserved, and FRUGAL_STATS=off keeps it.
+    # Unlike `usage`, this includes what a crash left reserved, and is kept with FRUGAL_STATS=off.
     spent: list[Spent]
     latency: dict[tuple[str, str], Histogram]  # of answers, by capability and provider
 
 
-def summarise(store: Store, since: str = "") -> Summary:
+def summarise(store: Store, since: str | None = None) -> Summary:
     """From the UTC day `since` on. Raises LedgerError."""
+    since = since or ""  # which sorts before every day
     usage = store.run(f"SELECT {', '.join(Usage._fields)} FROM usage WHERE day >= ?", [since])
     spent = store.run(
         "SELECT day, caller, provider, amount FROM spend WHERE day >= ? AND amount <> 0", [since]

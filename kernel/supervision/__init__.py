@@ -1,12 +1,11 @@
 """Starts workers, talks to them, and kills the ones that misbehave.
 
-supervisor.py   one pool for each provider, and the watchdog's clock
-pool.py         a provider's workers: lending them to calls, restarts, the idle stop
-link.py         one worker's conversation and the rules that it must keep; no sockets
-port.py         a ROUTER socket and the links behind it
-process.py      one local worker, from exec to exit
-keeper.py       the small process between the kernel and a worker that reaps its descendants
-launch.py       a worker's command and environment
-memory.py       what a worker and its descendants use
-remote.py       the port for workers on other machines
+supervisor.py     one pool for each provider, and the watchdog
+pool.py           a provider's workers: lending them to calls, restarts, the idle stop
+connection.py     one worker's messages and the rules that it must keep; no sockets
+router_socket.py  a ROUTER socket and the connections behind it
+process.py        one local worker, from exec to exit
+launch.py         starting a worker, with its command and environment
+reaper.py         the small process between the kernel and a worker that kills its descendants
+remote.py         the listener for workers on other machines
 """

@@ -17,7 +17,7 @@ from protocol.launch import Settings
 if TYPE_CHECKING:
     import zmq
 
-_REAPER = str(Path(__file__).with_name("keeper.py"))
+_REAPER = str(Path(__file__).with_name("reaper.py"))
 # Socket paths hold about 100 bytes, and Chromium puts one of its own two levels down.
 _LONGEST_TEMP_ROOT = 30
 # What a program needs to run and to reach the network. PYTHONPATH is left out on purpose.

@@ -28,11 +28,11 @@ class LocalWorker:
 
     async def exchange(self, make_request: Callable[[], Request]) -> Reply:
         """`make_request` runs once a worker is free. Raises WorkerLost."""
-        link, reply = await self._pool.borrow(), None
+        connection, reply = await self._pool.borrow(), None
         try:
-            return (reply := await link.exchange(make_request()))
+            return (reply := await connection.exchange(make_request()))
         finally:
-            self._pool.give_back(link, answered=reply is not None)
+            self._pool.give_back(connection, answered=reply is not None)
 
     async def close(self) -> None:
         await self._supervisor.close()

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 
-class Usage(NamedTuple):
+class MemoryUsage(NamedTuple):
     worker_pid: int | None
     memory_bytes: int
 
 
-def measure(keeper_pids: Iterable[int]) -> dict[int, Usage]:
+def measure_memory(reaper_pids: Iterable[int]) -> dict[int, MemoryUsage]:
     import psutil  # Here, so that it loads off the loop and after the tool list has been served.
 
     def own_share(process: psutil.Process) -> int:
@@ -28,12 +28,12 @@ def measure(keeper_pids: Iterable[int]) -> dict[int, Usage]:
     for process in psutil.process_iter(["ppid"]):
         children[process.info["ppid"]].append(process)
     usage = {}
-    for keeper_pid in keeper_pids:
-        family = list(children[keeper_pid])
+    for reaper_pid in reaper_pids:
+        family = list(children[reaper_pid])
         for process in family:  # which grows as we go
             family += children.pop(process.pid, [])
         worker_pid = None
         with suppress(psutil.Error, ValueError):
-            worker_pid = min(children[keeper_pid], key=psutil.Process.create_time).pid
-        usage[keeper_pid] = Usage(worker_pid, sum(map(own_share, family)))
+            worker_pid = min(children[reaper_pid], key=psutil.Process.create_time).pid
+        usage[reaper_pid] = MemoryUsage(worker_pid, sum(map(own_share, family)))
     return usage

@@ -8,8 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from kernel.config import Config, Provider
+from kernel.supervision.connection import WorkerConnection, WorkerLost
 from kernel.supervision.launch import Launch
-from kernel.supervision.link import Link, WorkerLost
 
 if TYPE_CHECKING:
     from kernel.supervision.process import WorkerProcess
@@ -24,28 +24,32 @@ class Pool:
     def __init__(self, provider: Provider, config: Config) -> None:
         self.provider = provider
         self.processes: list[WorkerProcess] = []  # until they have exited
-        self.links: list[Link] = []  # local and remote
+        self.connections: list[WorkerConnection] = []  # local and remote
         self.restarts = 0
-        self.last_fault = ""
+        self.last_fault: str | None = None
         self._config = config
         self._launch = Launch.of(provider, config.environment)
-        self._waiting: deque[asyncio.Future[Link]] = deque()
+        self._waiting: deque[asyncio.Future[WorkerConnection]] = deque()
         self._crashes = 0
         self._next_start = 0.0
 
     @property
     def calls(self) -> int:
-        return sum(link.load for link in self.links) + sum(not w.done() for w in self._waiting)
+        return sum(connection.load for connection in self.connections) + sum(
+            not w.done() for w in self._waiting
+        )
 
     @property
     def parked_s(self) -> float:
         """How long it will stay parked after a crash loop."""
-        parked = self._crashes > len(_BACKOFF_S) and not self.links
+        parked = self._crashes > len(_BACKOFF_S) and not self.connections
         return max(0, self._next_start - time.monotonic()) if parked else 0
 
     @property
     def is_starting(self) -> bool:
-        return any(not process.link and not process.ended.done() for process in self.processes)
+        return any(
+            not process.connection and not process.ended.done() for process in self.processes
+        )
 
     async def check(self) -> str | None:
         """Why no worker starts, if none does."""
@@ -55,28 +59,28 @@ class Pool:
             return str(lost)
         return None
 
-    async def borrow(self) -> Link:
+    async def borrow(self) -> WorkerConnection:
         """Wait for a worker with room, starting one if need be. Raises WorkerLost."""
-        turn: asyncio.Future[Link] = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
+        waiter: asyncio.Future[WorkerConnection] = asyncio.get_running_loop().create_future()
+        self._waiting.append(waiter)
         self._lend()
         try:
-            return await turn
+            return await waiter
         except asyncio.CancelledError:
-            if turn.done() and not turn.cancelled() and not turn.exception():
-                self.give_back(turn.result())
+            if waiter.done() and not waiter.cancelled() and not waiter.exception():
+                self.give_back(waiter.result())
             raise
 
-    def give_back(self, link: Link, *, answered: bool = False) -> None:
-        link.load -= 1
-        link.idle_s = 0
+    def give_back(self, connection: WorkerConnection, *, answered: bool = False) -> None:
+        connection.load -= 1
+        connection.idle_s = 0
         if answered:
             self._crashes = 0
         self._lend()
 
-    def add(self, link: Link) -> None:
-        self.links.append(link)
-        link.closed.add_done_callback(lambda _: self._forget(link))
+    def add(self, connection: WorkerConnection) -> None:
+        self.connections.append(connection)
+        connection.closed.add_done_callback(lambda _: self._forget(connection))
         self._lend()
 
     def reconfigure(self, provider: Provider, config: Config) -> None:
@@ -90,8 +94,8 @@ class Pool:
         """Replace the local workers: each finishes its calls, and new calls get a new one."""
         self._crashes, self._next_start = 0, 0.0
         for process in self.processes:
-            if process.link:
-                process.link.retiring = True
+            if process.connection:
+                process.connection.retiring = True
             else:
                 process.stop()
         self._lend()
@@ -112,57 +116,67 @@ class Pool:
 
     def tick(self, passed_s: float, *, keep_warm: bool) -> None:
         rules = self._config.supervision
-        for link in self.links:
-            link.tick(passed_s, rules.heartbeat_timeout)
+        for connection in self.connections:
+            connection.tick(passed_s, rules.heartbeat_timeout)
         idle_limit_s = 0 if keep_warm else self.provider.idle_timeout
         for process in self.processes:
-            if not process.link:
+            if not process.connection:
                 process.starting_s += passed_s
                 if process.starting_s > rules.start_timeout:
                     process.end(f"it sent no hello within {rules.start_timeout:g} s")
-            elif not process.link.load and (
-                process.link.retiring or 0 < idle_limit_s < process.link.idle_s
+            elif not process.connection.load and (
+                process.connection.retiring or 0 < idle_limit_s < process.connection.idle_s
             ):
                 process.stop()
         self._lend()
 
     def close(self) -> None:
-        self._turn_away("the kernel is stopping")
+        self._fail_waiters("the kernel is stopping")
         for process in self.processes:
             process.stop()
-        for link in self.links:
-            link.stop()
+        for connection in self.connections:
+            connection.stop()
 
     def _lend(self) -> None:
         while self._waiting:
             if self._waiting[0].done():  # It gave up waiting.
                 self._waiting.popleft()
                 continue
-            usable = [link for link in self.links if not link.retiring and not link.closed.done()]
-            link = min(usable, key=lambda link: link.load, default=None)
-            if not link and self.provider.missing:  # A reload has turned it off: start no other.
-                self._turn_away(self.provider.missing)
+            usable = [
+                connection
+                for connection in self.connections
+                if not connection.retiring and not connection.closed.done()
+            ]
+            connection = min(usable, key=lambda connection: connection.load, default=None)
+            if (
+                not connection and self.provider.missing
+            ):  # A reload has waitered it off: start no other.
+                self._fail_waiters(self.provider.missing)
                 return
-            if not link or link.load:
+            if not connection or connection.load:
                 self._grow()
-            if link and link.load < self.provider.max_concurrency:
-                link.load += 1
-                self._waiting.popleft().set_result(link)
-            elif not link and not self.provider.command:
-                self._turn_away("no remote worker is connected")
-            elif not link and self.parked_s:
-                self._turn_away(self.last_fault)
+            if connection and connection.load < self.provider.max_concurrency:
+                connection.load += 1
+                self._waiting.popleft().set_result(connection)
+            elif not connection and not self.provider.command:
+                self._fail_waiters("no remote worker is connected")
+            elif not connection and self.parked_s and self.last_fault:
+                self._fail_waiters(self.last_fault)
             else:
                 return
 
     def _serving(self) -> list["WorkerProcess"]:
         return [
-            p for p in self.processes if not p.ended.done() and not (p.link and p.link.retiring)
+            p
+            for p in self.processes
+            if not p.ended.done() and not (p.connection and p.connection.retiring)
         ]
 
     def _grow(self) -> None:
         serving = self._serving()
-        if len(serving) < self.provider.processes and all(process.link for process in serving):
+        if len(serving) < self.provider.processes and all(
+            process.connection for process in serving
+        ):
             self._start()
 
     def _start(self) -> None:
@@ -176,14 +190,14 @@ class Pool:
         except Exception as error:  # Running out of descriptors or threads takes many forms.
             self._crashed(f"it could not be started: {error}", started=False)
             return
-        log.debug("started a %s worker under pid %d", self.provider.name, process.keeper_pid)
+        log.debug("started a %s worker under pid %d", self.provider.name, process.reaper_pid)
         self.processes.append(process)
         process.ended.add_done_callback(partial(self._ended, process))
         process.exited.add_done_callback(lambda _: self.processes.remove(process))
 
-    def _ended(self, process: "WorkerProcess", ended: asyncio.Future[str]) -> None:
+    def _ended(self, process: "WorkerProcess", ended: asyncio.Future[str | None]) -> None:
         if fault := ended.result():
-            self._crashed(fault, started=bool(process.link))
+            self._crashed(fault, started=bool(process.connection))
         self._lend()
 
     def _crashed(self, fault: str, *, started: bool) -> None:
@@ -193,16 +207,16 @@ class Pool:
         parks = self._crashes > len(_BACKOFF_S)
         wait_s = max(self._config.routing.cooldown, 1) if parks else _BACKOFF_S[self._crashes - 1]
         self._next_start = time.monotonic() + wait_s
-        then = f"; it keeps crashing, so it is parked for {wait_s:g} s" * parks
+        then = f"; it keeps crashing, so it is parked for {wait_s:g} s" if parks else ""
         log.warning("lost a %s worker: %s%s", self.provider.name, fault, then)
-        if not started and not self.links:
-            self._turn_away(fault)
+        if not started and not self.connections:
+            self._fail_waiters(fault)
 
-    def _forget(self, link: Link) -> None:
-        self.links.remove(link)
+    def _forget(self, connection: WorkerConnection) -> None:
+        self.connections.remove(connection)
         self._lend()
 
-    def _turn_away(self, reason: str) -> None:
+    def _fail_waiters(self, reason: str) -> None:
         while self._waiting:
-            if not (turn := self._waiting.popleft()).done():
-                turn.set_exception(WorkerLost(reason))
+            if not (waiter := self._waiting.popleft()).done():
+                waiter.set_exception(WorkerLost(reason))

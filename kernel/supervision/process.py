@@ -15,9 +15,9 @@ from contextlib import suppress
 import zmq
 
 from kernel.redaction import redact
+from kernel.supervision.connection import WorkerConnection
 from kernel.supervision.launch import Launch
-from kernel.supervision.link import Link
-from kernel.supervision.port import Port, Refused
+from kernel.supervision.router_socket import HelloRefused, RouterSocket
 from protocol.messages import CANCEL_GRACE_S, Hello
 
 log = logging.getLogger(__name__)
@@ -26,72 +26,72 @@ _MAX_LOG_LINES_PER_S = 100
 
 
 class WorkerProcess:
-    """Raises if it cannot be started. `ended` gets the fault, or "" after a stop."""
+    """Raises if it cannot be started. `ended` gets the fault, or None after a stop."""
 
-    def __init__(self, launch: Launch, on_hello: Callable[[Link], None]) -> None:
+    def __init__(self, launch: Launch, on_hello: Callable[[WorkerConnection], None]) -> None:
         self._loop = asyncio.get_running_loop()
-        self.link: Link | None = None
+        self.connection: WorkerConnection | None = None
         self.starting_s = 0.0
         self.launch = launch
-        self.ended: asyncio.Future[str] = self._loop.create_future()
+        self.ended: asyncio.Future[str | None] = self._loop.create_future()
         self.exited: asyncio.Future[None] = self._loop.create_future()
         self._on_hello = on_hello
         self._last_line: str | None = None
-        self._port = Port(self._admit, self._refused)
+        self._router = RouterSocket(self._admit, self._refused)
         try:
-            self._keeper, self._folder, self._token = launch.start(self._port.socket)
+            self._reaper, self._folder, self._token = launch.start(self._router.socket)
         except BaseException:
-            self._port.close()
+            self._router.close()
             raise
-        self.keeper_pid = self._keeper.pid
+        self.reaper_pid = self._reaper.pid
         threading.Thread(target=self._relay_output, daemon=True).start()
 
-    def end(self, fault: str) -> None:
-        """Kill it now for a fault; with none, it has been asked to stop and gets a moment."""
+    def end(self, fault: str | None) -> None:
+        """Kill it: at once for a fault, and otherwise after a moment in which it may exit."""
         if self.ended.done():
             return
         self.ended.set_result(fault)
-        if self.link:
-            self.link.close(fault)
-        self._loop.call_later(CANCEL_GRACE_S if self.link and not fault else 0, self._kill)
+        if self.connection:
+            self.connection.close(fault)
+        self._loop.call_later(CANCEL_GRACE_S if self.connection and not fault else 0, self._kill)
         if fault:
-            self._port.close()
+            self._router.close()
 
     def stop(self) -> None:
-        if self.link:
-            self.link.stop()
-        self.end("")
+        if self.connection:
+            self.connection.stop()
+        self.end(None)
 
-    def _admit(self, hello: Hello, _frame: zmq.Frame, link: Link) -> None:
-        if self.ended.done():  # It is about to be killed, and nobody would close its link.
-            raise Refused("it was stopped while it was starting")
-        if self.link or not hmac.compare_digest(hello.token.encode(), self._token.encode()):
-            raise Refused("its hello does not hold FRUGAL_WORKER_TOKEN")
-        self.link = link
-        link.closed.add_done_callback(lambda closed: self.end(closed.result()))
-        self._on_hello(link)
+    def _admit(self, hello: Hello, _frame: zmq.Frame, connection: WorkerConnection) -> None:
+        if self.ended.done():  # It is about to be killed, and nobody would close its connection.
+            raise HelloRefused("it was stopped while it was starting")
+        if self.connection or not hmac.compare_digest(hello.token.encode(), self._token.encode()):
+            raise HelloRefused("its hello does not hold FRUGAL_WORKER_TOKEN")
+        self.connection = connection
+        connection.closed.add_done_callback(lambda closed: self.end(closed.result()))
+        self._on_hello(connection)
 
     def _refused(self, reason: str) -> None:
-        if not self.link:
+        if not self.connection:
             self.end(reason)
 
     def _kill(self) -> None:
-        assert self._keeper.stdin
-        self._keeper.stdin.close()
+        assert self._reaper.stdin
+        self._reaper.stdin.close()
         self._loop.call_later(2, self._kill_group)
 
     def _kill_group(self) -> None:
-        """The last resort, for when the keeper itself is frozen or dead."""
+        """The last resort, for when the reaper itself is frozen or dead."""
         if not self.exited.done() and sys.platform != "win32":
             with suppress(ProcessLookupError):
-                os.killpg(self.keeper_pid, signal.SIGKILL)
+                os.killpg(self.reaper_pid, signal.SIGKILL)
 
     def _relay_output(self) -> None:
         """In a thread: log what the worker prints, without its secrets, until it is gone."""
-        assert self._keeper.stdout
+        assert self._reaper.stdout
         name, hidden = self.launch.settings.provider, (*self.launch.secrets, self._token)
         second, lines = 0, 0
-        with self._keeper.stdout as output:
+        with self._reaper.stdout as output:
             while line := output.readline(65536):
                 lines = lines + 1 if second == int(time.monotonic()) else 0
                 second = int(time.monotonic())
@@ -101,7 +101,7 @@ class WorkerProcess:
                 elif text := redact(line.decode(errors="replace"), hidden).strip()[:2000]:
                     self._last_line = text
                     log.info("%s: %s", name, text)
-        status = self._keeper.wait()
+        status = self._reaper.wait()
         with suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(self._exited, status)
 
@@ -109,6 +109,6 @@ class WorkerProcess:
         how = f"was ended by signal {status - 128}" if status > 128 else f"exited with {status}"
         printed = f" after printing: {self._last_line[:300]}" if self._last_line else ""
         self.end(f"it {how}{printed}")
-        self._port.close()
+        self._router.close()
         shutil.rmtree(self._folder, ignore_errors=True)
         self.exited.set_result(None)

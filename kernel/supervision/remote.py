@@ -1,4 +1,4 @@
-"""The port for workers on other machines: TCP with CURVE, and only the keys in the config."""
+"""The listener for workers on other machines: TCP with CURVE, and only the keys in the config."""
 
 import logging
 from collections.abc import Callable
@@ -9,9 +9,9 @@ import zmq.asyncio
 from zmq.auth.asyncio import AsyncioAuthenticator
 
 from kernel.config import Config, ConfigError
-from kernel.supervision.link import Link
+from kernel.supervision.connection import WorkerConnection
 from kernel.supervision.pool import Pool
-from kernel.supervision.port import Port, Refused
+from kernel.supervision.router_socket import HelloRefused, RouterSocket
 from kernel.tasks import repeat
 from protocol.messages import Heartbeat, Hello
 
@@ -41,20 +41,22 @@ def own_keys(config: Config) -> KeyPair:
         raise ConfigError(f"{variable} is not a key; run: frugal worker keygen --replace") from None
 
 
-class RemotePort:
+class RemoteListener:
     def __init__(self, config: Config, pool: Callable[[str], Pool]) -> None:
         self._config = config
         self._pool = pool
-        self._joined: dict[Link, tuple[str, str]] = {}  # provider and public key
+        self._joined: dict[WorkerConnection, tuple[str, str]] = {}  # provider and public key
 
         keys = own_keys(config)
         context = zmq.asyncio.Context()
         self._authenticator = AsyncioAuthenticator(context)
         self._authenticator.start()
         self._authenticator.configure_curve_callback(credentials_provider=self)
-        self._port = Port(self._admit, lambda why: log.info("refused a remote: %s", why), context)
+        self._router = RouterSocket(
+            self._admit, lambda why: log.info("refused a remote: %s", why), context
+        )
         self._beating = repeat("the remote heartbeat", _HEARTBEAT_INTERVAL_S, self._beat)
-        socket = self._port.socket
+        socket = self._router.socket
         socket.curve_secretkey = keys.secret
         socket.curve_server = True
         socket.ipv6 = "[" in config.remote.listen
@@ -78,34 +80,36 @@ class RemotePort:
 
     def reconfigure(self, config: Config) -> None:
         self._config = config
-        for link, (name, public_key) in self._joined.items():
+        for connection, (name, public_key) in self._joined.items():
             if not self._may_serve(name, public_key):
-                link.close("its key was revoked")
+                connection.close("its key was revoked")
 
     def close(self) -> None:
         self._beating.cancel()
-        self._port.close()
+        self._router.close()
         self._authenticator.stop()
 
     def _beat(self) -> None:
-        for link in self._joined:
-            if not link.send(Heartbeat()):
-                link.close("its connection is gone")
+        for connection in self._joined:
+            if not connection.send(Heartbeat()):
+                connection.close("its connection is gone")
 
     def _may_serve(self, name: str, public_key: str) -> bool:
         provider = self._config.workers.get(name)
         return provider is not None and public_key in provider.remote_keys
 
-    def _admit(self, hello: Hello, frame: zmq.Frame, link: Link) -> None:
+    def _admit(self, hello: Hello, frame: zmq.Frame, connection: WorkerConnection) -> None:
         public_key = str(frame.get("User-Id"))
         if not self._may_serve(hello.provider, public_key):
-            raise Refused(f"this key is not in the remote_keys of {hello.provider[:40]!r}")
+            raise HelloRefused(f"this key is not in the remote_keys of {hello.provider[:40]!r}")
         log.info("a remote %s worker joined, key %s", hello.provider, public_key)
-        self._joined[link] = (hello.provider, public_key)
-        link.closed.add_done_callback(lambda _: self._left(link))
-        link.send(Heartbeat())  # The welcome.
-        self._pool(hello.provider).add(link)
+        self._joined[connection] = (hello.provider, public_key)
+        connection.closed.add_done_callback(lambda _: self._left(connection))
+        connection.send(Heartbeat())  # The welcome.
+        self._pool(hello.provider).add(connection)
 
-    def _left(self, link: Link) -> None:
-        name, _ = self._joined.pop(link)
-        log.info("a remote %s worker left: %s", name, link.closed.result() or "we are stopping")
+    def _left(self, connection: WorkerConnection) -> None:
+        name, _ = self._joined.pop(connection)
+        log.info(
+            "a remote %s worker left: %s", name, connection.closed.result() or "we are stopping"
+        )

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from kernel.config import Config, Provider
-from kernel.health import describe_cause
+from kernel.health.cooldowns import describe_cause
 from kernel.ledger.records import Health
-from kernel.supervision.memory import Usage
+from kernel.supervision.memory import MemoryUsage
 from kernel.supervision.pool import Pool
 
 
@@ -33,7 +33,10 @@ class Status(NamedTuple):
 
 
 def describe_workers(
-    config: Config, pools: Mapping[str, Pool], health: Mapping[str, Health], usage: dict[int, Usage]
+    config: Config,
+    pools: Mapping[str, Pool],
+    health: Mapping[str, Health],
+    usage: dict[int, MemoryUsage],
 ) -> list[WorkerStatus]:
     """Those that could be called, and those that a reload has turned off but are not done."""
     providers = {provider.name: provider for provider in config.callable_providers()}
@@ -45,11 +48,11 @@ def describe_workers(
 
 
 def _describe(
-    provider: Provider, pool: Pool, health: Health, usage: dict[int, Usage]
+    provider: Provider, pool: Pool, health: Health, usage: dict[int, MemoryUsage]
 ) -> WorkerStatus:
-    measured = [usage[p.keeper_pid] for p in pool.processes if p.keeper_pid in usage]
-    local = [process.link for process in pool.processes]
-    cooldown_s = max(0.0, health.rest_until - time.time())
+    measured = [usage[p.reaper_pid] for p in pool.processes if p.reaper_pid in usage]
+    local = [process.connection for process in pool.processes]
+    cooldown_s = max(0.0, health.cooldown_until - time.time())
     state, note = _activity(pool), pool.last_fault and f"last lost because {pool.last_fault}"
     if pool.parked_s:
         state, cooldown_s, note = "parked", pool.parked_s, pool.last_fault
@@ -60,19 +63,19 @@ def _describe(
         capability=provider.capability,
         state=state,
         pids=[each.worker_pid for each in measured if each.worker_pid],
-        remote=sum(link not in local for link in pool.links),
-        connected=len(pool.links),
+        remote=sum(connection not in local for connection in pool.connections),
+        connected=len(pool.connections),
         memory_bytes=sum(each.memory_bytes for each in measured),
         restarts=pool.restarts,
         calls_in_flight=pool.calls,
         cooldown_s=cooldown_s,
-        note=note or None,
+        note=note,
     )
 
 
 def _activity(pool: Pool) -> str:
-    if not (pool.links or pool.processes):
+    if not (pool.connections or pool.processes):
         return "stopped"
-    if any(not link.retiring for link in pool.links):
+    if any(not connection.retiring for connection in pool.connections):
         return "busy" if pool.calls else "ready"
     return "starting" if pool.is_starting else "stopping"

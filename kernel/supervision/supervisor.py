@@ -1,4 +1,4 @@
-"""One pool for each provider, and the watchdog that keeps time for all of them."""
+"""One pool for each provider, and the watchdog over all of them."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from kernel.config import Config
-from kernel.supervision.memory import Usage, measure
+from kernel.supervision.memory import MemoryUsage, measure_memory
 from kernel.supervision.pool import Pool
 from kernel.tasks import repeat, surviving
 
 if TYPE_CHECKING:
-    from kernel.supervision.remote import RemotePort
+    from kernel.supervision.remote import RemoteListener
 
 # Workers' clocks count ticks, not time. So when a laptop sleeps, or the kernel is held up, no
 # time passes for them and nobody is killed for it.
 _TICK_S = 0.2
-_WEIGH_BUSY_EVERY_S = 1.0
-_WEIGH_IDLE_EVERY_S = 10.0
+_MEASURE_BUSY_EVERY_S = 1.0
+_MEASURE_IDLE_EVERY_S = 10.0
 _STOP_WAIT_S = 2.0
 
 
@@ -27,7 +27,7 @@ class Supervisor:
         self._config = config
         self._keep_warm = keep_warm
         self._started = self._was_warm = False
-        self._remote: RemotePort | None = None
+        self._remote: RemoteListener | None = None
         self._watching: list[asyncio.Task[None]] = []
 
     def pool(self, name: str) -> Pool:
@@ -41,8 +41,11 @@ class Supervisor:
         return self.pools[name]
 
     def start(self) -> None:
-        """Raises ConfigError."""
-        self.listen()
+        """Let remote workers join, if the config asks for it. Raises ConfigError."""
+        if self._config.remote.listen:
+            from kernel.supervision.remote import RemoteListener
+
+            self._remote = RemoteListener(self._config, self.pool)
         self._started = True
         self._warm()
 
@@ -52,13 +55,6 @@ class Supervisor:
             self._was_warm = True
         return self._was_warm
 
-    def listen(self) -> None:
-        """Let remote workers join, if the config asks for it. Raises ConfigError."""
-        if self._config.remote.listen:
-            from kernel.supervision.remote import RemotePort
-
-            self._remote = RemotePort(self._config, self.pool)
-
     def reconfigure(self, config: Config) -> None:
         self._config = config
         for name, pool in self.pools.items():
@@ -67,12 +63,12 @@ class Supervisor:
         if self._remote:
             self._remote.reconfigure(config)
 
-    async def usage(self) -> dict[int, Usage]:
-        """By keeper's pid."""
-        pids = [process.keeper_pid for pool in self.pools.values() for process in pool.processes]
+    async def usage(self) -> dict[int, MemoryUsage]:
+        """By reaper's pid."""
+        pids = [process.reaper_pid for pool in self.pools.values() for process in pool.processes]
         if not pids:
             return {}
-        return await asyncio.to_thread(measure, pids)
+        return await asyncio.to_thread(measure_memory, pids)
 
     async def close(self) -> None:
         for task in self._watching:
@@ -97,19 +93,21 @@ class Supervisor:
                 self.pool(provider.name).warm()
 
     async def _limit_memory(self) -> None:
-        await self._until_worth_weighing()
+        await self._until_worth_measuring()
         usage = await self.usage()
         for pool in self.pools.values():
             limit_mb = pool.provider.memory_limit_mb
             for process in pool.processes:
-                used = usage.get(process.keeper_pid)
+                used = usage.get(process.reaper_pid)
                 if used and 0 < limit_mb * 2**20 < used.memory_bytes:
                     process.end(f"it passed its memory limit of {limit_mb} MB")
 
-    async def _until_worth_weighing(self) -> None:
-        """Weighing reads the whole process table, so do it seldom while nothing happens."""
-        for _ in range(int(_WEIGH_IDLE_EVERY_S / _WEIGH_BUSY_EVERY_S)):
-            await asyncio.sleep(_WEIGH_BUSY_EVERY_S)
-            links = (link for pool in self.pools.values() for link in pool.links)
-            if any(link.idle_s <= _WEIGH_BUSY_EVERY_S for link in links):
+    async def _until_worth_measuring(self) -> None:
+        """Measuring reads the whole process table, so do it seldom while nothing happens."""
+        for _ in range(int(_MEASURE_IDLE_EVERY_S / _MEASURE_BUSY_EVERY_S)):
+            await asyncio.sleep(_MEASURE_BUSY_EVERY_S)
+            connections = (
+                connection for pool in self.pools.values() for connection in pool.connections
+            )
+            if any(connection.idle_s <= _MEASURE_BUSY_EVERY_S for connection in connections):
                 return

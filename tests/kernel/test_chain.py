@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from kernel import chain, steps
+from kernel.billing.money import format_usd, to_dollars, to_nanos
 from kernel.call import Call
-from kernel.chain import Standing
+from kernel.chain import ProviderSnapshot
 from kernel.config.loading import build_config
 from kernel.ledger.records import Latency
-from kernel.money import format_usd, to_dollars, to_nanos
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.params import SearchParams
 
@@ -29,8 +29,8 @@ def configured(tmp_path):
 def order(config, strategy="", latency=None, **filters):
     call = Call(SearchParams("q", **filters), strategy=strategy)
     providers = chain.providers_for(config, call, ["search"])
-    offers = chain.plan(config, call, providers, Standing(0, latency=latency or {}))
-    return [offer.provider.name for offer in offers if not offer.skip]
+    candidates = chain.plan(config, call, providers, ProviderSnapshot(0, latency=latency or {}))
+    return [candidate.provider.name for candidate in candidates if not candidate.skip]
 
 
 def test_cheap_is_by_price_and_equals_keep_the_files_order(configured):

@@ -1,14 +1,15 @@
-"""Rests, the breaker and pacing."""
+"""Cooldowns, the breaker and pacing."""
 
 import asyncio
 
 import pytest
 
-from kernel import health
 from kernel.config import load_config
 from kernel.config.values import Rate
+from kernel.health import cooldowns
+from kernel.health.latency import usual_worst_s, with_sample
+from kernel.health.pacing import Pacer
 from kernel.ledger.records import Health, Latency
-from kernel.pacing import Pacer
 from protocol.errors import Cause, ErrorKind, Failure
 from tests.support.frugal import in_process
 from tests.support.scripted import HITS, error, outcomes
@@ -16,12 +17,12 @@ from tests.support.scripted import HITS, error, outcomes
 
 def fail(record, at, cause=Cause.PROVIDER, started=None, **details):
     failure = Failure(ErrorKind.TRANSIENT, "", cause, **details)
-    return health.after_failure(record, failure, load_config().routing, started or at, at)
+    return cooldowns.after_failure(record, failure, load_config().routing, started or at, at)
 
 
 def test_the_third_failure_in_a_row_opens_the_breaker():
     twice = fail(fail(Health(), 1), 2)
-    assert (twice.rest_until, fail(twice, 3).rest_until) == (0, 63)
+    assert (twice.cooldown_until, fail(twice, 3).cooldown_until) == (0, 63)
 
 
 def test_calls_that_fail_together_count_once():
@@ -29,16 +30,16 @@ def test_calls_that_fail_together_count_once():
     assert fail(fail(once, 6, started=1), 7, started=1) == once
 
 
-def test_each_failed_probe_doubles_the_rest_up_to_ten_minutes():
-    record, rests = Health(failures=2), []
+def test_each_failed_probe_doubles_the_cooldown_up_to_ten_minutes():
+    record, lengths = Health(failures=2), []
     for at in range(1000, 7000, 1000):
         record = fail(record, at)
-        rests.append(record.rest_until - at)
-    assert rests == [60, 120, 240, 480, 600, 600]
+        lengths.append(record.cooldown_until - at)
+    assert lengths == [60, 120, 240, 480, 600, 600]
 
 
 @pytest.mark.parametrize(
-    ("cause", "retry_after_s", "rest_s"),
+    ("cause", "retry_after_s", "length_s"),
     [
         (Cause.RATE_LIMIT, 1, 1),
         (Cause.RATE_LIMIT, None, 60),
@@ -49,22 +50,22 @@ def test_each_failed_probe_doubles_the_rest_up_to_ten_minutes():
         (Cause.BLOCKED, None, 60),
     ],
 )
-def test_a_rest_lasts_as_long_as_its_cause_warrants(cause, retry_after_s, rest_s):
-    assert fail(Health(), 10, cause, retry_after_s=retry_after_s).rest_until == 10 + rest_s
+def test_a_cooldown_lasts_as_long_as_its_cause_warrants(cause, retry_after_s, length_s):
+    assert fail(Health(), 10, cause, retry_after_s=retry_after_s).cooldown_until == 10 + length_s
 
 
-def test_an_answer_that_was_already_on_its_way_does_not_end_a_rest():
-    resting = fail(Health(), 10, Cause.QUOTA)
-    assert health.after_success(resting, started_at=9, now=11) == resting
-    assert not health.after_success(resting, started_at=4000, now=4001).rest_until
+def test_an_answer_that_was_already_on_its_way_does_not_end_a_cooldown():
+    cooling = fail(Health(), 10, Cause.QUOTA)
+    assert cooldowns.after_success(cooling, started_at=9, now=11) == cooling
+    assert not cooldowns.after_success(cooling, started_at=4000, now=4001).cooldown_until
 
 
 def test_the_usual_worst_follows_history():
     latency = Latency()
-    assert health.usual_worst_s(latency, 3) == 3
+    assert usual_worst_s(latency, 3) == 3
     for sample_ms in [900, 1100] * 50:
-        latency = health.with_sample(latency, sample_ms)
-    assert 1.1 < health.usual_worst_s(latency, 3) < 1.6
+        latency = with_sample(latency, sample_ms)
+    assert 1.1 < usual_worst_s(latency, 3) < 1.6
 
 
 def test_a_known_rate_is_paced_and_a_long_wait_is_refused():
@@ -83,7 +84,7 @@ async def test_a_new_kernel_knows_of_a_spent_quota_until_the_key_changes(provide
     assert winners == ["backup", "backup", "keyed"] and len(keyed.requests) == 2
 
 
-async def test_after_a_rest_one_call_probes_for_all(providers):
+async def test_after_a_cooldown_one_call_probes_for_all(providers):
     flaky = providers.add("flaky", *[error("permanent")] * 3, HITS | {"delay": 0.5})
     providers.add("backup", cost_per_call=0.001)
     async with in_process(providers.config, 'routing.cooldown = "2s"') as frugal:
@@ -96,7 +97,7 @@ async def test_after_a_rest_one_call_probes_for_all(providers):
         assert outcomes(await frugal.call("search", query="q")) == [("flaky", "won")]
 
 
-async def test_a_sites_faults_never_rest_the_provider(providers):
+async def test_a_sites_faults_never_cooldown_the_provider(providers):
     reader = providers.add("reader", error("permanent", "target"), capability="extract")
     async with in_process(providers.config) as frugal:
         for _ in range(6):

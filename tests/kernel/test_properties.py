@@ -6,9 +6,9 @@ from collections import Counter
 
 import pytest
 
+from kernel.billing.money import to_nanos
 from kernel.config import load_config
 from kernel.ledger.records import Health
-from kernel.money import to_nanos
 from tests.support.frugal import environment, eventually, in_process, write_config
 from tests.support.scripted import EMPTY, HANG, HITS, error
 
@@ -54,16 +54,18 @@ async def test_whatever_the_chain_and_the_faults(providers, seed):
     rng, seen = random.Random(seed), Counter()
     scripted = {name: providers.add(name) for name in NAMES}
     async with in_process(providers.config) as frugal:
-        services = frugal.kernel.services
+        services = frugal.kernel._services
         for name in NAMES:
             await frugal.call("search", query="warm", provider=name)
         for number in range(80):
             config = load_config(write_config(providers.config, random_config(rng)), environment())
             frugal.kernel.reload(config)
-            resting = set(rng.sample(NAMES, rng.randint(0, 1)))
+            cooling = set(rng.sample(NAMES, rng.randint(0, 1)))
             for name, provider in config.workers.items():
-                rest = Health(1, 1, time.time() + 99, "quota") if name in resting else Health()
-                services.books.note_health(provider.account, rest._replace(changed_at=time.time()))
+                health = Health(1, 1, time.time() + 99, "quota") if name in cooling else Health()
+                services.ledger.record_health(
+                    provider.account, health._replace(changed_at=time.time())
+                )
             for provider in scripted.values():
                 provider.steps = rng.choices(STEPS, k=3)
             ceiling = rng.choice([None, None, 0, 0.001, 0.003, 0.006])
@@ -80,7 +82,7 @@ async def test_whatever_the_chain_and_the_faults(providers, seed):
             for name, provider in scripted.items():
                 sent = [r for r in provider.requests if r["params"]["query"] == query]
                 price = config.workers[name].cost_per_call
-                barred = name in resting or name in config.routing.search.deny
+                barred = name in cooling or name in config.routing.search.deny
                 barred |= pin not in (None, name)
                 barred |= ceiling is not None and price > to_nanos(ceiling)
                 assert len(sent) <= (0 if barred else 1 if price else 3), (number, name)

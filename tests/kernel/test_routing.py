@@ -179,8 +179,7 @@ async def test_a_slow_free_provider_is_hedged_and_rests_when_it_keeps_losing(pro
     slow, _ = providers.add("slow", HANG, timeout="60s"), providers.add("quick")
     async with in_process(providers.config, 'routing.hedge_after = "300ms"') as frugal:
         for name in ("slow", "quick"):
-            frugal.kernel.services.supervisor.pool(name).warm()
-            await eventually(lambda name=name: frugal.kernel.services.supervisor.pool(name).links)
+            assert await frugal.kernel.check_worker(name) is None
         for _ in range(3):
             result = await frugal.call("search", query="q")
             assert outcomes(result) == [("slow", "error"), ("quick", "won")]
@@ -217,9 +216,9 @@ async def test_calls_queue_for_a_worker_that_takes_one_at_a_time(providers):
     providers.add("single", HITS | {"delay": 0.1}, max_concurrency=1)
     async with in_process(providers.config) as frugal:
         calls = asyncio.gather(*(frugal.call("search", query="q") for _ in range(5)))
-        pool = frugal.kernel.services.supervisor.pool("single")
+        pool = frugal.kernel._services.supervisor.pool("single")
         while not calls.done():
-            assert sum(link.load for link in pool.links) <= 1
+            assert sum(each.load for each in pool.connections) <= 1
             await asyncio.sleep(0.01)
     assert not any(result.is_error for result in calls.result())
 

@@ -6,14 +6,18 @@ import socket
 import pytest
 
 from tests.support.frugal import in_process
-from tests.support.scripted import outcomes, page
+from tests.support.scripted import NEEDS_JS, outcomes, page
 
 POLICY = """
 [routing.domains]
 deny = ["bad.org"]
 allow_private = ["inside.example.org", "127.0.0.1"]
 """
-ADDRESSES = {"inside.example.org": "10.0.0.7", "sly.example.org": "10.0.0.8"}
+ADDRESSES = {
+    "inside.example.org": "10.0.0.7",
+    "sly.example.org": "10.0.0.8",
+    "localhost": "::1 127.0.0.1",
+}
 
 
 @pytest.fixture
@@ -23,13 +27,15 @@ async def extract(providers, monkeypatch):
     async def resolve(host, port, **_):
         if host.startswith("gone."):
             raise socket.gaierror(socket.EAI_NONAME, "no such name")
-        address = host if host[0].isdigit() else ADDRESSES.get(host, "93.184.215.14")
-        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (address, port))]
+        found = host if host[0].isdigit() else ADDRESSES.get(host, "93.184.215.14")
+        return [(0, socket.SOCK_STREAM, 0, "", (address, port)) for address in found.split()]
 
     monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", resolve)
 
     async def call(url, **arguments):
         async with in_process(providers.config, POLICY) as frugal:
+            if "intent" in arguments:
+                return await frugal.call("execute", **arguments)
             return await frugal.call("extract", url=url, **arguments)
 
     return call
@@ -51,6 +57,29 @@ async def test_a_hosted_reader_never_sees(providers, extract, url, why):
     hosted = providers.add("hosted", page(), capability="extract", hosted=True)
     result = await extract(url)
     assert why in result.text and "secret" not in result.text and not hosted.requests
+
+
+@pytest.mark.parametrize("url", ["http://localhost:3000/app", "https://sly.example.org/app"])
+@pytest.mark.parametrize("guards_addresses", [True, False])
+async def test_a_hosted_reader_is_skipped_and_never_ends_the_chain(
+    providers, extract, url, guards_addresses
+):
+    providers.add("local", NEEDS_JS, capability="extract")
+    hosted = providers.add(
+        "hosted", page(), capability="extract", hosted=True, guards_addresses=guards_addresses
+    )
+    providers.add("browser", page(), capability="browse")
+    result = await extract(url, intent=f"read {url}")
+    assert outcomes(result) == [("local", "error"), ("browser", "won")] and not hosted.requests
+
+
+async def test_an_unguarded_reader_is_skipped_if_only_some_addresses_are_allowed(
+    providers, extract
+):
+    unguarded = providers.add("unguarded", page(), capability="extract", guards_addresses=False)
+    providers.add("guarded", page(), capability="extract")
+    assert outcomes(await extract("http://localhost/")) == [("guarded", "won")]
+    assert not unguarded.requests
 
 
 async def test_a_hosted_reader_gets_a_public_url(providers, extract):

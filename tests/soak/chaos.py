@@ -32,7 +32,7 @@ class Chaos:
         self._running = []
         self._hand = []
         self.deck = [
-            *(partial(self._kill, role) for role in ("worker", "worker", "keeper", "parser")),
+            *(partial(self._kill, role) for role in ("worker", "worker", "reaper", "parser")),
             *(partial(self._kill, role) for role in ("browser", "renderer", "driver")),
             *(partial(self._freeze_for_good, role) for role in ("worker", "browser")),
             *(partial(self._freeze_briefly, role) for role in ("worker", "parser")),
@@ -77,7 +77,7 @@ class Chaos:
             living = await asyncio.to_thread(self._stage.families[kernel].living)
             members = [m for m in living if m.role == role and (kernel, m.provider) not in SPARED]
             members = [member for member in members if member.born_at < time.monotonic() - age_s]
-            if role == "keeper":  # With its keeper dead, nobody is left to reap a frozen browser.
+            if role == "reaper":  # With its reaper dead, nobody is left to reap a frozen browser.
                 members = [member for member in members if member.provider != "playwright"]
             if members:
                 return kernel, dice.choice(sorted(members, key=lambda member: member.provider))

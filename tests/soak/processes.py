@@ -15,7 +15,7 @@ from tests.support.frugal import is_alive
 class Member(NamedTuple):
     process: psutil.Process  # It knows its start time, so a reused id is never signalled.
     provider: str
-    role: str  # keeper, worker, parser, driver, browser, renderer or helper
+    role: str  # reaper, worker, parser, driver, browser, renderer or helper
     born_at: float
 
 
@@ -68,7 +68,7 @@ def _since_boot_s(process):
 
 def _role(words, parent):
     if not parent:
-        return "keeper"
+        return "reaper"
     if PROVIDERS[parent.provider].module in words:
         return "worker"
     signs = {"workers.parser_child": "parser", "run-driver": "driver"}

@@ -1,4 +1,4 @@
-"""The rounds. Each makes calls under chaos, lets it subside, and weighs what is running."""
+"""The rounds. Each makes calls under chaos, lets it subside, and measures what is running."""
 
 import asyncio
 import gc
@@ -97,7 +97,7 @@ async def _make_calls(stage, chaos, lateness, count, calls_per_fault):
 
 
 async def _rest(stage, evidence):
-    """Wait until every provider serves both kernels again, so that like is weighed with like."""
+    """Wait until every provider serves both kernels again, so that measurements compare."""
 
     async def recover(kernel, provider):
         limit = time.monotonic() + _RECOVERED_WITHIN_S

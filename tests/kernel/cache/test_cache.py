@@ -165,7 +165,7 @@ async def test_a_shared_request_ends_when_its_last_caller_leaves(providers):
         calls = asyncio.gather(*(frugal.call("search", query="q") for _ in range(2)))
         await eventually(lambda: free.requests)
         calls.cancel()
-        await eventually(lambda: not frugal.kernel.services.supervisor.pool("free").calls, 5)
+        await eventually(lambda: not frugal.kernel._services.supervisor.pool("free").calls, 5)
         assert isinstance(calls.exception(), asyncio.CancelledError)
 
 

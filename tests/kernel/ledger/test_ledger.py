@@ -75,21 +75,21 @@ def test_reservations_from_many_connections_exclude_each_other(open_ledger):
 
 
 def test_only_one_kernel_gets_the_probe(open_ledger):
-    rested = Health(3, 1, rest_until=100, cause="provider", changed_at=40)
-    write(open_ledger(), health={"a": rested}, latency={"a": Latency(3, 1.5, 0.5)})
-    first, second = (rested._replace(rest_until=at + 10, changed_at=at) for at in (101, 102))
+    cooled = Health(3, 1, cooldown_until=100, cause="provider", changed_at=40)
+    write(open_ledger(), health={"a": cooled}, latency={"a": Latency(3, 1.5, 0.5)})
+    first, second = (cooled._replace(cooldown_until=at + 10, changed_at=at) for at in (101, 102))
     assert open_ledger().claim_probe("a", first) == first
     assert open_ledger().claim_probe("a", second) == first
     assert open_ledger().snapshot(DAY).latency == {"a": Latency(3, 1.5, 0.5)}
 
 
-def test_a_stray_failure_does_not_end_a_rest_but_a_recovery_does(open_ledger):
-    ledger, resting = open_ledger(), Health(1, 1, rest_until=900, cause="quota", changed_at=10)
-    write(ledger, health={"a": resting})
+def test_a_stray_failure_does_not_end_a_cooldown_but_a_recovery_does(open_ledger):
+    ledger, cooling = open_ledger(), Health(1, 1, cooldown_until=900, cause="quota", changed_at=10)
+    write(ledger, health={"a": cooling})
     write(ledger, health={"a": Health(failures=1, changed_at=11)})
-    assert ledger.snapshot(DAY).health["a"] == resting
+    assert ledger.snapshot(DAY).health["a"] == cooling
     write(ledger, health={"a": Health(changed_at=12)})
-    assert ledger.snapshot(DAY).health["a"].rest_until == 0
+    assert ledger.snapshot(DAY).health["a"].cooldown_until == 0
 
 
 def test_a_later_release_migrates_it_and_an_earlier_one_then_refuses(open_ledger, monkeypatch):

@@ -124,9 +124,9 @@ async def test_a_free_allowance_sorts_and_bills_at_zero_until_it_is_used_up(prov
     providers.add("cheap", cost_per_call=0.001)
     generous = providers.add("generous", cost_per_call=0.008, free_calls_per_month=3)
     async with in_process(providers.config, place) as frugal:
-        books = frugal.kernel.services.books
-        while not books.spend:
-            await books.refresh()
+        ledger = frugal.kernel._services.ledger
+        while not ledger.spend:
+            await ledger.refresh()
             await asyncio.sleep(0.01)
         results = await asyncio.gather(*(frugal.call("search", query="q") for _ in range(5)))
     bills = sorted((r.fields["cost_usd"], r.fields["provider_used"]) for r in results)
@@ -211,13 +211,13 @@ async def test_nothing_is_bought_in_an_attempts_last_moment(providers):
     paid = providers.add("paid", cost_per_call=0.001, daily_budget_usd=1)
     async with in_process(providers.config) as frugal:
         await frugal.call("search", query="warm")
-        tab, books = frugal.kernel.new_budget(), frugal.kernel.services.books
-        tab.deadline, reserve = time.monotonic() + 2, books.reserve
+        budget, ledger = frugal.kernel.new_budget(), frugal.kernel._services.ledger
+        budget.deadline, reserve = time.monotonic() + 2, ledger.reserve
 
         async def slow_ledger(*arguments):
-            await asyncio.sleep(tab.deadline - time.monotonic() - 0.1)
+            await asyncio.sleep(budget.deadline - time.monotonic() - 0.1)
             return await reserve(*arguments)
 
-        books.reserve = slow_ledger
-        routed = await frugal.kernel.route(Call(SearchParams("q")), tab)
+        ledger.reserve = slow_ledger
+        routed = await frugal.kernel.route(Call(SearchParams("q")), budget)
     assert (routed.total_cost, len(paid.requests)) == (0, 1)

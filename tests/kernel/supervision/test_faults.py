@@ -203,4 +203,4 @@ async def test_a_busy_kernel_does_not_kill_a_worker_whose_replies_it_has_yet_to_
         for _ in range(130):
             time.sleep(0.02)  # Each turn of the loop is slow, as under a burst of calls.
             await asyncio.sleep(0)
-        assert not frugal.kernel.services.supervisor.pool("free").last_fault
+        assert not frugal.kernel._services.supervisor.pool("free").last_fault

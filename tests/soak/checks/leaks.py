@@ -1,6 +1,6 @@
 """Memory, descriptors and process count level off, and nothing is left at the end.
 
-Each kernel, and each provider's processes under it, are weighed after every round. A part has
+Each kernel, and each provider's processes under it, are measured after every round. A part has
 levelled off if the lower of its last two readings is within a margin of the first half's highest.
 """
 

@@ -9,7 +9,7 @@ from collections import Counter
 from itertools import accumulate
 
 from tests.soak.checks.answers import GRACE_S
-from tests.soak.checks.rests import Rests
+from tests.soak.checks.cooldowns import Cooldowns
 from tests.soak.evidence import Verdict, grouped, nanos
 from tests.soak.terms import DEADLINE_S, LOCAL, PROVIDERS, SITE
 from tests.soak.world import REFUSALS
@@ -53,7 +53,7 @@ def _chain(call):
 
 class _Judge:
     def __init__(self, evidence):
-        self._evidence, self._rests = evidence, Rests(evidence)
+        self._evidence, self._cooldowns = evidence, Cooldowns(evidence)
         self._spending = _Spending(evidence.ledger.charges)
         self._disturbances = grouped(evidence.disturbances, lambda d: (d.kernel, d.provider))
         self._locks = [each for each in evidence.disturbances if each.kind == "lock ledger"]
@@ -83,14 +83,14 @@ class _Judge:
         if _overlaps(call, self._disturbances[call.kernel, name]):
             return "its worker was killed or frozen"
         if not call.answer.is_error:  # Only to count the calls that had to succeed.
-            return "resting" * self._rests.may_rest(name, call)
+            return "resting" * self._cooldowns.may_be_cooling(name, call)
         if own and (excuse := self._excuse_for_time(call, name, own[-1], attempts)):
             return excuse
         was_tried = any(attempt["provider"] == name for attempt in call.attempts)
         if not was_tried and self._had_used_its_time(call, call.attempts or attempts):
             return "no time was left"
         was_skipped = name in call.answer.text and not was_tried
-        return "resting" * (was_skipped and self._rests.may_rest(name, call))
+        return "resting" * (was_skipped and self._cooldowns.may_be_cooling(name, call))
 
     def _excuse_for_time(self, call, name, attempt, attempts):
         if not any(words in attempt.get("error", "") for words in ("timed out", "in time")):

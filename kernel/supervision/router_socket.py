@@ -1,4 +1,4 @@
-"""A ROUTER socket, and a link for each worker that has been let in through it."""
+"""A ROUTER socket, and a connection for each worker that has been let in through it."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,27 +7,27 @@ from functools import partial
 import zmq
 import zmq.asyncio
 
-from kernel.supervision.link import Link
+from kernel.supervision.connection import WorkerConnection
 from kernel.tasks import repeat
 from protocol.codec import MAX_FRAME_BYTES, BadFrame, decode, encode
 from protocol.messages import VERSION, Hello, Stop
 
-# Many messages to a turn of the loop. A turn can admit many calls, so at one a turn a busy kernel
-# would fall behind its workers, and then kill them for the replies that it had not read.
+# Read many messages in each turn of the event loop. At one a turn, a busy kernel would fall behind
+# its workers, and then kill them for replies that it had not read yet.
 _BYTES_PER_TURN = 1024 * 1024
 _LEAST_MESSAGE_BYTES = 8 * 1024
 
 
-class Refused(Exception):
+class HelloRefused(Exception):
     """This peer may not join."""
 
 
-class Port:
-    """`admit` gets each hello, the frame that it came in and a new link; it may raise Refused."""
+class RouterSocket:
+    """`admit` gets each hello, its frame and a new connection. It may raise HelloRefused."""
 
     def __init__(
         self,
-        admit: Callable[[Hello, zmq.Frame, Link], None],
+        admit: Callable[[Hello, zmq.Frame, WorkerConnection], None],
         on_refusal: Callable[[str], None],
         context: zmq.asyncio.Context | None = None,
     ) -> None:
@@ -39,7 +39,7 @@ class Port:
         self.socket.sndhwm = 0
         self._admit = admit
         self._on_refusal = on_refusal
-        self._links: dict[bytes, Link] = {}
+        self._connections: dict[bytes, WorkerConnection] = {}
         self._listening = repeat("reading from workers", 0.05, self._listen)
 
     def close(self) -> None:
@@ -51,8 +51,8 @@ class Port:
         while True:
             sender, *frames = await self.socket.recv_multipart(copy=False)
             peer = sender.bytes
-            if link := self._links.get(peer):
-                link.receive([frame.bytes for frame in frames])
+            if connection := self._connections.get(peer):
+                connection.receive([frame.bytes for frame in frames])
             else:
                 self._greet(peer, frames)
             taken += _LEAST_MESSAGE_BYTES + sum(map(len, frames))
@@ -64,17 +64,17 @@ class Port:
         try:
             hello = decode(frames[0].bytes)
             if len(frames) != 1 or not isinstance(hello, Hello):
-                raise Refused("the first message must be a hello, in one frame")
+                raise HelloRefused("the first message must be a hello, in one frame")
             if hello.version != VERSION:
-                raise Refused(f"it speaks protocol version {hello.version}, not {VERSION}")
-            link = Link(partial(self._send, peer))
-            self._admit(hello, frames[0], link)
-        except (BadFrame, Refused) as refusal:
+                raise HelloRefused(f"it speaks protocol version {hello.version}, not {VERSION}")
+            connection = WorkerConnection(partial(self._send, peer))
+            self._admit(hello, frames[0], connection)
+        except (BadFrame, HelloRefused) as refusal:
             self._send(peer, encode(Stop(str(refusal))))
             self._on_refusal(str(refusal))
         else:
-            self._links[peer] = link
-            link.closed.add_done_callback(lambda _: self._links.pop(peer))
+            self._connections[peer] = connection
+            connection.closed.add_done_callback(lambda _: self._connections.pop(peer))
 
     def _send(self, peer: bytes, frame: bytes) -> bool:
         if self.socket.closed:

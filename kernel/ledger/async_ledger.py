@@ -14,7 +14,7 @@ from functools import partial
 from typing import TypeVar
 
 from kernel.config import Config
-from kernel.ledger.ledger import Ledger, Wish
+from kernel.ledger.ledger import Ledger, ReservationRequest
 from kernel.ledger.records import Batch, Charge, Entry, Health, Latency, Spend, utc_day
 from kernel.ledger.stores import LOCK_WAIT_S, LedgerError, open_store
 from kernel.tasks import watched
@@ -22,14 +22,14 @@ from kernel.tasks import watched
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-BRIEF_WAIT_S = 0.5  # for what is good to have
+BRIEF_WAIT_S = 0.5  # for what a call can go without
 FULL_WAIT_S = LOCK_WAIT_S + 1  # for what a call cannot go without
 _VIEW_LIFE_S = 1.0
 _WRITE_EVERY_S = 0.5
 _MAX_UNWRITTEN_ENTRIES = 100_000
 
 
-class _Lane:
+class _LedgerThread:
     """A connection, and the one thread that uses it."""
 
     def __init__(self, config: Config) -> None:
@@ -53,37 +53,37 @@ class _Lane:
         self._thread.shutdown(wait=False)
 
 
-class Books:
+class AsyncLedger:
     def __init__(self, config: Config) -> None:
         self.spend: Spend | None = None  # None until the ledger has been read
         self.health: dict[str, Health] = {}
         self.latency: dict[str, Latency] = {}
-        self.trouble = ""  # why the ledger last failed, until it works again
+        self.last_error: str | None = None  # until the ledger works again
         self.on_entry: Callable[[Entry], None] = lambda _: None
         self._keeps_stats = config.keeps_stats
-        # Two lanes, since a reader need not wait for a writer that is locked out.
-        self._reader, self._writer = _Lane(config), _Lane(config)
+        # Two threads, since a reader need not wait for a writer that is locked out.
+        self._reader, self._writer = _LedgerThread(config), _LedgerThread(config)
         self._reading: asyncio.Task[None] | None = None
         self._read_at = 0.0
         self._writing: asyncio.Task[None] | None = None
         self._reserving: asyncio.Task[None] | None = None
-        self._unreserved: dict[asyncio.Future[Charge | None], Wish] = {}
+        self._unreserved: dict[asyncio.Future[Charge | None], ReservationRequest] = {}
         self._unwritten = Batch.empty()
         self._urgent = asyncio.Event()
-        self._written = asyncio.Event()  # set when `_unwritten` has been
-        self._settling: asyncio.Event | None = None  # likewise, for the latest settlement
+        self._written = asyncio.Event()  # set once `_unwritten` is in the ledger
+        self._settling: asyncio.Event | None = None  # the same, for the latest settlement
 
     async def refresh(self, longest_s: float = BRIEF_WAIT_S) -> None:
-        """Learn what other kernels did, if the ledger tells quickly."""
+        """Read what other kernels wrote, but wait only briefly for it."""
         now = time.monotonic()
         if not self._reading or (self._reading.done() and now > self._read_at + _VIEW_LIFE_S):
             self._reading, self._read_at = watched("reading the ledger", self._read()), now
-        patience = min(longest_s, self._read_at + BRIEF_WAIT_S - now)
-        if not self._reading.done() and patience > 0:
-            await asyncio.wait([self._reading], timeout=patience)
+        wait_s = min(longest_s, self._read_at + BRIEF_WAIT_S - now)
+        if not self._reading.done() and wait_s > 0:
+            await asyncio.wait([self._reading], timeout=wait_s)
 
     async def refresh_fully(self) -> None:
-        """For a report, which unlike a call would mislead without the ledger."""
+        """Wait longer than a call would: a report without the ledger would mislead."""
         await self.refresh()
         if self._reading and self.spend is None:
             await asyncio.wait([self._reading], timeout=FULL_WAIT_S)
@@ -100,7 +100,7 @@ class Books:
             async with asyncio.timeout(wait_s):
                 return await outcome
         except TimeoutError:
-            raise LedgerError(self.trouble or "the ledger is locked or too slow") from None
+            raise LedgerError(self.last_error or "the ledger is locked or too slow") from None
 
     def settle(self, charge: Charge) -> None:
         self._unwritten.charges.append(charge)
@@ -109,34 +109,34 @@ class Books:
 
     async def settled(self, longest_s: float) -> None:
         """Wait briefly, so that money given back is there for the caller's next call."""
-        if self._settling and not self._settling.is_set() and not self.trouble:
+        if self._settling and not self._settling.is_set() and not self.last_error:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._settling.wait(), min(BRIEF_WAIT_S, longest_s))
 
     async def claim_probe(self, account: str, probing: Health) -> bool:
-        """Whether this kernel is the one to try a rested provider again."""
+        """Whether this kernel is the one to try a provider after its cooldown."""
         self.health[account] = probing
-        if self.trouble:
+        if self.last_error:
             return True
         try:
             async with asyncio.timeout(BRIEF_WAIT_S):
-                stored = await self._write(lambda book: book.claim_probe(account, probing))
+                stored = await self._write(lambda ledger: ledger.claim_probe(account, probing))
         except (LedgerError, TimeoutError):
             return True
         self.health[account] = stored
         return stored == probing
 
-    def note_health(self, account: str, health: Health) -> None:
+    def record_health(self, account: str, health: Health) -> None:
         self.health[account] = self._unwritten.health[account] = health
         self._write_behind(urgent=True)
 
-    def note_latency(self, provider: str, latency: Latency) -> None:
+    def record_latency(self, provider: str, latency: Latency) -> None:
         self.latency[provider] = latency
         if self._keeps_stats:
             self._unwritten.latency[provider] = latency
             self._write_behind()
 
-    def note(self, entry: Entry) -> None:
+    def record(self, entry: Entry) -> None:
         self.on_entry(entry)
         if self._keeps_stats and len(self._unwritten.entries) < _MAX_UNWRITTEN_ENTRIES:
             self._unwritten.entries.append(entry)
@@ -145,7 +145,7 @@ class Books:
     async def close(self) -> None:
         if self._writing:
             self._urgent.set()
-            await asyncio.wait([self._writing], timeout=BRIEF_WAIT_S if self.trouble else 2)
+            await asyncio.wait([self._writing], timeout=BRIEF_WAIT_S if self.last_error else 2)
         for task in filter(None, (self._reading, self._reserving, self._writing)):
             task.cancel()
         self._reader.close()
@@ -153,31 +153,31 @@ class Books:
 
     async def _read(self) -> None:
         try:
-            snapshot = await self._reader.run(lambda book: book.snapshot(utc_day(time.time())))
+            snapshot = await self._reader.run(lambda ledger: ledger.snapshot(utc_day(time.time())))
         except LedgerError as error:
             self.spend = None
-            self._complain(error)
+            self._report(error)
             return
         self.spend = snapshot.spend
         if not self._writing or self._writing.done():
-            self.trouble = ""
+            self.last_error = None
         self.latency |= snapshot.latency | self._unwritten.latency
         for account, theirs in snapshot.health.items():
             ours = self.health.get(account, Health())
-            only_a_failure = ours.failures and not ours.rest_until
+            only_a_failure = ours.failures and not ours.cooldown_until
             if theirs.changed_at > ours.changed_at or (
-                only_a_failure and theirs.rest_until > ours.changed_at
+                only_a_failure and theirs.cooldown_until > ours.changed_at
             ):
                 self.health[account] = theirs
 
     async def _reserve_in_groups(self) -> None:
-        """Those that come during one commit share the next, so the disk sets no call rate."""
-        while waiting := {o: wish for o, wish in self._unreserved.items() if not o.done()}:
+        """Requests that arrive during a commit share the next, so the disk is no bottleneck."""
+        while waiting := {o: request for o, request in self._unreserved.items() if not o.done()}:
             day = min(wanted.day for wanted, _ in waiting.values())
-            group = {o: wish for o, wish in waiting.items() if wish[0].day == day}
-            self._unreserved = {o: wish for o, wish in waiting.items() if o not in group}
+            group = {o: request for o, request in waiting.items() if request[0].day == day}
+            self._unreserved = {o: request for o, request in waiting.items() if o not in group}
             try:
-                work = partial(Ledger.reserve, wishes=list(group.values()))
+                work = partial(Ledger.reserve, requests=list(group.values()))
                 charges, self.spend = await self._write(work)
             except LedgerError as error:
                 for outcome in group:
@@ -192,9 +192,9 @@ class Books:
         try:
             result = await self._writer.run(work)
         except LedgerError as error:
-            self._complain(error)
+            self._report(error)
             raise
-        self.trouble = ""
+        self.last_error = None
         return result
 
     def _write_behind(self, *, urgent: bool = False) -> None:
@@ -216,11 +216,11 @@ class Books:
 
     async def _try_to_write(self, batch: Batch) -> bool:
         with suppress(LedgerError):
-            self.spend = await self._write(lambda book: book.write(batch, utc_day(time.time())))
+            self.spend = await self._write(lambda ledger: ledger.write(batch, utc_day(time.time())))
             return True
         return False
 
-    def _complain(self, error: LedgerError) -> None:
-        if str(error) != self.trouble:
+    def _report(self, error: LedgerError) -> None:
+        if str(error) != self.last_error:
             log.warning("%s; free calls go on, and paid ones under a budget are refused", error)
-        self.trouble = str(error)
+        self.last_error = str(error)

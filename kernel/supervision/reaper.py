@@ -1,4 +1,4 @@
-"""Runs one worker, and leaves nothing of it behind: `keeper.py FOLDER COMMAND...`
+"""Runs one worker, and leaves nothing of it behind: `reaper.py FOLDER COMMAND...`
 
 A wedged worker cannot notice that the kernel died, and Chromium leaves its parent's process
 group. So this process waits for the worker to exit or for stdin to end, which is how the kernel

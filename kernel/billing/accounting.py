@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from kernel.money import Nanos, to_nanos
+from kernel.billing.money import Nanos, to_nanos
 from protocol.errors import Cause, Failure
 
 

@@ -1,4 +1,4 @@
-"""One worker's conversation, and the rules that it must keep. No sockets and no clock here."""
+"""One worker's messages, and the rules that it must keep. No sockets and no clock here."""
 
 import asyncio
 from collections.abc import Callable
@@ -6,34 +6,34 @@ from collections.abc import Callable
 from protocol.codec import BadFrame, decode, encode
 from protocol.messages import CANCEL_GRACE_S, Cancel, Message, Reply, Request, Stop
 
-_MAX_NOISE_PER_S = 1000
+_MAX_UNREQUESTED_PER_S = 1000
 
 
 class WorkerLost(Exception):
-    """The worker failed us, which says nothing about its provider."""
+    """The worker failed, which says nothing about its provider."""
 
     def __init__(self, reason: str, *, sent: bool = False) -> None:
         super().__init__(reason)
         self.sent = sent
 
 
-class Link:
+class WorkerConnection:
     def __init__(self, send_frame: Callable[[bytes], bool]) -> None:
-        self.load = 0  # calls that hold this link, whether or not they have sent yet
+        self.load = 0  # calls that hold this connection, whether or not they have sent yet
         self.idle_s = 0.0
         self.retiring = False
-        self.closed: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self.closed: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
         self._send_frame = send_frame
         self._awaited: dict[str, asyncio.Future[Reply]] = {}
         self._cancelled_for_s: dict[str, float] = {}
         self._silent_s = 0.0
-        self._noise = 0.0
+        self._unrequested = 0.0
 
     async def exchange(self, request: Request) -> Reply:
         """Send the request once. Raises WorkerLost."""
         if not self.send(request):
             self.close("its connection is gone")
-            raise WorkerLost(self.closed.result())
+            raise WorkerLost(self.closed.result() or "it was stopped")
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         self._awaited[request.id] = reply
         try:
@@ -59,13 +59,13 @@ class Link:
                 return
             if self._cancelled_for_s.pop(message.id, None) is not None:
                 return
-        self._noise += 1
-        if self._noise > _MAX_NOISE_PER_S:
+        self._unrequested += 1
+        if self._unrequested > _MAX_UNREQUESTED_PER_S:
             self.close("it flooded the kernel with messages")
 
     def tick(self, passed_s: float, heartbeat_timeout_s: float) -> None:
         self.idle_s = 0 if self.load else self.idle_s + passed_s
-        self._noise = max(0, self._noise - passed_s * _MAX_NOISE_PER_S)
+        self._unrequested = max(0, self._unrequested - passed_s * _MAX_UNREQUESTED_PER_S)
         self._silent_s += passed_s
         for request_id in self._cancelled_for_s:
             self._cancelled_for_s[request_id] += passed_s
@@ -77,9 +77,9 @@ class Link:
     def stop(self) -> None:
         """Ask the worker to leave. `closed` then holds no reason."""
         self.send(Stop())
-        self.close("")
+        self.close(None)
 
-    def close(self, reason: str) -> None:
+    def close(self, reason: str | None) -> None:
         if self.closed.done():
             return
         self.closed.set_result(reason)

@@ -16,7 +16,7 @@ class Pacer:
         self._cautious_until = 0.0
 
     def book(self, rate: Rate | None, now: float, longest_wait_s: float) -> float | None:
-        """Take the next turn and return the wait for it, or None if that would be too long."""
+        """Take the next slot and return the wait for it, or None if that would be too long."""
         at = max(now, self._not_before)
         if rate:
             while len(self._booked) > rate.calls:

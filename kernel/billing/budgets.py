@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from kernel.billing.money import Nanos, format_usd
 from kernel.config import Config, Provider
 from kernel.ledger.records import Spend
-from kernel.money import Nanos, format_usd
 
 NOTHING_SPENT = Spend({}, {}, {})
 

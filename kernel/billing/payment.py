@@ -2,11 +2,12 @@
 
 import time
 
-from kernel import budgets, chain
-from kernel.accounting import Cost
+from kernel import chain
+from kernel.billing import budgets
+from kernel.billing.accounting import Cost
 from kernel.call import CallBudget
 from kernel.chain import Candidate
-from kernel.ledger.books import BRIEF_WAIT_S, FULL_WAIT_S
+from kernel.ledger.async_ledger import BRIEF_WAIT_S, FULL_WAIT_S
 from kernel.ledger.records import Charge, Spend, new_id, utc_day
 from kernel.ledger.stores import LedgerError
 from kernel.reasons import Reason, Skip
@@ -31,7 +32,7 @@ class Payment:
 
     async def reserve(self) -> Skip | None:
         """Call before each send; it reserves at most once. Returns why nothing may be sent."""
-        config, ledger, provider = self._services.config, self._services.books, self._provider
+        config, ledger, provider = self._services.config, self._services.ledger, self._provider
         if self._charge or not provider.is_paid:
             return None
         wanted = self._charge = self._new_charge()._replace(amount=self._price)
@@ -46,11 +47,11 @@ class Payment:
             return None if refusal else wanted
 
         must_know = budgets.needs_ledger(config, provider, self._price)
-        wait_s = FULL_WAIT_S if must_know and not ledger.trouble else BRIEF_WAIT_S
+        wait_s = FULL_WAIT_S if must_know and not ledger.last_error else BRIEF_WAIT_S
         self._in_doubt = True
         try:
-            if ledger.trouble and not must_know:
-                raise LedgerError(ledger.trouble)
+            if ledger.last_error and not must_know:
+                raise LedgerError(ledger.last_error)
             self._charge = await ledger.reserve(wanted, decide, wait_s)
         except LedgerError as error:
             if must_know:
@@ -64,7 +65,7 @@ class Payment:
         if cost[:2] != self.reserved[:2] or self._in_doubt:
             charge = self._charge or self._new_charge()
             final = charge._replace(amount=cost.amount, free_calls=cost.free_calls)
-            self._services.books.settle(final)
+            self._services.ledger.settle(final)
         self._budget.spent += cost.amount - self._price
 
     def _new_charge(self) -> Charge:

@@ -42,14 +42,14 @@ async def test_a_crashed_workers_orphans_die_with_it(providers):
     provider = providers.add("parent", fault("escape"), fault("crash"))
     with RawClient(providers.config) as client:
         client.ask(tool_call("search", query="q"))
-        keeper = psutil.Process(provider.requests[0]["pid"]).parent()
-        family = keeper.children(recursive=True)
+        reaper = psutil.Process(provider.requests[0]["pid"]).parent()
+        family = reaper.children(recursive=True)
         assert len(family) == 2
         client.ask(tool_call("search", query="q"))
         assert not any(map(is_alive, family))
 
 
-async def test_a_worker_goes_when_its_keeper_is_killed(providers):
+async def test_a_worker_goes_when_its_reaper_is_killed(providers):
     provider = providers.add("free", fault("freeze"), timeout="3s")
     with RawClient(providers.config) as client:
         client.send(tool_call("search", query="q"))

@@ -1,4 +1,4 @@
-"""When a provider may be resting: after trouble, and for no longer than that trouble warrants."""
+"""When a provider may be cooling down: after trouble, and for no longer than it warrants."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -10,7 +10,7 @@ _HEARD_WITHIN_S = 2.5  # by the other kernel, and a probe's time to answer
 _PACED_FOR_S = 12  # After a rate limit, requests are spaced out and the surplus is turned away.
 
 
-class Rests:
+class Cooldowns:
     def __init__(self, evidence):
         wins = defaultdict(list)
         for call in evidence.calls:
@@ -23,14 +23,14 @@ class Rests:
             starts = self._starts[name] = [start for start, _ in troubles]
             ends = []
             for start, end in troubles:
-                # A rest doubles with each failure in a row, so it is no longer than the streak.
+                # A cooldown doubles with each failure in a row, so it is no longer than the streak.
                 since = min(_latest_before(wins[kernel, name], start) for kernel in KERNELS)
                 in_a_row = bisect_right(starts, end) - bisect_left(starts, since)
                 rest_s = min(COOLDOWN_S * 2 ** min(in_a_row, 10), COOLDOWN_S + end - since)
                 ends.append(end + rest_s + _HEARD_WITHIN_S)
             self._latest_ends[name] = list(accumulate(ends, max))
 
-    def may_rest(self, name, call):
+    def may_be_cooling(self, name, call):
         begun = bisect_left(self._starts.get(name, ()), call.ended_at)
         return bool(begun) and self._latest_ends[name][begun - 1] > call.sent_at
 

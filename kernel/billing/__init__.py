@@ -1,0 +1,1 @@
+"""Money: exact amounts, budgets, what an attempt costs, and paying for it."""

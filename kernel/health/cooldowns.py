@@ -1,0 +1,60 @@
+"""When a provider cools down, and for how long. Pure."""
+
+from kernel.config.schema import Routing
+from kernel.ledger.records import Health
+from protocol.errors import Cause, Failure
+
+_UNTIL_SOMEONE_ACTS_S = 3600  # a spent quota with no reset time, or a bad key
+_LONGEST_BACKOFF_S = 600
+_LONGEST_COOLDOWN_S = 86400
+
+_DESCRIPTIONS = {
+    Cause.PROVIDER: "circuit open after repeated failures",
+    Cause.RATE_LIMIT: "cooling down after a rate limit",
+    Cause.QUOTA: "its quota or credit is spent",
+    Cause.AUTH: "it refused the key or this client",
+    Cause.BLOCKED: "cooling down after it blocked us",
+}
+
+
+def after_failure(
+    health: Health, failure: Failure, rules: Routing, started_at: float, now: float
+) -> Health:
+    cooldown = rules.cooldown * 2 ** min(health.cooldowns, 10)
+    cooldown = min(cooldown, max(rules.cooldown, _LONGEST_BACKOFF_S))
+    if failure.cause is Cause.PROVIDER:
+        if not rules.failure_threshold or started_at < health.changed_at:
+            return health  # Calls that were in flight together saw one outage, not several.
+        if not health.cooldown_until and health.failures + 1 < rules.failure_threshold:
+            return health._replace(failures=health.failures + 1, changed_at=now)
+        wait_s = cooldown
+    elif failure.retry_after_s is not None:
+        wait_s = min(failure.retry_after_s, _LONGEST_COOLDOWN_S)
+    elif failure.cause in (Cause.QUOTA, Cause.AUTH):
+        wait_s = _UNTIL_SOMEONE_ACTS_S
+    else:
+        wait_s = rules.cooldown
+    if started_at < health.changed_at and now + wait_s <= health.cooldown_until:
+        return health
+    cooldowns = health.cooldowns + 1 if failure.cause is Cause.PROVIDER else 1
+    return Health(health.failures + 1, cooldowns, now + wait_s, failure.cause, now)
+
+
+def after_success(health: Health, started_at: float, now: float) -> Health:
+    sent_before_cooldown = health.cooldown_until > now and started_at < health.changed_at
+    return health if sent_before_cooldown or not health.failures else Health(changed_at=now)
+
+
+def needs_probe(health: Health) -> bool:
+    """After a cooldown, one call tests the provider for all. A rate limit needs no test."""
+    return bool(health.cooldown_until) and health.cause != Cause.RATE_LIMIT
+
+
+def describe_cause(health: Health) -> str:
+    return _DESCRIPTIONS[Cause(health.cause)]
+
+
+def format_seconds(seconds: float) -> str:
+    if seconds < 120:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.0f} h"
