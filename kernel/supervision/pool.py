@@ -148,9 +148,7 @@ class Pool:
                 if not connection.retiring and not connection.closed.done()
             ]
             connection = min(usable, key=lambda connection: connection.load, default=None)
-            if (
-                not connection and self.provider.missing
-            ):  # A reload has waitered it off: start no other.
+            if not connection and self.provider.missing:  # A reload has disabled it.
                 self._fail_waiters(self.provider.missing)
                 return
             if not connection or connection.load:
