@@ -17,8 +17,8 @@ ENV = {SECRET: KERNEL_SECRET}
 @asynccontextmanager
 async def listening(*layers):
     async with in_process(*layers, env=ENV) as frugal:
-        supervisor = frugal.kernel.services.supervisor
-        supervisor.listen()
+        supervisor = frugal.kernel._services.supervisor
+        frugal.kernel.start()
         frugal.address, frugal.pool = supervisor._remote.address, supervisor.pool("far")
         yield frugal
 
@@ -77,7 +77,7 @@ async def test_an_unknown_key_is_refused_and_so_is_a_key_of_another_provider(nor
             await north.says("refused this machine's key")
             await south.says("not in the remote_keys of 'far'")
 
-            assert not frugal.pool.links
+            assert not frugal.pool.connections
 
 
 async def test_a_wrong_kernel_key_is_named(north, south):
@@ -85,7 +85,7 @@ async def test_a_wrong_kernel_key_is_named(north, south):
         with north.joining(frugal.address, kernel_key=south.key):
             await north.says("--kernel-key")
 
-            assert not frugal.pool.links
+            assert not frugal.pool.connections
 
 
 async def test_a_reload_revokes_a_key_and_admits_it_again(north, south):
@@ -115,7 +115,7 @@ async def test_it_rejoins_a_kernel_that_restarted_or_forgot_it(north):
             await north.says("trying again", times)
             async with listening(kernel_config(address, north)) as frugal:
                 await north.joined(times)
-                frugal.pool.links[0].close("forgotten")
+                frugal.pool.connections[0].close("forgotten")
                 await north.joined(times + 1)
 
                 assert not (await frugal.call("search", query="tides")).is_error
@@ -191,6 +191,6 @@ async def test_a_port_that_is_taken_is_named(north):
 
 async def test_nothing_listens_unless_configured(north):
     async with in_process(kernel_config("", north), env=ENV) as frugal:
-        frugal.kernel.services.supervisor.listen()
+        frugal.kernel.start()
 
-        assert frugal.kernel.services.supervisor._remote is None
+        assert frugal.kernel._services.supervisor._remote is None
