@@ -114,8 +114,9 @@ class _ConfigReader:
         worker = self.section(WorkerTable, table, {}, f"{key}.")
         if not worker.command and not worker.remote_keys:
             self.fail(f"{key}.command", 'is required, such as ["node", "worker.js"]')
-        if worker.hosts and worker.capability == "search":
-            self.fail(f"{key}.hosts", "applies only to extract and browse workers")
+        if worker.hosts and not CAPABILITIES[worker.capability].has_target:
+            readers = " and ".join(row.name for row in CAPABILITIES.values() if row.has_target)
+            self.fail(f"{key}.hosts", f"applies only to {readers} workers")
         if worker.enabled and worker.base_url_env in variables:
             try:
                 worker = replace(worker, base_url=values.url(variables[worker.base_url_env]))
