@@ -2,6 +2,8 @@
 
 import re
 
+from workers.page.blocks import word_set
+
 (
     UNDISPLAYED,  # display: none, visibility: hidden
     FADED,  # opacity: 0, a height of 0, or white text; a script often undoes these
@@ -32,6 +34,12 @@ _DISPLAYS = {
     "table-row": TABLE_ROW,
     "table-cell": TABLE_CELL,
 }
+# Beside `display`. Most rules set none of these, and need no further look.
+_PROPERTIES = word_set(
+    "visibility content-visibility white-space font font-family font-size vertical-align color "
+    "-webkit-text-fill-color position text-indent margin-left margin-top clip clip-path transform "
+    "scale overflow overflow-y opacity filter"
+)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
 _LENGTH = re.compile(r"([-+]?(?:\d{1,9}(?:\.\d{1,9})?|\.\d{1,9}))([a-z%]*)")
 _PIXELS = {"em": 16.0, "rem": 16.0, "pt": 1.33, "vw": 12.8, "vh": 8.0, "in": 96.0}
@@ -55,13 +63,13 @@ _ANIMATES = re.compile(r"transition|animation|will-change|translate|blur\(")
 
 def parse_declarations(text: str) -> dict[str, str]:
     """Each property's value. The last one wins, unless an earlier one is `!important`."""
-    values: dict[str, str] = {}
-    important: dict[str, str] = {}
-    for declaration in without_comments(text).lower().split(";"):
-        name, _, value = declaration.partition(":")
-        value, mark, _ = value.partition("!")
-        (important if mark else values)[name.strip()] = value.strip()
-    return values | important
+    pairs = [part.partition(":") for part in without_comments(text).lower().split(";")]
+    values = {name.strip(): value.strip() for name, _, value in pairs}
+    if "!" in text:
+        for name, _, value in pairs:
+            if "!" in value:
+                values[name.strip()] = value.partition("!")[0].strip()
+    return values
 
 
 def without_comments(css: str) -> str:
@@ -76,6 +84,8 @@ def background(style: dict[str, str]) -> str | None:
 def effects_of(declarations: str) -> int:
     style = parse_declarations(declarations)
     effects = _DISPLAYS.get(style.get("display", ""), 0)
+    if _PROPERTIES.isdisjoint(style):
+        return effects
     if style.get("visibility") in ("hidden", "collapse"):
         effects |= UNDISPLAYED
     if style.get("content-visibility") == "hidden":
@@ -111,14 +121,13 @@ def _is_clipped(style: dict[str, str]) -> bool:
     if "position" in style and (position := style["position"]) != "static":
         # A carousel moves its track by a few screens, with a relative position.
         limit = -5_000 if position == "relative" else -999
-        if any(_pixels(style.get(side), 0) <= limit for side in ("left", "top", "right")):
+        left, top, right = [_pixels(style.get(side), 0) for side in ("left", "top", "right")]
+        if min(left, top, right) <= limit or left >= 9_000:
             return True
-        if _pixels(style.get("left"), 0) >= 9_000:
-            return True
-    if _pixels(style.get("text-indent"), 0) <= -999:
+    if "text-indent" in style and _pixels(style["text-indent"], 0) <= -999:
         return True
     # Full-width backgrounds pair a huge negative margin with as much padding.
-    if any(_pixels(style.get(f"margin-{side}"), 0) <= -5_000 for side in ("left", "top")):
+    if min(_pixels(style.get("margin-left"), 0), _pixels(style.get("margin-top"), 0)) <= -5_000:
         return not any(name.startswith("padding") for name in style)
     if (clip := style.get("clip-path") or style.get("clip")) and _EMPTY_CLIP.match(clip):
         return True

@@ -5,7 +5,6 @@ Linked style sheets are not fetched, so the best-known utility classes are built
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -13,6 +12,8 @@ from workers.page.dom import Attributes
 from workers.page.effects import HIDING, WHITE, effects_of, without_comments
 
 _SCREEN_PIXELS = 1280
+# These keep the time linear, since a rule is read again for each element that it matches.
+_MAX_RULE_CHARS, _MAX_CLASSES, _MAX_HIDING_NAMES = 1_000, 30, 200
 _LAYOUT_CLASSES = {
     **dict.fromkeys((".flex", ".d-flex", ".inline-flex", ".grid", ".d-grid"), "display:flex"),
     **dict.fromkeys((".block", ".d-block"), "display:block"),
@@ -36,79 +37,75 @@ _SHOWS = re.compile(
 _NAME = re.compile(r"[.#][\w-]+")
 _WIDTH_LIMIT = re.compile(r"(min|max)-(?:device-)?width\s*:\s*(\d{1,5})[.\d]*(r?em)?")
 _OTHER_MEDIA = re.compile(r"print|speech|prefers-|portrait|forced-colors|-ms-|hover\s*:\s*none")
-# Most rules set none of the properties that matter, and this test is cheaper than parsing them.
-_MAY_MATTER = re.compile(
-    r"display|visib|opacity|overflow|clip|transform|scale|white-space|vertical-align|font|color"
-    r"|-\d\d|\d{4}",
-    re.I,
-)
 
 
 class Stylesheet:
-    """`rendered` says that a browser already removed what is hidden."""
-
     def __init__(self, tree: LexborHTMLParser, *, rendered: bool) -> None:
-        self._rules = dict(_LAYOUT_CLASSES if rendered else _LAYOUT_CLASSES | _HIDING_CLASSES)
-        self._css = "" if rendered else _own_css(tree)
+        """`rendered` says that a browser has already removed what is hidden."""
+        css = "" if rendered else _own_css(tree)
+        rules = dict(_LAYOUT_CLASSES if rendered else _LAYOUT_CLASSES | _HIDING_CLASSES)
+        for selectors, declarations in _rules(css):
+            for part in selectors.split(","):
+                if (selector := part.strip()) in rules:
+                    rules[selector] = f"{rules[selector]};{declarations}"[-_MAX_RULE_CHARS:]
+                else:
+                    rules[selector] = declarations[-_MAX_RULE_CHARS:]
+        self._rules = rules
+        simple = [selector for selector in rules if " " not in selector]
+        self.classes = {selector.partition(".")[2] for selector in simple}
+        self.ids = {selector[1:] for selector in simple if selector[:1] == "#"}
+        self.sets_backgrounds = "background" in css
         self._effects: dict[str, int] = {"": 0}
-        self._by_class: dict[tuple[str, str], str] = {}
-        found: dict[str, list[str]] = {}
-        for selectors, declarations in _rules(self._css):
-            for selector in selectors.split(","):
-                found.setdefault(selector.strip(), []).append(declarations)
-        # Rules are repeated for each element that they match, so their size is limited.
-        self._rules.update({name: ";".join(parts)[-1_000:] for name, parts in found.items()})
-        self.sets_backgrounds = "background" in self._css
-        self.has_id_rules = any(name[:1] == "#" for name in found)
+        self._is_shown: dict[str, bool] = {}
 
     def declarations(self, tag: str, attributes: Attributes) -> str:
         """All that apply to an element, weakest first."""
-        text = ""
-        if classes := attributes.get("class"):
-            if (tag, classes) not in self._by_class:
-                rules, names = self._rules, classes.split()[:30]
-                keys = [f".{name}" for name in names] + [f"{tag}.{name}" for name in names]
-                self._by_class[tag, classes] = ";".join([rules[k] for k in keys if k in rules])
-            text = self._by_class[tag, classes]
-        if self.has_id_rules and (by_id := self._rules.get(f"#{attributes.get('id')}")):
-            text = f"{text};{by_id}"
-        return f"{text};{inline}" if (inline := attributes.get("style")) else text
+        rules = self._rules
+        found = [rules[selector] for selector in self._selectors(tag, attributes)]
+        if inline := attributes.get("style"):
+            found.append(inline)
+        return ";".join(found)
 
     def effects(self, tag: str, attributes: Attributes) -> int:
         effects = self.effects_of(self.declarations(tag, attributes))
-        if effects & HIDING and self._may_be_shown(tag, attributes):
+        if effects & HIDING & ~WHITE and self._may_be_shown(tag, attributes):
             return effects & ~HIDING | self.effects_of(attributes.get("style") or "")
         return effects
 
     def effects_of(self, declarations: str) -> int:
         if (effects := self._effects.get(declarations)) is None:
-            effects = effects_of(declarations) if _MAY_MATTER.search(declarations) else 0
-            self._effects[declarations] = effects
+            effects = self._effects[declarations] = effects_of(declarations)
         return effects
+
+    def _selectors(self, tag: str, attributes: Attributes) -> list[str]:
+        classes = (attributes.get("class") or "").split()
+        names = [f".{name}" for name in classes if name in self.classes][:_MAX_CLASSES]
+        candidates = [*names, *[tag + name for name in names]]
+        if attributes.get("id") in self.ids:
+            candidates.append(f"#{attributes['id']}")
+        return [selector for selector in candidates if selector in self._rules]
 
     def _may_be_shown(self, tag: str, attributes: Attributes) -> bool:
         """Whether a rule too complex to apply, such as `.tab.open`, undoes the one that hides."""
-        classes = attributes.get("class") or ""
-        if _SHOWS_AGAIN.search(classes):
+        if _SHOWS_AGAIN.search(attributes.get("class") or ""):
             return True
         return any(
-            self.effects_of(self._rules.get(name) or self._rules.get(tag + name, ""))
-            & (HIDING & ~WHITE)
-            and name in self._shown_names
-            for name in [f"#{attributes.get('id')}", *[f".{name}" for name in classes.split()[:30]]]
+            self.effects_of(self._rules[selector]) & HIDING & ~WHITE
+            and self._has_showing_rule(selector.removeprefix(tag))
+            for selector in self._selectors(tag, attributes)
         )
 
-    @cached_property
-    def _shown_names(self) -> set[str]:
-        names: set[str] = set()
-        for selectors, declarations in _rules(self._css):
-            if _SHOWS.search(declarations):
-                for selector in selectors.split(","):
-                    if selector.strip() and not _NAME.fullmatch(selector.strip()):
-                        subject = selector.split()[-1]
-                        if "::" not in subject and not self.effects_of(declarations) & HIDING:
-                            names.update(_NAME.findall(subject))
-        return names
+    def _has_showing_rule(self, name: str) -> bool:
+        if name not in self._is_shown:
+            self._is_shown[name] = len(self._is_shown) > _MAX_HIDING_NAMES or any(
+                name in _NAME.findall(subject := selector.split()[-1])
+                and "::" not in subject
+                and _SHOWS.search(self._rules[selector])
+                and not self.effects_of(self._rules[selector]) & HIDING & ~WHITE
+                for selector in self._rules
+                if name in selector and name != selector
+            )
+        return self._is_shown[name]
 
 
 def _own_css(tree: LexborHTMLParser) -> str:

@@ -34,7 +34,7 @@ class Visibility:
         self._left_out: Counter[str] = Counter()
 
     def hides(self, node: LexborNode, tag: str, attributes: Attributes, effects: int) -> bool:
-        if effects & WHITE and not self._is_on_white(node):
+        if effects & WHITE and not self._is_on_white(node, attributes):
             effects &= ~WHITE
         is_marked = "hidden" in attributes
         if not (is_marked or effects & (UNDISPLAYED | FADED | CLIPPED | WHITE)):
@@ -80,8 +80,10 @@ class Visibility:
         toggles = [node.attributes for node in self._tree.css(_TOGGLES)]
         return {controlled_id(toggle) for toggle in toggles if "aria-haspopup" not in toggle}
 
-    def _is_on_white(self, node: LexborNode | None) -> bool:
+    def _is_on_white(self, node: LexborNode | None, attributes: Attributes) -> bool:
         """Whether the background is known to be white. A rule that we cannot see may darken it."""
+        if "class" in attributes and self._has_unknown_rules:
+            return False
         for _ in range(_ANCESTORS_TO_ASK):
             if node is None or not node.is_element_node:
                 return not self._has_unknown_rules
@@ -101,8 +103,8 @@ class Visibility:
 
     @cached_property
     def _has_unknown_rules(self) -> bool:
-        links = self._tree.css_first('link[rel~="stylesheet"], script[src]')
-        return self._sheet.sets_backgrounds or links is not None
+        linked = 'link[rel~="stylesheet"], script[src]'
+        return self._sheet.sets_backgrounds or self._tree.css_first(linked) is not None
 
 
 def _follows_toggle(node: LexborNode) -> bool:

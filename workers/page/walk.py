@@ -84,7 +84,7 @@ class _Walk:
         self.visibility = Visibility(tree, sheet, shown)
         self.has_content_mark = False
         self.labels: dict[int, str | None] | None = None  # found when the first tab is met
-        self.known_styles: dict[tuple[object, ...], int] = {}
+        self.class_effects: dict[tuple[str, str], int] = {}
 
     def children(self, parent: LexborNode, marks: int, href: str, outer: int, depth: int) -> None:
         """The hot loop. It alone recurses, so that the depth limit fits Python's stack.
@@ -93,7 +93,7 @@ class _Walk:
         """
         if depth >= _FLATTEN_AT_DEPTH:
             _limit_depth(parent, depth)
-        out, known_styles, has_id_rules = self.out, self.known_styles, self.sheet.has_id_rules
+        out, class_effects, styled_ids = self.out, self.class_effects, self.sheet.ids
         spans, inherited, in_row = out.spans, outer & _INHERITED, outer & effects.ROW
         for node in parent.iter(include_text=True):
             tag = node.tag
@@ -110,10 +110,15 @@ class _Walk:
             attributes, classes, style = node.attributes, None, inherited
             if attributes:
                 classes = attributes.get("class")
-                key = (tag, classes, attributes.get("style"), has_id_rules and attributes.get("id"))
-                if (own := known_styles.get(key)) is None:
-                    own = known_styles[key] = self.effects_of(tag, attributes)
-                style = own | inherited & ~(effects.UNREADABLE if own & effects.READABLE else 0)
+                if "style" in attributes or ("id" in attributes and attributes["id"] in styled_ids):
+                    own = self.effects_of(tag, attributes)
+                elif not classes:
+                    own = 0
+                elif (own := class_effects.get((tag, classes), -1)) < 0:
+                    own = class_effects[tag, classes] = self.effects_of(tag, attributes)
+                style = own
+                if inherited:
+                    style |= inherited & ~effects.UNREADABLE if own & effects.READABLE else inherited
                 if own & _NOTABLE or "role" in attributes or "hidden" in attributes:
                     tag = self.read_as(node, tag, attributes, own)
                     if tag is None:
@@ -125,7 +130,7 @@ class _Walk:
                 tag = tag if tag in tags.BOXES else "div"
             if tag == "code" and not spans and is_unwrapped_block(node) and not out.is_inside("td"):
                 tag = "pre"
-            if tag in tags.BOXES and (out.level or tag == "button"):
+            if tag == "button" or (out.level and tag in tags.BOXES):
                 tag = self.box_or_inline(node, tag, attributes)
             if tag in tags.BOXES:
                 restore = out.open_box(node, tag, attributes)
@@ -170,15 +175,17 @@ class _Walk:
                 spans.append((" ", 0, ""))
 
     def effects_of(self, tag: str, attributes: Attributes) -> int:
-        found = self.sheet.effects(tag, attributes)
-        if classes := attributes.get("class"):
-            # A linked style sheet may give any class a font size of its own.
-            found |= 0 if found & effects.UNREADABLE else effects.READABLE
-            if not tags.SPECIAL_CLASSES.isdisjoint(classes.split()):
-                found |= _SPECIAL_CLASS
-        if tag in tags.BOXES or tag in tags.LEAVES:
-            found &= ~(effects.BLOCK | effects.RAISED | effects.LOWERED)
-        return found & ~effects.HIDING if self.reveal else found
+        sheet, names = self.sheet, (attributes.get("class") or "").split()
+        found = 0 if tags.SPECIAL_CLASSES.isdisjoint(names) else _SPECIAL_CLASS
+        has_rules = not sheet.classes.isdisjoint(names) or attributes.get("id") in sheet.ids
+        if has_rules or "style" in attributes:
+            found |= sheet.effects(tag, attributes)
+            if tag in tags.BOXES or tag in tags.LEAVES:
+                found &= ~(effects.BLOCK | effects.RAISED | effects.LOWERED)
+            if self.reveal:
+                found &= ~effects.HIDING
+        # A linked style sheet may give any class a font size of its own.
+        return found | effects.READABLE if names and not found & effects.UNREADABLE else found
 
     def read_as(self, node: LexborNode, tag: str, attributes: Attributes, style: int) -> str | None:
         """The tag that an element's role, classes and style amount to, or None to skip it."""
