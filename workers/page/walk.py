@@ -118,7 +118,9 @@ class _Walk:
                     own = class_effects[tag, classes] = self.effects_of(tag, attributes)
                 style = own
                 if inherited:
-                    style |= inherited & ~effects.UNREADABLE if own & effects.READABLE else inherited
+                    style |= (
+                        inherited & ~effects.UNREADABLE if own & effects.READABLE else inherited
+                    )
                 if own & _NOTABLE or "role" in attributes or "hidden" in attributes:
                     tag = self.read_as(node, tag, attributes, own)
                     if tag is None:

@@ -10,6 +10,7 @@ from protocol.results import Page
 from workers.page import dom
 from workers.page.blocks import Block, BlockTree, Kind
 from workers.page.formats import to_html, to_text
+from workers.page.frames import frame_warnings
 from workers.page.limits import unreadable
 from workers.page.links import Links
 from workers.page.markdown import to_markdown
@@ -44,12 +45,14 @@ def read_html(
         whole = read_blocks(tree.body, reveal=True)  # A site map has nothing else.
     if not whole.blocks:
         raise unreadable("the page has no text")
-    if scope == "page" and tree.body:
-        chosen = Selection(read_blocks(tree.body, whole_page=True).blocks, [])
+    if scope == "page":
+        chosen = Selection(blocks_of(tree, rendered=rendered, whole_page=True).blocks, [])
     else:
         chosen = main_content(whole, about, model or shipped())
-    page = written(chosen.blocks, tree, Links(url, about.base), formats)
-    return replace(page, url=url, title=about.title, byline=about.byline, warnings=chosen.warnings)
+    links = Links(url, about.base)
+    page = written(chosen.blocks, tree, links, formats)
+    warnings = chosen.warnings + frame_warnings(chosen.blocks, links)
+    return replace(page, url=url, title=about.title, byline=about.byline, warnings=warnings)
 
 
 def written(
@@ -66,13 +69,13 @@ def written(
     )
 
 
-def blocks_of(tree: LexborHTMLParser, *, rendered: bool) -> BlockTree:
+def blocks_of(tree: LexborHTMLParser, *, rendered: bool, whole_page: bool = False) -> BlockTree:
     if tree.body is None:
         return BlockTree()
-    shown = read_blocks(tree.body)
+    shown = read_blocks(tree.body, whole_page=whole_page, rendered=rendered)
     if not rendered and (size := _size(shown.blocks)) < SHORT_PAGE and not _has_headline(shown):
         # Some pages hide all their content until a script has run.
-        revealed = read_blocks(tree.body, reveal=True)
+        revealed = read_blocks(tree.body, whole_page=whole_page, reveal=True)
         if _size(revealed.blocks) > SHORT_PAGE + 4 * size and (not size or _has_headline(revealed)):
             return revealed
     return shown

@@ -270,3 +270,18 @@ def test_the_whole_page_has_the_words_on_controls():
     )
 
     assert visible_markdown(html, whole_page=True) == "Port West / East Name Book"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<h1>Fees</h1><iframe src=fees></iframe>",
+        "<frameset><frame src=fees></frameset>",
+        f"<article><p>{PROSE * 3}</p><iframe src=fees></iframe><p>{PROSE}</p></article>",
+    ],
+)
+def test_a_frame_that_was_not_read_gets_a_link_and_a_warning(html):
+    page = read(html)
+
+    assert f"({URL}fees)" in page.markdown
+    assert [f"{URL}fees" in warning for warning in page.warnings] == [True]
