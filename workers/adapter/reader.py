@@ -12,6 +12,7 @@ from protocol.results import Page
 from protocol.url_policy import parse_url
 from workers.adapter.call import Adapter, Call
 from workers.net.client import open_client
+from workers.net.sign_in import unless_sign_in
 from workers.parsers import ParserPool
 from workers.runtime import load_settings, run, serve
 
@@ -51,21 +52,17 @@ def provider_timeout_ms(call: Call[P]) -> int:
 
 async def read_capture(capture: Capture, call: Call[P], parsers: ParserPool) -> Page:
     content, url, formats = capture.content, capture.url, call.params.formats
+    status, scope = capture.status, call.params.scope
+    if isinstance(content, bytes):
+        html, content_type = content, "text/html; charset=utf-8"
+        reading = parsers.read_document(
+            html, content_type, url, formats, status=status, rendered=True, scope=scope
+        )
+    else:
+        html = b""
+        reading = parsers.read_markdown(content, url, formats, title=capture.title, status=status)
     try:
-        if isinstance(content, bytes):
-            page = await parsers.read_document(
-                content,
-                "text/html; charset=utf-8",
-                url,
-                formats,
-                status=capture.status,
-                rendered=True,
-                scope=call.params.scope,
-            )
-        else:
-            page = await parsers.read_markdown(
-                content, url, formats, title=capture.title, status=capture.status
-            )
+        page = await unless_sign_in(reading, call.params.url, url, html)
     except Failure as failure:
         failure.cost_usd = capture.cost_usd  # A page that is gone or walled is billed all the same.
         raise

@@ -3,17 +3,24 @@
 httpx inflates each chunk whole, and 64 kB of gzip can hold 64 MB.
 """
 
+import asyncio
+import re
+import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from typing import Any, Protocol
 
+import brotli
 import httpx
 
 Screen = Callable[[httpx.Response, bytes], None]
 
 _SCREENED_BYTES = 4096
-_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+_SLICE_BYTES = 64 * 1024
+_MAX_CODINGS = 2
 _GZIP_START = b"\x1f"
-_NEVER_ASKED_FOR = frozenset({"br", "zstd", "compress"})
+_ZSTD_START = b"\x28"
+_CONTENT_RANGE = re.compile(r"\s*bytes[ =]0-(\d{1,18})/(\d{1,18})\s*", re.I)
 
 
 class Unreadable(Exception):
@@ -22,54 +29,138 @@ class Unreadable(Exception):
 
 async def read_body(response: httpx.Response, max_bytes: int, screen: Screen | None) -> bytes:
     """`screen` is shown the start of a longer body, and raises to stop the download."""
-    too_large = f"the response is over the size limit of {max_bytes:,} bytes"
     if int(response.headers.get("content-length", 0)) > max_bytes:
-        raise Unreadable(too_large)
-    inflater = _inflater_for(response.headers.get("content-encoding", ""))
+        raise _too_large(max_bytes)
+    chunks = response.aiter_raw()
+    for decoder in _decoders(response.headers.get("content-encoding", "")):
+        chunks = _decoded(chunks, decoder, max_bytes)
     parts: list[bytes] = []
     size = 0
-    async for chunk in response.aiter_raw():
-        parts.append(inflater.feed(chunk, max_bytes - size + 1) if inflater else chunk)
-        size += len(parts[-1])
-        if max(size, response.num_bytes_downloaded) > max_bytes:
-            raise Unreadable(too_large)
+    async for chunk in chunks:
+        parts.append(chunk)
+        size += len(chunk)
+        if size > max_bytes:
+            raise _too_large(max_bytes)
         if screen and size >= _SCREENED_BYTES:
             screen(response, b"".join(parts)[:_SCREENED_BYTES])
             screen = None
-    if inflater and response.num_bytes_downloaded and not inflater.is_complete:
-        raise Unreadable("the compressed response was cut short")
     return b"".join(parts)
 
 
-class _Inflater:
-    def __init__(self) -> None:
-        self._member = zlib.decompressobj(_GZIP_OR_ZLIB)
+def partial_content_warnings(status: int, content_range: str | None) -> list[str]:
+    """We never ask for a range, but some caches answer with one."""
+    sent = _CONTENT_RANGE.fullmatch(content_range or "")
+    if status != 206 or (sent and int(sent[1]) + 1 == int(sent[2])):
+        return []
+    return ["the site sent only part of the page (HTTP 206), so some content is missing"]
+
+
+class _Decoder(Protocol):
+    error: type[Exception]
+
+    @property
+    def is_complete(self) -> bool: ...
+
+    def feed(self, data: bytes, room: int) -> bytes:
+        """What `data` holds. It may stop once it has `room` bytes."""
+
+
+async def _decoded(
+    chunks: AsyncIterator[bytes], decoder: _Decoder, max_bytes: int
+) -> AsyncIterator[bytes]:
+    size_in = size_out = 0
+    async for chunk in chunks:
+        try:
+            data = decoder.feed(chunk, max_bytes - size_out + 1)
+        except decoder.error:
+            raise Unreadable("the compressed response is corrupt") from None
+        size_in += len(chunk)
+        size_out += len(data)
+        if max(size_in, size_out) > max_bytes:
+            raise _too_large(max_bytes)
+        for start in range(0, len(data), _SLICE_BYTES):
+            if start:
+                await asyncio.sleep(0)  # The next decoder must not hold up the heartbeat.
+            yield data[start : start + _SLICE_BYTES]
+    if size_in and not decoder.is_complete:
+        raise Unreadable("the compressed response was cut short")
+
+
+class _Members:
+    """A format whose body may be several compressed streams, one after another."""
+
+    def __init__(self, begin: Callable[[bytes], Any], start: bytes, error: type[Exception]) -> None:
+        self.error = error
+        self._begin, self._start = begin, start
+        self._member: Any = None
 
     @property
     def is_complete(self) -> bool:
-        return self._member.eof
+        return bool(self._member.eof)
 
     def feed(self, data: bytes, room: int) -> bytes:
-        """What `data` holds, cut at `room` bytes."""
         parts = []
         while data and room:
-            if self._member.eof:
-                if not data.startswith(_GZIP_START):
-                    break  # Some servers pad the end, and browsers let them.
-                self._member = zlib.decompressobj(_GZIP_OR_ZLIB)
-            try:
-                parts.append(self._member.decompress(data, room))
-            except zlib.error:
-                raise Unreadable("the compressed response is corrupt") from None
+            if self._member is None or (self._member.eof and data.startswith(self._start)):
+                self._member = self._begin(data)
+            elif self._member.eof:
+                break  # Some servers pad the end, and browsers let them.
+            parts.append(self._member.decompress(data, room))
             room -= len(parts[-1])
             data = self._member.unused_data
         return b"".join(parts)
 
 
-def _inflater_for(content_encoding: str) -> _Inflater | None:
-    coding = content_encoding.lower()
-    if coding in ("gzip", "x-gzip", "deflate"):
-        return _Inflater()
-    if coding in _NEVER_ASKED_FOR or "," in coding:
-        raise Unreadable(f"the response is in an encoding that was not asked for: {coding[:40]}")
-    return None  # Servers also say "none" or "utf-8" here, and mean nothing by it.
+def _zlib() -> _Decoder:
+    def begin(data: bytes) -> Any:
+        # "deflate" should have a zlib header, whose low bits are 8. Many servers leave it out.
+        has_header = data.startswith(_GZIP_START) or data[0] & 0x0F == 8
+        return zlib.decompressobj(32 + zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+
+    return _Members(begin, _GZIP_START, zlib.error)
+
+
+def _zstd() -> _Decoder:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    return _Members(lambda _: zstd.ZstdDecompressor(), _ZSTD_START, zstd.ZstdError)
+
+
+class _Brotli:
+    error: type[Exception] = brotli.error
+
+    def __init__(self) -> None:
+        self._stream = brotli.Decompressor()
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self._stream.is_finished())
+
+    def feed(self, data: bytes, room: int) -> bytes:
+        return bytes(self._stream.process(data, output_buffer_limit=room))
+
+
+_DECODERS: dict[str, Callable[[], _Decoder]] = {
+    "gzip": _zlib,
+    "x-gzip": _zlib,
+    "deflate": _zlib,
+    "br": _Brotli,
+    "zstd": _zstd,
+}
+_UNSUPPORTED = frozenset({"compress", "x-compress", "dcb", "dcz"})
+
+
+def _decoders(content_encoding: str) -> list[_Decoder]:
+    """In the order of decoding. Servers also say "none" or "utf-8" here, and mean nothing by it."""
+    names = [name.strip() for name in content_encoding.lower().split(",")]
+    known = [name for name in reversed(names) if name in _DECODERS]
+    if len(known) > _MAX_CODINGS or not _UNSUPPORTED.isdisjoint(names):
+        raise Unreadable(f"the response's encoding is not supported: {content_encoding[:40]}")
+    return [_DECODERS[name]() for name in known]
+
+
+def _too_large(max_bytes: int) -> Unreadable:
+    return Unreadable(f"the response is over the size limit of {max_bytes:,} bytes")

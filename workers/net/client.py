@@ -29,7 +29,7 @@ class _NoCookies(httpx.Cookies):
         pass
 
 
-class _Client(httpx.AsyncClient):
+class _StatelessClient(httpx.AsyncClient):
     """Calls share a client, so it must carry nothing from one to the next."""
 
     cookies = _NoCookies()  # type: ignore[override]
@@ -38,7 +38,7 @@ class _Client(httpx.AsyncClient):
 @asynccontextmanager
 async def open_client() -> AsyncIterator[httpx.AsyncClient]:
     """A client with no time-outs of its own: the runtime bounds each request's total time."""
-    async with _Client(
+    async with _StatelessClient(
         transport=Transport(), headers=_DEFAULT_HEADERS, timeout=None, trust_env=False
     ) as client:
         yield client
@@ -65,8 +65,7 @@ async def fetch(
     try:
         response = await client.send(request, stream=True)
         try:
-            # httpx has no public way to give a streamed response its content.
-            response._content = await read_body(response, max_bytes, screen)
+            content = await read_body(response, max_bytes, screen)
         finally:
             await response.aclose()
     except _BROKEN as error:
@@ -86,7 +85,10 @@ async def fetch(
         raise Failure(ErrorKind.PERMANENT, message, cause) from None
     except Unreadable as error:
         raise Failure(ErrorKind.PERMANENT, str(error), cause, cost_uncertain=True) from None
-    return response
+    response.headers.pop("content-encoding", None)  # httpx would decode the content again.
+    return httpx.Response(
+        response.status_code, headers=response.headers, content=content, request=request
+    )
 
 
 def _why_not_connected(error: Exception) -> tuple[ErrorKind, str]:

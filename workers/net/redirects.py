@@ -19,9 +19,8 @@ _MAX_STUB_DELAY_S = 5
 _INERT = re.compile(r"<(noscript|script|template|textarea)\b.*?</\1|<!--.*?-->", re.I | re.S)
 _REFRESH_TAG = re.compile(r"<meta\s[^<>]*\bhttp-equiv\s*=\s*[\"']?refresh\b[^<>]*", re.I)
 _ENTITY = re.compile(r"&#?\w+;")  # With no semicolon, `&copy=1` is a query's field.
-_REFRESH_TO = re.compile(
-    r"\scontent\s*=\s*[\"']?\s*(\d{1,9})[\d.]*+\s*+[;,]\s*+(?:url\s*=\s*)?+[\"']?([^\"'\s]+)", re.I
-)
+_CONTENT = re.compile(r"\scontent\s*=\s*[\"']?", re.I)
+_REFRESH_TO = re.compile(r"\s*(\d{1,9})[\d.]*+\s*+[;,]\s*+(?:url\s*=\s*)?+[\"']?([^\"'\s]+)", re.I)
 
 
 async def follow(
@@ -95,8 +94,14 @@ def _onward(response: httpx.Response) -> str | None:
             raise _fault("the site redirected to an invalid URL") from None
     if response.is_redirect:
         raise _fault(f"the site answered HTTP {response.status_code} and named no page to go to")
-    is_html = "html" in response.headers.get("content-type", "").lower()
-    if response.is_success and is_html and len(response.content) <= _MAX_STUB_BYTES:
+    if not response.is_success:
+        return None
+    is_stub = len(response.content) <= _MAX_STUB_BYTES
+    if (refresh := response.headers.get("refresh")) and (
+        onward := _forwards_to(refresh, str(response.url), _MAX_STUB_DELAY_S if is_stub else 0)
+    ):
+        return onward
+    if is_stub and "html" in response.headers.get("content-type", "").lower():
         return refresh_target(response.content.decode(errors="replace"), str(response.url))
     return None
 
@@ -105,8 +110,14 @@ def refresh_target(html: str, url: str) -> str | None:
     """Where a `<meta http-equiv=refresh>` forwards to, if that is another web page."""
     if not _REFRESH_TAG.search(html) or not (tag := _REFRESH_TAG.search(_INERT.sub("", html))):
         return None
-    refresh = _REFRESH_TO.search(_ENTITY.sub(lambda entity: unescape(entity[0]), tag[0]))
-    if not refresh or int(refresh[1]) > _MAX_STUB_DELAY_S:
+    _, *content = _CONTENT.split(_ENTITY.sub(lambda entity: unescape(entity[0]), tag[0]), 1)
+    return _forwards_to(content[0], url, _MAX_STUB_DELAY_S) if content else None
+
+
+def _forwards_to(value: str, url: str, max_delay_s: int) -> str | None:
+    """The other web page that a `Refresh` value names, if it goes there soon enough."""
+    refresh = _REFRESH_TO.match(value)
+    if not refresh or int(refresh[1]) > max_delay_s:
         return None
     try:
         onward = urljoin(url, refresh[2])

@@ -31,7 +31,7 @@ _MAX_IDLE_CONNECTIONS = 128
 _Connection = httpcore2.AsyncConnectionInterface
 
 
-class _Route(NamedTuple):
+class _ConnectionKey(NamedTuple):
     """Requests may share a connection only if all of this is equal."""
 
     scheme: str
@@ -48,13 +48,13 @@ class Transport(httpx.AsyncBaseTransport):
 
     def __init__(self) -> None:
         self._proxy_settings = getproxies()
-        self._idle: list[tuple[_Route, _Connection]] = []  # longest idle first
+        self._idle: list[tuple[_ConnectionKey, _Connection]] = []  # longest idle first
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
         if url.scheme not in ("http", "https"):
             raise httpcore2.UnsupportedProtocol
-        route = _Route(url.scheme, url.raw_host, url.port, request.extensions.get("policy"))
+        route = _ConnectionKey(url.scheme, url.raw_host, url.port, request.extensions.get("policy"))
         place = httpcore2.URL(
             scheme=url.scheme, host=route.host, port=url.port, target=url.raw_path
         )
@@ -73,7 +73,7 @@ class Transport(httpx.AsyncBaseTransport):
             raise
 
     async def _send(
-        self, request: httpcore2.Request, route: _Route, connection: _Connection
+        self, request: httpcore2.Request, route: _ConnectionKey, connection: _Connection
     ) -> httpx.Response:
         response = await connection.handle_async_request(request)
         body = _Body(response, partial(self._keep, route, connection))
@@ -83,13 +83,13 @@ class Transport(httpx.AsyncBaseTransport):
         while self._idle:
             await self._idle.pop()[1].aclose()
 
-    def _take(self, route: _Route) -> _Connection | None:
+    def _take(self, route: _ConnectionKey) -> _Connection | None:
         for index in reversed(range(len(self._idle))):
             if self._idle[index][0] == route:
                 return None if self._idle[index][1].has_expired() else self._idle.pop(index)[1]
         return None
 
-    async def _keep(self, route: _Route, connection: _Connection) -> None:
+    async def _keep(self, route: _ConnectionKey, connection: _Connection) -> None:
         idle = self._idle
         if connection.is_available():
             idle.append((route, connection))

@@ -12,7 +12,7 @@ from workers.page.formats import preformatted
 from workers.page.limits import unreadable
 from workers.page.links import Links
 from workers.page.media import Resource
-from workers.page.verdict import SHORT_PAGE, Sight, judge
+from workers.page.verdict import SHORT_PAGE, PageSignals, judge
 from workers.page.walk import read_blocks
 from workers.page.webpage import read_html, written
 
@@ -46,7 +46,7 @@ def from_markdown(
     body = markdown[front.end() :] if front else markdown
     named = (front and _TITLE.search(front[1])) or _HEADING.match(body)
     title = one_line(title or (named[1] if named else ""))[:500]
-    judge(_sight(body, title), status, can_render=False)
+    judge(_signals(body, title), status, can_render=False)
     _require_text(markdown)
     page = Page(url=url, title=title, markdown=markdown if "markdown" in formats else None)
     if set(formats) <= {"markdown"}:
@@ -62,8 +62,9 @@ def from_markdown(
 
 def from_text(resource: Resource) -> Page:
     text = _clean(resource.text)
-    if resource.status >= 400:  # A text file may say anything, so only its status counts.
-        judge(_sight(text, ""), resource.status, can_render=False)
+    # A text file may say anything, so only its status counts.
+    if resource.status >= 400 or not text.strip():
+        judge(_signals(text, ""), resource.status, can_render=False)
     _require_text(text)
     return verbatim(text, resource, preformatted(text, "") if "html" in resource.formats else None)
 
@@ -89,10 +90,10 @@ def _require_text(text: str) -> None:
         raise unreadable("the page has no text")
 
 
-def _sight(markdown: str, title: str) -> Sight:
+def _signals(markdown: str, title: str) -> PageSignals:
     if len(markdown) > 4 * SHORT_PAGE:
-        return Sight(title, [], len(markdown))
+        return PageSignals(title, [], len(markdown))
     pieces = _LINK.sub("", markdown).split("```")
     lines = [line.strip("#*_=- \t") for prose in pieces[::2] for line in prose.split("\n")]
     lines = [line for line in lines if line]
-    return Sight(title, lines, sum(map(len, lines + pieces[1::2])))
+    return PageSignals(title, lines, sum(map(len, lines + pieces[1::2])))

@@ -1,6 +1,6 @@
 """Tells a real page from a bot wall, an error page or a shell that waits for JavaScript.
 
-Stand-ins are short and open with their message. A page that merely mentions one is longer, or
+Such pages are short and open with their message. A page that merely mentions one is longer, or
 has the words inside a sentence or a code sample, so patterns must match from a line's start.
 """
 
@@ -38,6 +38,7 @@ _WALL_LINE = re.compile(
 WALL_MARKUP = re.compile(
     r"_cf_chl_opt|captcha-delivery\.com|px-captcha|_Incapsula_Resource\?(?:CWUDNSAI|SWUDNSAI)"
     r"|anubis_challenge|gokuProps|/\.well-known/sgcaptcha|sucuri_cloudproxy_js"
+    r"|AwsWafIntegration\.checkForceRefresh|/_fs-ch-(?![\w-]*/challenge\.js)"
 )
 _GONE = re.compile(
     r"(?:(?:oops|sorry)\W+)?(?:(?:error )?404(?: error)?\W*)?"
@@ -60,7 +61,7 @@ _PLACEHOLDER = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Sight:
+class PageSignals:
     """What a visitor is shown."""
 
     title: str
@@ -70,33 +71,37 @@ class Sight:
     has_challenge: bool = False  # a bot-protection vendor's script or frame
     has_scripts: bool = False
     has_empty_app: bool = False  # a framework's mount point with nothing in it
+    has_cookie_notice: bool = False  # beside an empty app; its text is not counted
+    has_script_redirect: bool = False
 
 
-def judge(sight: Sight, status: int, *, can_render: bool) -> None:
-    """Raise the failure that a stand-in for the page amounts to. A real page passes."""
-    if _is_wall(sight, status):
+def judge(page: PageSignals, status: int, *, can_render: bool) -> None:
+    """Raise a Failure if this is a wall, an error page or a shell."""
+    if _is_wall(page, status):
         raise unreadable(f"blocked by the site's bot wall (HTTP {status})")
     judge_status(status)
-    if sight.size >= SHORT_PAGE:
+    if page.size >= SHORT_PAGE:
         return
-    placeholders = [line for line in sight.lines if is_placeholder(line)]
-    said = sight.size - sum(map(len, placeholders))
-    is_blank = said == 0 and sight.link_size < _TINY_PAGE // 5
-    only_waits = bool(placeholders) and said <= len(sight.title) * (sight.title in sight.lines)
+    placeholders = [line for line in page.lines if is_placeholder(line)]
+    said = page.size - sum(map(len, placeholders))
+    is_blank = said == 0 and page.link_size < _TINY_PAGE // 5
+    only_waits = bool(placeholders) and said <= len(page.title) * (page.title in page.lines)
     is_shell = only_waits or (
-        sight.has_scripts
+        page.has_scripts
         and (
             is_blank
-            or (sight.has_empty_app and said < _TINY_PAGE)
+            or (page.has_empty_app and said < _TINY_PAGE)
             or (bool(placeholders) and said < _TINY_PAGE // 3)
         )
     )
-    if can_render and is_shell:
+    if can_render and (is_shell or (page.has_script_redirect and said < _TINY_PAGE)):
         message = "page likely requires JS: its HTML holds no content until scripts run"
         raise Failure(ErrorKind.PERMANENT, message, Cause.NEEDS_JS)
     if only_waits:
         raise unreadable("the page shows only a placeholder")
-    if sight.size < _TINY_PAGE and _is_titled(sight, _GONE) and _says_gone(sight.lines):
+    if is_blank and page.has_cookie_notice:
+        raise unreadable("the page shows only a cookie notice")
+    if page.size < _TINY_PAGE and _is_titled(page, _GONE) and _says_gone(page.lines):
         message = f"the page is gone: it says it was not found (HTTP {status})"
         raise Failure(ErrorKind.FATAL, message, Cause.TARGET)
 
@@ -114,21 +119,23 @@ def is_placeholder(line: str) -> bool:
     return len(line) < 200 and _PLACEHOLDER.match(line) is not None
 
 
-def _is_wall(sight: Sight, status: int) -> bool:
-    if sight.size >= SHORT_PAGE:
+def _is_wall(page: PageSignals, status: int) -> bool:
+    if page.size >= SHORT_PAGE:
         return False
-    pleas = [line for line in sight.lines if _WALL_LINE.match(line)]
-    signs = _is_titled(sight, _WALL_TITLE) + bool(pleas) + sight.has_challenge
+    if status == 202 and not page.size + page.link_size:  # AWS WAF's challenge
+        return True
+    demands = [line for line in page.lines if _WALL_LINE.match(line)]
+    signs = _is_titled(page, _WALL_TITLE) + bool(demands) + page.has_challenge
     if signs == 0:
         return False
     if signs > 1 or (status >= 400 and status not in (404, 410)):
         return True
-    rest = [line for line in sight.lines if line not in pleas and not _WALL_TITLE.fullmatch(line)]
+    rest = [line for line in page.lines if line not in demands and not _WALL_TITLE.fullmatch(line)]
     return status < 400 and sum(map(len, rest)) < _TINY_PAGE // 3
 
 
-def _is_titled(sight: Sight, pattern: re.Pattern[str]) -> bool:
-    names = [*_TITLE_PARTS.split(sight.title), *sight.lines[:1]]
+def _is_titled(page: PageSignals, pattern: re.Pattern[str]) -> bool:
+    names = [*_TITLE_PARTS.split(page.title), *page.lines[:1]]
     return any(len(name) < 100 and pattern.fullmatch(name) for name in names)
 
 

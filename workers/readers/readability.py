@@ -9,8 +9,10 @@ from protocol.messages import Request
 from protocol.params import ExtractParams
 from protocol.results import Page
 from workers.adapter.dates import wait_of
+from workers.net.body import partial_content_warnings
 from workers.net.client import USER_AGENT, open_client
 from workers.net.redirects import follow
+from workers.net.sign_in import unless_sign_in
 from workers.page.media import Resource, binary_format_of
 from workers.parsers import ParserPool
 from workers.runtime import run, serve
@@ -31,18 +33,18 @@ async def extract(client: httpx.AsyncClient, parsers: ParserPool, request: Reque
     response = await get(_WANT_HTML if wants_html else _WANT_MARKDOWN)
     if not wants_html and _lacks_only_markdown(response):
         response = await get(_WANT_HTML)
+    body, headers, url = response.content, response.headers, str(response.url)
+    status, content_type = response.status_code, headers.get("content-type", "")
+    reading = parsers.read_document(
+        body, content_type, url, params.formats, status=status, scope=params.scope
+    )
     try:
-        return await parsers.read_document(
-            response.content,
-            response.headers.get("content-type", ""),
-            str(response.url),
-            params.formats,
-            status=response.status_code,
-            scope=params.scope,
-        )
+        page = await unless_sign_in(reading, params.url, url, body)
     except Failure as failure:
-        failure.retry_after_s = wait_of(response.headers.get("retry-after", ""))
+        failure.retry_after_s = wait_of(headers.get("retry-after", ""))
         raise
+    page.warnings += partial_content_warnings(status, headers.get("content-range"))
+    return page
 
 
 def _refuse_other_types(response: httpx.Response, start: bytes) -> None:

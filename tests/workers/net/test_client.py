@@ -2,9 +2,11 @@ import asyncio
 import gzip
 import itertools
 import socket
+import sys
 import tracemalloc
 import zlib
 
+import brotli
 import httpx
 import pytest
 
@@ -13,6 +15,11 @@ from tests.support.site import Raw, Response, redirect
 from tests.workers.net.calls import failure_of, get, until
 from workers.net import stream
 from workers.net.client import fetch, open_client
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 LIMIT = 1_000_000
 
@@ -157,7 +164,12 @@ async def test_compressed_bodies_are_decoded(site, response):
     [
         (compressed(gzip.compress(b"hello" * 99)[:-12]), "cut short"),
         (compressed(b"not gzip"), "corrupt"),
-        (compressed(b"\x0b\x02", "br"), "not asked for: br"),
+        (compressed(brotli.compress(b"hello" * 99)[:-2], "br"), "cut short"),
+        (compressed(zstd.compress(b"hello" * 99)[:-2], "zstd"), "cut short"),
+        (compressed(b"not brotli", "br"), "corrupt"),
+        (compressed(b"not zstd", "zstd"), "corrupt"),
+        (compressed(b"\x1f\x9d", "compress"), "not supported: compress"),
+        (compressed(b"", "gzip, gzip, gzip"), "not supported"),
     ],
 )
 async def test_a_body_that_cannot_be_decoded_is_an_error(site, response, reason):
@@ -166,8 +178,32 @@ async def test_a_body_that_cannot_be_decoded_is_an_error(site, response, reason)
     assert reason in (await failure_of(get(site.url()))).message
 
 
-@pytest.mark.parametrize("pack", [Response, lambda body: compressed(gzip.compress(body))])
-async def test_the_size_limit_is_exact(site, pack):
+CODINGS = {
+    "identity": bytes,
+    "gzip": gzip.compress,
+    "deflate": lambda body: zlib.compress(body, wbits=-15),
+    "Deflate": zlib.compress,
+    "br": lambda body: brotli.compress(body, quality=1),
+    "zstd": lambda body: zstd.compress(body[:9]) + zstd.compress(body[9:]),
+    "identity, gzip": gzip.compress,
+    "gzip,br": lambda body: brotli.compress(gzip.compress(body), quality=1),
+}
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+async def test_an_encoding_that_was_not_asked_for_is_decoded_however_it_is_split(site, coding):
+    body = b" ".join(b"%d" % n for n in range(40_000))
+    packed = CODINGS[coding](body)
+    site.routes["/"] = compressed(iter([packed[:1], packed[1:50], packed[50:]]), coding)
+
+    assert (await get(site.url())).content == body
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+async def test_the_size_limit_is_exact(site, coding):
+    def pack(body):
+        return compressed(CODINGS[coding](body), coding)
+
     site.routes = {"/fits": pack(bytes(LIMIT)), "/over": pack(bytes(LIMIT + 1))}
 
     assert len((await get(site.url("/fits"), max_bytes=LIMIT)).content) == LIMIT
@@ -181,8 +217,10 @@ async def test_the_size_limit_is_exact(site, pack):
         lambda: Response(itertools.repeat(bytes(65536))),
         lambda: compressed(itertools.repeat(gzip.compress(bytes(20_000_000)))),
         lambda: compressed(itertools.repeat(gzip.compress(b"") * 100)),
+        lambda: compressed(brotli.compress(bytes(50_000_000), quality=1), "br"),
+        lambda: compressed(zstd.compress(bytes(50_000_000)), "zstd"),
     ],
-    ids=["plain", "bomb", "empty members"],
+    ids=["plain", "bomb", "empty members", "brotli bomb", "zstd bomb"],
 )
 async def test_an_endless_body_is_stopped_with_flat_memory(site, endless):
     site.routes["/endless"] = endless()

@@ -81,6 +81,24 @@ async def test_a_location_may_hold_raw_utf8_and_spaces(site):
     assert (await visit(site.url())).url == site.url("/caf%C3%A9%20au%20lait")
 
 
+@pytest.mark.parametrize(
+    ("refresh", "body", "path"),
+    [
+        ("0; url=/", "", "/"),
+        ("3;URL='/'", "Moved.", "/"),
+        ("0;/", "Moved. " * 2000, "/"),
+        ("3; url=/", "An article. " * 2000, "/old"),
+        ("600; url=/", "Signed in.", "/old"),
+        ("1", "Scores.", "/old"),
+    ],
+    ids=range(6),
+)
+async def test_a_prompt_refresh_header_is_followed(site, refresh, body, path):
+    site.routes["/old"] = Response(body, headers={"Refresh": refresh})
+
+    assert (await visit(site.url("/old"))).url == site.url(path)
+
+
 async def test_a_forwarding_stub_is_followed_under_the_policy(site):
     site.routes["/stub"] = Response('<meta http-equiv="refresh" content="0; url=/">')
     site.routes["/out"] = Response('<meta http-equiv=refresh content="0;url=http://127.0.0.2/">')

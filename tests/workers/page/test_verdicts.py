@@ -18,7 +18,9 @@ WALLS = [
     "<script src='https://ct.captcha-delivery.com/c.js'></script>",
     "<title>Access Denied</title><h1>Access Denied</h1>You don't have permission to access "
     '"http://example.org/" on this server.',
+    f"<title>Client Challenge</title><p>{PROSE}</p><script src=/_fs-ch-1a2B/script.js></script>",
 ]
+NOTICE = f"<p>We use cookies to count visits. {PROSE * 2}</p><button>Accept</button>"
 SHELLS = [
     f"<title>App</title><div id=root></div>{SCRIPT}",
     f"<noscript>You need to enable JavaScript to run this app.</noscript><div id=x></div>{SCRIPT}",
@@ -26,9 +28,20 @@ SHELLS = [
     f"<h1>Dashboard</h1><div id=root></div>{SCRIPT}",
     f"<nav><a href=/>Home</a></nav><main></main><footer>© Shop, all rights.</footer>{SCRIPT}",
     f"<p>正在加载…</p>{SCRIPT}",
+    f"<div id=root></div><div>{NOTICE}</div>{SCRIPT}",
+    f"<shop-front></shop-front><div id=consent><h2>Hi</h2><p>{PROSE * 12}</p></div>{SCRIPT}",
+    f"<h1>Ferries</h1><h2>Book a crossing</h2><div id=booking> </div>{SCRIPT}",
+    f"<div id=root></div><script src=/_fs-ch-1a2B/challenge.js></script>{SCRIPT}",
+    "<p>This page has moved. <a href=/new>Go on</a></p><script>location.href = '/new'</script>",
+    "<p>See you there.</p><script>setTimeout(() => location.replace('/new'), 900)</script>",
+    "<body onload=\"window.location='/new'\"><p>We have a new home.</p>",
     "<p>Loading</p>",
 ]
 MENTIONS = [
+    f"<h1>Cookies</h1>{NOTICE}{SCRIPT}",
+    f"<main><h1>Cookies</h1>{NOTICE}</main><div id=modal></div>{SCRIPT}",
+    f"<p>All systems normal.</p><div id=modal></div><div class=cookies>{NOTICE}</div>{SCRIPT}",
+    "<p>No ferries today.</p><script>function back() { location.href = '/' }</script>",
     f"<title>Why you see 'Just a moment...'</title><p>The page asks you to verify you are human."
     f"</p><p>{PROSE}</p>",
     f"<title>Just a moment</title><h1>Just a moment</h1><p>{PROSE}</p>",
@@ -84,6 +97,18 @@ def test_the_status_decides_whatever_the_body(body, status, kind):
 
     assert (error.kind, error.cause) == (kind, Cause.TARGET)
     assert str(status) in error.message
+
+
+@pytest.mark.parametrize("content_type", ["text/html", "text/plain", ""])
+def test_an_empty_202_is_a_bot_wall(content_type):
+    assert "bot wall" in failure("", content_type, status=202).message
+    assert read("Your order is queued.", content_type, status=202).text
+
+
+def test_a_cookie_notice_is_no_answer_even_after_rendering():
+    error = failure(f"<div id=root></div><div>{NOTICE}</div>{SCRIPT}", rendered=True)
+
+    assert "only a cookie notice" in error.message
 
 
 def test_a_not_found_page_served_as_200_is_gone():

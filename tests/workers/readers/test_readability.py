@@ -270,3 +270,20 @@ async def test_a_frozen_parser_does_not_outlive_a_killed_kernel(site):
         kernels()[0].kill()
 
         await eventually(lambda: not any(map(is_alive, descendants)))
+
+
+async def test_a_response_that_is_not_the_whole_page_says_so(site):
+    html = article_html()
+    whole = {"Content-Range": f"bytes 0-{len(html) - 1}/{len(html)}"}
+    site.routes |= {
+        "/part": Response(html[:600], status=206, headers={"Content-Range": "bytes 0-599/900"}),
+        "/whole": Response(html, status=206, headers=whole),
+        "/report": redirect("/login?next=/report&state=secret"),
+        "/login": Response("<h1>Welcome</h1><form><input type=password></form>"),
+    }
+    async with frugal({"workers": {"playwright": {"enabled": False}}}) as reader:
+        assert "only part of the page" in (await reader.read(site.url("/part")))["warnings"][0]
+        assert not (await reader.read(site.url("/whole"))).get("warnings")
+        error = (await reader.refusal(site.url("/report")))["error"]
+
+    assert "needs a sign-in" in error and "secret" not in error
