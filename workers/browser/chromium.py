@@ -42,35 +42,35 @@ class Chromium:
         self._spares: deque[asyncio.Task[Tab]] = deque()
         self._open: set[Tab] = set()
         self._in_use = asyncio.Event()
-        self._chores: set[asyncio.Task[Any]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._driver: Playwright | None = None
         self._processes: list[psutil.Process] = []
         self._started = asyncio.Event()
         self._is_ending = False
-        self._life = asyncio.create_task(self._live(executable))
-        self._life.add_done_callback(lambda life: life.cancelled() or life.exception())
+        self._run_task = asyncio.create_task(self._run(executable))
+        self._run_task.add_done_callback(lambda task: task.cancelled() or task.exception())
 
     @property
     def is_gone(self) -> bool:
-        return self._life.done()
+        return self._run_task.done()
 
     async def end(self) -> None:
-        self._begin_to_end()
-        await asyncio.wait([self._life])
+        self._start_shutdown()
+        await asyncio.wait([self._run_task])
 
     async def while_alive(self, work: Coroutine[Any, Any, T]) -> T:
         """Do `work`, or raise why the browser ended: Playwright's calls would wait for ever."""
         task = asyncio.create_task(work)
         try:
-            await asyncio.wait([task, self._life], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([task, self._run_task], return_when=asyncio.FIRST_COMPLETED)
             if task.done() and not task.cancelled():
                 return task.result()
             await self.end()  # Only the browser's end cancels the tab that work was waiting for.
-            raise (not self._life.cancelled() and self._life.exception()) or BrowserLost()
+            raise (not self._run_task.cancelled() and self._run_task.exception()) or BrowserLost()
         finally:
             task.cancel()
 
-    async def answers(self) -> bool:
+    async def is_responsive(self) -> bool:
         try:
             await self._renderer_ids()
         except BrowserLost:
@@ -90,12 +90,12 @@ class Chromium:
             if not tab.has_crashed:
                 self._open.add(tab)
                 return tab
-            self._chore(tab.close())
+            self._spawn(tab.close())
 
-    def give_back(self, tab: Tab) -> None:
+    def release_tab(self, tab: Tab) -> None:
         """No tab serves twice. Its successor is made now, when that slows no page down."""
-        tab.proxy.shut()
-        self._chore(self._replace(tab))
+        tab.proxy.disconnect()
+        self._spawn(self._replace(tab))
 
     async def _replace(self, tab: Tab) -> None:
         await asyncio.sleep(_REPLY_SENT_S)
@@ -107,30 +107,30 @@ class Chromium:
             self._open.discard(tab)
 
     def _prepare(self) -> asyncio.Task[Tab]:
-        return self._chore(Tab.open(self._browser, GuardProxy(self._proxy_settings)))
+        return self._spawn(Tab.open(self._browser, GuardProxy(self._proxy_settings)))
 
-    def _chore(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return task
 
-    async def _live(self, executable: Path) -> None:
+    async def _run(self, executable: Path) -> None:
         folder = Path(tempfile.mkdtemp(prefix="chromium-"))
-        dead_end = GuardProxy({})  # It never gets a policy.
+        refusing_proxy = GuardProxy({})  # It never gets a policy.
         try:
             async with asyncio.timeout(_START_WITHIN_S):
                 self._driver = await async_playwright().start()
                 self._browser = await launch(
-                    self._driver, executable, folder, await dead_end.start()
+                    self._driver, executable, folder, await refusing_proxy.start()
                 )
                 self._session = await self._browser.new_browser_cdp_session()
                 # Images and fonts have switches. Here, this covers frames in every process.
                 self._session.on("Fetch.requestPaused", self._refuse)
                 await self._session.send("Fetch.enable", {"patterns": [{"resourceType": "Media"}]})
             self._processes = _driver_and_browser()
-            self._browser.on("disconnected", self._begin_to_end)
+            self._browser.on("disconnected", self._start_shutdown)
             self._started.set()
             await self._watch()
         except TimeoutError:
@@ -138,7 +138,7 @@ class Chromium:
         finally:
             self._is_ending = True
             self._kill()
-            dead_end.close()
+            refusing_proxy.close()
             if self._driver:
                 with suppress(Exception):
                     await asyncio.wait_for(self._driver.stop(), _REAPED_WITHIN_S)
@@ -146,18 +146,18 @@ class Chromium:
 
     def _refuse(self, event: dict[str, Any]) -> None:
         refusal = {"requestId": event["requestId"], "errorReason": "BlockedByClient"}
-        self._chore(self._session.send("Fetch.failRequest", refusal))
+        self._spawn(self._session.send("Fetch.failRequest", refusal))
 
-    def _begin_to_end(self, *_: object) -> None:
+    def _start_shutdown(self, *_: object) -> None:
         if not self._is_ending:
             self._is_ending = True
-            self._life.cancel()
+            self._run_task.cancel()
 
     async def _watch(self) -> None:
         while True:
             await self._in_use.wait()
             await asyncio.sleep(_CHECK_EVERY_S)
-            if not self._open and not self._chores:
+            if not self._open and not self._tasks:
                 self._in_use.clear()
                 continue
             for process_id in await self._renderer_ids():
@@ -181,8 +181,8 @@ class Chromium:
         for spare in self._spares:
             if spare.done() and not spare.cancelled() and not spare.exception():
                 spare.result().proxy.close()
-        for chore in self._chores:
-            chore.cancel()
+        for task in self._tasks:
+            task.cancel()
 
 
 def _driver_and_browser() -> list[psutil.Process]:

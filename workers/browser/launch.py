@@ -53,7 +53,8 @@ _SWITCHES = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # the headless shell's spelling
     "--disable-domain-reliability",
-    "--blink-settings=imagesEnabled=false,lazyLoadEnabled=false",
+    # With no minimum font size, text that a page shrinks to nothing is measured as such.
+    "--blink-settings=imagesEnabled=false,lazyLoadEnabled=false,minimumLogicalFontSize=0",
     "--disable-remote-fonts",
     "--disable-gpu",
     "--deny-permission-prompts",

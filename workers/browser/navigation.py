@@ -1,6 +1,6 @@
 """Follows a tab from one document to the next, and takes over those that are not web pages.
 
-Chromium would show a PDF in a viewer, dress JSON up and save the rest to disk. So each response
+Chromium would show a PDF in a viewer, reformat JSON and save the rest to disk. So each response
 for the tab is held at its headers, and a file's bytes go to the page pipeline instead.
 """
 
@@ -14,12 +14,13 @@ from playwright.async_api import CDPSession, Error, Page, Request
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.url_policy import MAX_REDIRECTS, parse_url
 from workers.browser.proxy import GuardProxy, too_much_data
+from workers.net.body import partial_content_warnings
 from workers.net.client import MAX_BODY_BYTES
 from workers.page.media import HTML_TYPES, is_readable_type
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HELD = [{"resourceType": "Document", "requestStage": "Response"}]
-_PASSING_FAULTS = ("CONNECTION", "EMPTY_RESPONSE", "TIMED_OUT", "NETWORK_CHANGED", "HTTP2")
+_TRANSIENT_FAULTS = ("CONNECTION", "EMPTY_RESPONSE", "TIMED_OUT", "NETWORK_CHANGED", "HTTP2")
 _READ_BYTES = 512 * 1024
 
 
@@ -37,11 +38,12 @@ class Navigation:
         self.outcome: asyncio.Future[Document | Failure]
         self.outcome = asyncio.get_running_loop().create_future()
         self.status = 0  # of the latest web page
-        self.refresh = ""  # its Refresh header
+        self.refresh: str | None = None  # its Refresh header
+        self.warnings: list[str] = []  # about its response
         self.pages = 0
-        self.is_under_way = False
+        self.is_navigating = False
         self.was_cut_short = False
-        self.embedded_pdf = ""
+        self.embedded_pdf: str | None = None
         self._page, self._session, self._frame_id, self._proxy = page, session, frame_id, proxy
         self._hops = 0
         self._latest_status = 0
@@ -78,7 +80,7 @@ class Navigation:
 
     def _on_request(self, request: Request) -> None:
         if self._is_ours(request) and request.url.startswith("http"):
-            self._latest, self.is_under_way = request, True
+            self._latest, self.is_navigating = request, True
             self._hops += 1
             if self._hops > MAX_REDIRECTS + 1:
                 self.fail(f"the page redirects more than the limit of {MAX_REDIRECTS} times")
@@ -88,11 +90,11 @@ class Navigation:
             return
         error = request.failure or ""
         if "ERR_ABORTED" not in error:  # An abandoned navigation leaves the page in place.
-            if self.is_under_way or "RESPONSE_CODE" in error:
+            if self.is_navigating or "RESPONSE_CODE" in error:
                 self._failed_to_load(request.url, error)
             else:
                 self.was_cut_short = True
-        self.is_under_way = False
+        self.is_navigating = False
 
     def _failed_to_load(self, url: str, error: str) -> None:
         try:
@@ -100,7 +102,11 @@ class Navigation:
         except Failure as refusal:
             return self._end(refusal)
         error = error.removeprefix("net::")
-        if failure := too_much_data() if self._proxy.is_spent else self._proxy.failures.get(target):
+        if (
+            failure := too_much_data()
+            if self._proxy.is_over_limit
+            else self._proxy.failures.get(target)
+        ):
             return self._end(failure)
         if error == "ERR_HTTP_RESPONSE_CODE_FAILURE":  # an error status with no body
             return self._end(Document(b"", "text/html", url, self._latest_status))
@@ -113,8 +119,8 @@ class Navigation:
                 ". If your network has its own certificate authority, add it to the system's "
                 "store or set SSL_CERT_FILE to its PEM file"
             )
-        passing = any(fault in error for fault in _PASSING_FAULTS)
-        kind = ErrorKind.TRANSIENT if passing else ErrorKind.PERMANENT
+        is_transient = any(fault in error for fault in _TRANSIENT_FAULTS)
+        kind = ErrorKind.TRANSIENT if is_transient else ErrorKind.PERMANENT
         return self.fail(f"cannot load {target}: {error}", kind)
 
     def _on_held(self, event: dict[str, Any]) -> None:
@@ -147,23 +153,24 @@ class Navigation:
         if status == 401 and not (parse_url(url).has_credentials and self._hops == 1):
             self._end(Document(b"", "text/html", url, status))  # Chromium would ask who we are.
             return False
+        warnings = partial_content_warnings(status, headers.get("content-range"))
         if is_page:
-            self._arrive(status, headers)
+            self._arrive(status, headers, warnings)
             return True
         if self.pages and (status >= 204 or not is_readable_type(label)):
             return False  # "Your download will start shortly": the page is what there is to read.
         body = await self._body(event["requestId"], url, headers)
         if not label and body.lstrip().startswith(b"<"):
-            self._arrive(status, headers)
+            self._arrive(status, headers, warnings)
             await self._show_as_page(event, body)
         else:
-            self._end(Document(body, content_type, url, status))
+            self._end(Document(body, content_type, url, status, (*warnings,)))
         return False
 
-    def _arrive(self, status: int, headers: dict[str, str]) -> None:
-        self.status, self.refresh = status, headers.get("refresh", "")
+    def _arrive(self, status: int, headers: dict[str, str], warnings: list[str]) -> None:
+        self.status, self.refresh, self.warnings = status, headers.get("refresh"), warnings
         self.pages += 1
-        self.is_under_way = self.was_cut_short = False
+        self.is_navigating = self.was_cut_short = False
 
     async def _body(self, request_id: str, url: str, headers: dict[str, str]) -> bytes:
         stream = await self._session.send(

@@ -36,7 +36,7 @@ class GuardProxy:
         self._connections: set[asyncio.Task[None]] = set()
 
     @property
-    def is_spent(self) -> bool:
+    def is_over_limit(self) -> bool:
         return self._received_bytes > MAX_RECEIVED_BYTES
 
     async def start(self) -> dict[str, str]:
@@ -46,14 +46,14 @@ class GuardProxy:
         # Unless told otherwise, Chromium dials loopback and link-local addresses itself.
         return {"server": f"socks5://127.0.0.1:{port}", "bypass": "<-loopback>"}
 
-    def shut(self) -> None:
+    def disconnect(self) -> None:
         """Cut the tab off, but keep the port, which must not pass to another tab while it lives."""
         self.policy = None
         for connection in self._connections:
             connection.cancel()
 
     def close(self) -> None:
-        self.shut()
+        self.disconnect()
         if self._server:
             self._server.close()
 
@@ -69,7 +69,7 @@ class GuardProxy:
             # Granted at once: the first bytes show which of the operator's proxies applies.
             writer.write(_GRANTED)
             opening = await reader.read(_CHUNK_BYTES)
-            if not opening or not self.policy or self.is_spent:
+            if not opening or not self.policy or self.is_over_limit:
                 return
             try:
                 site = await connect(target, self.policy, opening, self._proxy_settings)
@@ -97,7 +97,7 @@ class GuardProxy:
         with suppress(OSError):
             while (data := await source.read(_CHUNK_BYTES)) and not sink.is_closing():
                 self._received_bytes += len(data) * counted
-                if self.is_spent:
+                if self.is_over_limit:
                     return
                 sink.write(data)
                 await sink.drain()

@@ -10,12 +10,13 @@ from protocol.params import BrowseParams
 from protocol.results import Page
 from workers.browser.chromium import BrowserLost, Chromium
 from workers.browser.find import find_browser, install_hint
+from workers.browser.loading import PageLoader
 from workers.browser.navigation import Document
-from workers.browser.reading import Reading
+from workers.net.sign_in import unless_sign_in
 from workers.page.limits import unreadable
 from workers.parsers import ParserPool
 
-_KEPT_FOR_READING_S = 3.0  # of the time-out, or a third of a short one
+_RESERVED_FOR_PARSING_S = 3.0  # of the time-out, or a third of a short one
 
 
 class Renderer:
@@ -34,8 +35,8 @@ class Renderer:
             raise declined('this worker renders pages: its capability must be "browse"')
         request.policy.check_url(params.url)
         allowed_s = request.timeout_ms / 1000
-        wait_until = monotonic() + allowed_s - min(_KEPT_FOR_READING_S, allowed_s / 3)
-        # A browser may have been lost long before this call, which then deserves a new one.
+        wait_until = monotonic() + allowed_s - min(_RESERVED_FOR_PARSING_S, allowed_s / 3)
+        # A browser may have been lost long before this call, which then gets a new one.
         for _ in range(2):
             chromium = self._running()
             try:
@@ -61,33 +62,34 @@ class Renderer:
             tab = await chromium.take_tab()
             tab.proxy.policy = request.policy
             try:
-                document = await Reading(tab, params, wait_until).result()
+                document = await PageLoader(tab, params, wait_until).result()
             except Error as error:
                 raise unreadable(f"the page cannot be read: {_first_line(error)}") from None
-            tab.proxy.shut()
+            tab.proxy.disconnect()
             return await self._parse(document, params)
         except Exception:
             # A dying browser looks like a failing page.
-            if tab and await chromium.answers():
+            if tab and await chromium.is_responsive():
                 raise
             await chromium.end()
             raise BrowserLost from None
         finally:
             if tab:
-                chromium.give_back(tab)
+                chromium.release_tab(tab)
 
     async def _parse(self, document: Document, params: BrowseParams) -> Page:
         body, content_type, url, status, warnings = document
+        reading = self._parsers.read_document(
+            body,
+            content_type,
+            url,
+            params.formats,
+            status=status,
+            rendered=True,
+            scope=params.scope,
+        )
         try:
-            page = await self._parsers.read_document(
-                body,
-                content_type,
-                url,
-                params.formats,
-                status=status,
-                rendered=True,
-                scope=params.scope,
-            )
+            page = await unless_sign_in(reading, params.url, url, body)
         except Failure as failure:
             # A page is often empty because of what a warning says.
             message = "; ".join((failure.message, *warnings))

@@ -1,6 +1,7 @@
 """A tab in a context of its own, which serves one call."""
 
 import asyncio
+import json
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any, Self
@@ -12,9 +13,21 @@ from workers.browser.proxy import GuardProxy
 
 MAX_REQUESTS = 3_000
 
-_TIMERS = (files(__package__) / "timers.js").read_text("utf-8")
-_SIGHT = (files(__package__) / "sight.js").read_text("utf-8")
 _MAY_BRING_CONTENT = frozenset({"stylesheet", "script", "xhr", "fetch"})
+
+
+def _source(*names: str) -> str:
+    folder = files(__package__) / "scripts"
+    return "".join((folder / f"{name}.js").read_text("utf-8") for name in names)
+
+
+_ACTIVITY = _source("activity")
+# Each function that can be called in a frame, with the code that defines it.
+_SOURCES = {
+    **dict.fromkeys(("state", "isSelector"), _source("dom", "state")),
+    **dict.fromkeys(("scrollDown", "scrollBack"), _source("dom", "scroll")),
+    "snapshot": _source("dom", "visibility", "layout", "snapshot"),
+}
 
 
 class Tab:
@@ -23,7 +36,7 @@ class Tab:
         self.proxy = proxy
         self.navigation = Navigation(page, session, frame_id, proxy)
         self.has_crashed = False
-        self.scripts_stopped = ""  # why, if they were
+        self.scripts_stopped: str | None = None  # why, if they were
         self.requests_ended = 0
         self._session = session
         self._frame_id = frame_id
@@ -46,7 +59,7 @@ class Tab:
             context = await browser.new_context(
                 proxy=settings, no_viewport=True, accept_downloads=False
             )
-            await context.add_init_script(_TIMERS)
+            await context.add_init_script(_ACTIVITY)
             page = await context.new_page()
             session = await context.new_cdp_session(page)
             frame_id = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
@@ -70,17 +83,18 @@ class Tab:
 
     def is_fetching(self, frame: Frame) -> bool:
         kinds = {request.resource_type for request in self._requests_of(frame)}
-        is_leaving = "document" in kinds if frame.parent_frame else self.navigation.is_under_way
+        is_leaving = "document" in kinds if frame.parent_frame else self.navigation.is_navigating
         return is_leaving or not kinds.isdisjoint(_MAY_BRING_CONTENT)
 
     def is_listening(self, frame: Frame) -> bool:
-        """Whether something may speak to the page at any time, or never."""
+        """Whether the page holds a channel open, on which content may come at any time."""
         streams = any(r.resource_type == "eventsource" for r in self._requests_of(frame))
         return streams or self._has_socket or bool(self.page.workers)
 
-    async def run(self, frame: Frame, call: str) -> Any:
-        """Call a function of `sight.js`. Raises Error if the frame navigates meanwhile."""
-        expression = f"{_SIGHT}.{call}"
+    async def run(self, frame: Frame, function: str, *arguments: object) -> Any:
+        """Call a function of `scripts/`. Raises Error if the frame navigates meanwhile."""
+        call = f"{function}(...{json.dumps(arguments)})"
+        expression = f"(() => {{{_SOURCES[function]}return {call}}})()"
         if frame.parent_frame:  # It may be in another process, which our session cannot reach.
             return await frame.evaluate(expression)
         # In a world of our own, what the page has done to the builtins does not matter.

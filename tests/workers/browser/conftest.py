@@ -1,8 +1,9 @@
 import pytest
 
+from protocol.url_policy import DomainPolicy
 from tests.support.frugal import mcp_client
 from tests.support.site import Site
-from tests.workers.browser.kit import Visitor, chromium
+from tests.workers.browser.kit import Visitor, chromium, own_renderer
 
 
 @pytest.fixture(scope="module")
@@ -24,3 +25,18 @@ async def visitor(neighbour, tmp_path_factory):
         config = {"routing": {"domains": domains}, "limits": {"retries": 0}}
         async with mcp_client(config, home=tmp_path_factory.mktemp("home")) as client:
             yield Visitor(client, site)
+
+
+@pytest.fixture(scope="module")
+async def whole_page():
+    """Renders a response with `scope=page`, so that only the browser can leave text out."""
+    chromium()
+    policy = DomainPolicy(allow=("127.0.0.1",), allow_private=("127.0.0.1",))
+    with Site() as site:
+        async with own_renderer() as render:
+
+            async def read(response):
+                site.routes["/"] = response
+                return await render(site.url(), policy, scope="page")
+
+            yield read

@@ -1,15 +1,15 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workers.browser.settling import MAX_WAIT_S, Settling, Sight, patience
+from workers.browser.settling import MAX_WAIT_S, FrameState, Settling, quiet_period_s
 
-SIGHTS = st.builds(
-    Sight,
+STATES = st.builds(
+    FrameState,
     size=st.integers(0, 5000),
     short_lines=st.sampled_from([(), ("Loading…",), ("Tides",)]),
-    state=st.sampled_from(["loading", "interactive", "complete"]),
+    ready_state=st.sampled_from(["loading", "interactive", "complete"]),
     next_timer_s=st.none() | st.floats(-1, 100),
-    refresh=st.sampled_from(["", "0;url=/", "5, /", "600; url=/", "3", "soon"]),
+    refresh=st.sampled_from([None, "0;url=/", "5, /", "600; url=/", "3", "soon"]),
     **dict.fromkeys(
         ["has_frames", "scripted", "bundled", "busy", "polls", "fetching", "listening"],
         st.booleans(),
@@ -17,49 +17,51 @@ SIGHTS = st.builds(
 )
 
 
-def settles_at(sight_at, requests_ended=lambda now: 0):
+def settles_at(state_at, requests_ended=lambda now: 0):
     settling = Settling(0)
     moments = (tick / 100 for tick in range(1500))
     settled = (
         now
         for now in moments
-        if settling.has_settled(sight_at(now), now, page=1, requests_ended=requests_ended(now))
+        if settling.has_settled(state_at(now), now, page=1, requests_ended=requests_ended(now))
     )
     return next(settled, None)
 
 
 def test_a_page_without_scripts_is_read_at_the_first_look():
-    assert settles_at(lambda now: Sight(size=20)) == 0
+    assert settles_at(lambda now: FrameState(size=20)) == 0
 
 
 def test_a_request_is_waited_for_and_so_is_what_follows_it():
-    def sight_at(now):
-        return Sight(size=20, scripted=True, bundled=True, fetching=now < 2)
+    def state_at(now):
+        return FrameState(size=20, scripted=True, bundled=True, fetching=now < 2)
 
-    assert 2.1 < settles_at(sight_at) < 2.2
+    assert 2.1 < settles_at(state_at) < 2.2
 
 
 def test_requests_too_quick_to_be_seen_pending_still_count():
-    sight = Sight(size=20, scripted=True, bundled=True)
+    state = FrameState(size=20, scripted=True, bundled=True)
 
-    assert settles_at(lambda now: sight, lambda now: int(min(now, 1) * 20)) > 1
+    assert settles_at(lambda now: state, lambda now: int(min(now, 1) * 20)) > 1
 
 
 def test_a_clock_does_not_keep_a_page_waiting_but_growing_text_does():
-    assert settles_at(lambda now: Sight(size=20 + int(now * 10) % 2, polls=True)) < 1.2
-    assert settles_at(lambda now: Sight(size=20 + int(min(now, 3) * 10), polls=True)) == 4
+    assert settles_at(lambda now: FrameState(size=20 + int(now * 10) % 2, polls=True)) < 1.2
+    assert settles_at(lambda now: FrameState(size=20 + int(min(now, 3) * 10), polls=True)) == 4
 
 
 def test_a_distant_timer_is_waited_for_only_by_a_page_with_nothing_to_show():
-    assert patience(Sight(size=5000, next_timer_s=5)) == 0
-    assert patience(Sight(size=8, short_lines=("Loading…",), next_timer_s=5)) == MAX_WAIT_S
+    assert quiet_period_s(FrameState(size=5000, next_timer_s=5)) == 0
+    assert (
+        quiet_period_s(FrameState(size=8, short_lines=("Loading…",), next_timer_s=5)) == MAX_WAIT_S
+    )
 
 
-@given(SIGHTS)
-def test_a_page_that_stays_the_same_always_settles(sight):
-    assert settles_at(lambda now: sight) <= MAX_WAIT_S
+@given(STATES)
+def test_a_page_that_stays_the_same_always_settles(state):
+    assert settles_at(lambda now: state) <= MAX_WAIT_S
 
 
-@given(SIGHTS)
-def test_a_pending_request_is_always_waited_for(sight):
-    assert not sight.fetching or patience(sight) >= 2
+@given(STATES)
+def test_a_pending_request_is_always_waited_for(state):
+    assert not state.fetching or quiet_period_s(state) >= 2

@@ -1,5 +1,5 @@
-// Runs before a page's own scripts and keeps a list of its timers, so that we wait for a page that
-// is about to change and not for one that is finished. `sight.js` asks for the list by an event.
+// Runs in the page's own world, before its scripts. It tracks timers and scroll handlers, so that
+// we wait for and scroll only pages that may change. The other scripts ask through events.
 (() => {
   const { apply } = Reflect;
   const now = performance.now.bind(performance);
@@ -40,6 +40,24 @@
   watch("requestAnimationFrame", "cancelAnimationFrame", "frame", false);
   watch("requestIdleCallback", "cancelIdleCallback", "idle", false);
 
+  let watchesScroll = false;
+  const spy = (type, method, isAboutScroll) => {
+    type.prototype[method] = new Proxy(type.prototype[method], {
+      apply(original, self, args) {
+        watchesScroll ||= isAboutScroll(args[0]);
+        return apply(original, self, args);
+      },
+    });
+  };
+  spy(EventTarget, "addEventListener", (type) => type === "scroll" || type === "scrollend");
+  spy(IntersectionObserver, "observe", () => true);
+
+  addEventListener("frugal-tex", () => {
+    for (const { typesetRoot, inputJax, math } of window.MathJax?.startup?.document?.math ?? []) {
+      if (inputJax?.name === "TeX") typesetRoot?.setAttribute("data-frugal-tex", math);
+    }
+  });
+
   addEventListener("frugal-ask", () => {
     let next = Infinity;
     let polls = false;
@@ -49,6 +67,7 @@
       else if (fired[delay] >= POLL_AFTER) polls = true;
       else if (due < next) next = due;
     }
-    dispatch(new Event("frugal-tell", { detail: `${next - now()} ${+polls}` }));
+    const scrolls = watchesScroll || !!(window.onscroll || document.onscroll);
+    dispatch(new Event("frugal-tell", { detail: `${next - now()} ${+polls} ${+scrolls}` }));
   });
 })();

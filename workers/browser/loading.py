@@ -1,7 +1,6 @@
-"""Reads one URL in one tab: loads it, waits for it to settle and copies what it shows."""
+"""Reads one URL in one tab: loads it, waits, scrolls, and copies what it shows."""
 
 import asyncio
-import json
 import re
 import secrets
 from time import monotonic
@@ -14,7 +13,7 @@ from protocol.errors import Cause, ErrorKind, Failure
 from protocol.params import BrowseParams
 from workers.browser.navigation import Document
 from workers.browser.proxy import too_much_data
-from workers.browser.settling import MAX_WAIT_S, Settling, Sight
+from workers.browser.settling import MAX_WAIT_S, FrameState, Settling
 from workers.browser.tab import Tab
 from workers.net.client import MAX_BODY_BYTES
 from workers.page.limits import MAX_DEPTH, too_deep, unreadable
@@ -22,22 +21,32 @@ from workers.page.verdict import SHORT_PAGE
 
 MAX_WAIT_FOR_S = 15.0
 MAX_FRAMES = 6  # in one page or frame
+MAX_SCROLLS = 4  # to the end of a page that keeps growing
 
 _STUCK_AFTER_S = 5.0
 _FRAMES_WITHIN_S = 6.0
 _MAX_FRAME_DEPTH = 2
 _MAX_TRIES = 20
+_SCROLL_WITHIN_S = 8.0
+_ONE_SCROLL_S = 3.0
+_LITTLE_TEXT = 100  # A clock or a counter adds less.
 _LARGE_FRAME = 0.25  # of the window
-_SOONEST_LOOK_S, _LATEST_LOOK_S = 0.005, 0.1
+_FIRST_CHECK_S, _SLOWEST_CHECK_S = 0.005, 0.1
 
 
-class _Copy(NamedTuple):
+class _Snapshot(NamedTuple):
     html: str
     url: str
     size: int
+    status: int
 
 
-class Reading:
+class _InnerFrame(msgspec.Struct):
+    share: float  # of the window; 0 in a closed panel
+    is_own: bool  # from the page's origin
+
+
+class PageLoader:
     def __init__(self, tab: Tab, params: BrowseParams, wait_until: float) -> None:
         """`wait_until` is when to stop waiting and take the page as it is."""
         self._tab, self._params, self._wait_until = tab, params, wait_until
@@ -60,7 +69,7 @@ class Reading:
 
     async def _show(self) -> Document:
         frame, selector = self._tab.page.main_frame, self._params.wait_for
-        if selector and not await self._tab.run(frame, _call("isSelector", selector)):
+        if selector and not await self._tab.run(frame, "isSelector", selector):
             message = f"wait_for is not a valid CSS selector: {selector[:200]!r}"
             raise Failure(ErrorKind.FATAL, message, Cause.DECLINED)
         await self._navigation.go(self._params.url)
@@ -72,21 +81,21 @@ class Reading:
         if not copy.url.startswith("http"):
             await asyncio.sleep(0.5)  # If this is Chromium's error page, the cause is on its way.
             raise unreadable("the page left for a URL that is not http or https")
-        self._report_what_is_missing()
+        self._warn_of_missing_parts()
         body, status = copy.html.encode(errors="replace"), self._navigation.status
         return Document(body, "text/html; charset=utf-8", copy.url, status, (*self._warnings,))
 
     async def _wait_for(self, selector: str) -> None:
         started = monotonic()
         until = min(started + MAX_WAIT_FOR_S, self._wait_until)
-        while not (await self._look(self._tab.page.main_frame, selector)).found:
+        while not (await self._state(self._tab.page.main_frame, selector)).found:
             if monotonic() >= until or self._tab.scripts_stopped:
                 self._warnings.append(
                     f"nothing matched wait_for in {monotonic() - started:.0f} s; "
                     "this is the page as it stood"
                 )
                 return
-            await asyncio.sleep(_LATEST_LOOK_S / 2)
+            await asyncio.sleep(_SLOWEST_CHECK_S / 2)
 
     async def _pause(self, seconds: float) -> None:
         left = max(0, self._wait_until - monotonic())
@@ -94,14 +103,15 @@ class Reading:
             self._warnings.append(f"wait_ms was cut to {left * 1000:,.0f} to fit the time-out")
         await asyncio.sleep(min(seconds, left))
 
-    async def _read(self, frame: Frame, until: float, depth: int) -> _Copy:
+    async def _read(self, frame: Frame, until: float, depth: int) -> _Snapshot:
         token = f"frame-{secrets.token_hex(8)}-"
         while True:
-            sight = await self._settle(frame, until)
+            settling = Settling(monotonic())
+            state = await self._settle(frame, settling, until)
+            if state.watches_scroll and not self._tab.scripts_stopped:
+                state = await self._scroll(frame, settling, state, until)
             pages = self._navigation.pages
-            copy = await self._run(
-                frame, _call("copy", token, MAX_DEPTH, MAX_BODY_BYTES, depth > 0)
-            )
+            copy = await self._run(frame, "snapshot", token, MAX_DEPTH, MAX_BODY_BYTES, depth > 0)
             if pages == self._navigation.pages:
                 break
         if copy["too_deep"]:
@@ -110,31 +120,61 @@ class Reading:
             raise unreadable(
                 f"the rendered page is over the size limit of {MAX_BODY_BYTES:,} bytes"
             )
-        html, size = copy["html"], sight.size
+        if copy["shows_faded"]:
+            self._warn("most of the page's text was still transparent or covered, and is included")
+        html, size = copy["html"], state.size
         if copy["frames"]:
-            inner = await self._read_frames(frame, copy["frames"], size, depth)
+            frames = msgspec.convert(copy["frames"], list[_InnerFrame])
+            inner = await self._read_frames(frame, frames, size, depth)
             size += sum(each.size for each in inner.values())
             parts = {str(index): each.html for index, each in inner.items()}
-            html = re.sub(rf"{token}(\d+);", lambda match: parts.get(match[1], ""), html)
-        return _Copy(html, copy["url"], size)
+            # A frame that is not read stays as an element, which the pipeline links to.
+            marked = re.compile(rf"{token}(\d+);(.*?){token}", re.S)
+            html = marked.sub(lambda match: parts.get(match[1], match[2]), html)
+        return _Snapshot(html, copy["url"], size, copy["status"])
+
+    async def _scroll(
+        self, frame: Frame, settling: Settling, state: FrameState, until: float
+    ) -> FrameState:
+        """Scroll to the end and back, waiting for whatever that loads."""
+        until = min(monotonic() + _SCROLL_WITHIN_S, until)
+        scrolls, grew = 0, True
+        while grew and scrolls < MAX_SCROLLS and (left := until - monotonic()) > 0:
+            if not await self._run(frame, "scrollDown", min(left / 2, _ONE_SCROLL_S) * 1000):
+                grew = False
+                break
+            scrolls += 1
+            settling.resume(monotonic())
+            before, state = state, await self._settle(frame, settling, until)
+            grew = state.size > before.size + _LITTLE_TEXT
+        if not scrolls:
+            return state
+        if grew:
+            self._warn("the page loads more as it is scrolled; this is only its start")
+        if await self._run(frame, "scrollBack") > SHORT_PAGE:
+            self._warn("the page keeps only the part in view as it scrolls; this is only its start")
+            settling.resume(monotonic())
+            return await self._settle(frame, settling, until)
+        return state
 
     async def _read_frames(
-        self, parent: Frame, shares: list[float], parent_size: int, depth: int
-    ) -> dict[int, _Copy]:
-        """The frames that are content: any in a short page, else large ones that say more."""
-        is_short = parent_size < SHORT_PAGE
-        wanted = [i for i, share in enumerate(shares) if is_short or share >= _LARGE_FRAME]
-        wanted = sorted(wanted, key=lambda index: -shares[index])[:MAX_FRAMES]
+        self, parent: Frame, frames: list[_InnerFrame], parent_size: int, depth: int
+    ) -> dict[int, _Snapshot]:
+        """Read the site's own frames, any in a short page, and large ones that say more."""
         if depth == _MAX_FRAME_DEPTH:
             return {}
+        is_short = parent_size < SHORT_PAGE
+        certain = {i for i, each in enumerate(frames) if each.share and (is_short or each.is_own)}
+        wanted = [i for i, each in enumerate(frames) if i in certain or each.share >= _LARGE_FRAME]
+        wanted = sorted(wanted, key=lambda index: -frames[index].share)[:MAX_FRAMES]
         copies = await asyncio.gather(*(self._read_frame(parent, i, depth + 1) for i in wanted))
         return {
             index: copy
             for index, copy in zip(wanted, copies, strict=True)
-            if copy and (is_short or copy.size > parent_size)
+            if copy and copy.size > (0 if index in certain else parent_size)
         }
 
-    async def _read_frame(self, parent: Frame, index: int, depth: int) -> _Copy | None:
+    async def _read_frame(self, parent: Frame, index: int, depth: int) -> _Snapshot | None:
         until = min(monotonic() + _FRAMES_WITHIN_S / depth, self._wait_until)
         try:
             async with asyncio.timeout(max(0, until - monotonic()) + 1):
@@ -143,65 +183,66 @@ class Reading:
                 # A frame that was refused its first page would never answer.
                 if frame and (frame.url or self._tab.is_fetching(frame)):
                     copy = await self._read(frame, until, depth)
-                    return None if copy.url.startswith("chrome-error:") else copy
+                    failed = copy.status >= 400 or copy.url.startswith("chrome-error:")
+                    return None if failed else copy
         except (Error, Failure, TimeoutError, msgspec.ValidationError):
             self._warn("a frame in the page could not be read")
         return None
 
-    async def _settle(self, frame: Frame, until: float) -> Sight:
+    async def _settle(self, frame: Frame, settling: Settling, until: float) -> FrameState:
         started = monotonic()
         until = min(started + MAX_WAIT_S, until)
-        settling = Settling(started)
         while True:
             asked = monotonic()
-            sight = await self._look(frame)
+            state = await self._state(frame)
             now = monotonic()
             settled = settling.has_settled(
-                sight, now, page=self._navigation.pages, requests_ended=self._tab.requests_ended
+                state, now, page=self._navigation.pages, requests_ended=self._tab.requests_ended
             )
-            if self._tab.scripts_stopped and sight.state != "loading":
-                return sight
+            if self._tab.scripts_stopped and state.ready_state != "loading":
+                return state
             if settled or now >= until:
-                if not frame.parent_frame and (sight.is_loading or not settled):
+                if not frame.parent_frame and (state.is_loading or not settled):
                     self._warn("the page was still loading; for more, set wait_for or wait_ms")
-                return sight
-            # Look often at first, and never so often that a large page has no time for itself.
-            pause = min(max((now - started) / 8, _SOONEST_LOOK_S), _LATEST_LOOK_S)
-            await asyncio.sleep(max(pause, min(now - asked, 1) if sight.size > 20_000 else 0))
+                return state
+            # Check often at first, and never so often that a large page has no time for itself.
+            pause = min(max((now - started) / 8, _FIRST_CHECK_S), _SLOWEST_CHECK_S)
+            await asyncio.sleep(max(pause, min(now - asked, 1) if state.size > 20_000 else 0))
 
-    async def _look(self, frame: Frame, selector: str = "") -> Sight:
-        answer = await self._run(frame, _call("look", selector, not self._tab.scripts_stopped))
+    async def _state(self, frame: Frame, selector: str | None = None) -> FrameState:
+        answer = await self._run(frame, "state", selector, not self._tab.scripts_stopped)
         answer["fetching"] = self._tab.is_fetching(frame)
         answer["listening"] = self._tab.is_listening(frame)
         if not frame.parent_frame:
             answer["refresh"] = answer["refresh"] or self._navigation.refresh
             if self._navigation.was_cut_short:
-                answer["state"] = "complete"
-        return msgspec.convert(answer, Sight)
+                answer["ready_state"] = "complete"
+        return msgspec.convert(answer, FrameState)
 
-    async def _run(self, frame: Frame, call: str) -> Any:
+    async def _run(self, frame: Frame, function: str, *arguments: object) -> Any:
         """Ask until the frame answers, through navigations and endless loops."""
         allowed_s = _STUCK_AFTER_S
         for _ in range(_MAX_TRIES):
             try:
                 async with asyncio.timeout(allowed_s):
-                    return await self._tab.run(frame, call)
+                    return await self._tab.run(frame, function, *arguments)
             except TimeoutError:
-                # While the next page is on its way, Chromium holds our questions back.
-                if not frame.parent_frame and not self._navigation.is_under_way:
+                # While the next page is on its way, Chromium holds our calls back.
+                if not frame.parent_frame and not self._navigation.is_navigating:
                     await self._tab.stop_scripts("stopped responding")
                     allowed_s *= 3  # Perhaps it is only large.
             except Error:
-                await asyncio.sleep(_LATEST_LOOK_S / 4)
-        return await self._tab.run(frame, call)
+                await asyncio.sleep(_SLOWEST_CHECK_S / 4)
+        return await self._tab.run(frame, function, *arguments)
 
-    def _report_what_is_missing(self) -> None:
+    def _warn_of_missing_parts(self) -> None:
         proxy = self._tab.proxy
+        self._warnings += self._navigation.warnings
         if reason := self._tab.scripts_stopped:
             self._warn(f"the page {reason}, so its scripts were stopped")
         if self._navigation.was_cut_short:
             self._warn("the connection broke before the whole page had arrived")
-        if proxy.is_spent:
+        if proxy.is_over_limit:
             self._warn(too_much_data().message)
         if pdf := self._navigation.embedded_pdf:
             self._warn(f"the page embeds a PDF, which is read by its own URL: {pdf[:500]}")
@@ -215,7 +256,3 @@ class Reading:
     def _warn(self, warning: str) -> None:
         if warning not in self._warnings:
             self._warnings.append(warning)
-
-
-def _call(function: str, *arguments: object) -> str:
-    return f"{function}(...{json.dumps(arguments)})"

@@ -1,0 +1,73 @@
+"""Content that waits for a scroll."""
+
+import pytest
+
+from tests.support.site import PARAGRAPH, Response
+from tests.workers.browser.kit import ARRIVED, SHELL, after, page
+
+GAP = "<div style='height: 3000px'></div>"
+WATCH = "new IntersectionObserver(([{{isIntersecting: seen}}]) => {{ {} }}).observe(late);"
+IS_NEAR = "late.getBoundingClientRect().top < innerHeight"
+REVEALS = {
+    "shown once": ("visibility: hidden", WATCH.format("if (seen) late.style = ''")),
+    "shown only in view": (
+        "opacity: 0; transition: opacity 2s",
+        WATCH.format("late.style.opacity = +seen"),
+    ),
+    "scroll handler": (
+        "opacity: 0",
+        f"addEventListener('scroll', () => late.style.opacity = +({IS_NEAR}))",
+    ),
+    "debounced handler": (
+        "opacity: 0",
+        "let t; onscroll = () => { clearTimeout(t);"
+        f"t = setTimeout(() => late.style.opacity = +({IS_NEAR}), 100) }}",
+    ),
+    "fetched": (
+        "",
+        "late.innerText = '';"
+        + WATCH.format("seen && fetch('/late').then(r => r.text()).then(t => late.innerText = t)"),
+    ),
+    "faded out by scrolling": ("", "onscroll = () => late.style.opacity = +(scrollY < 4000)"),
+}
+
+
+@pytest.mark.parametrize("how", REVEALS)
+async def test_content_that_waits_for_a_scroll_is_read(how, visitor):
+    visitor.site.routes["/late"] = after(0.4, Response(ARRIVED))
+    style, script = REVEALS[how]
+    body = f"{SHELL}{GAP}<p id=late style='{style}'>{ARRIVED}</p>{GAP}<p>The end.</p>"
+
+    fields = await visitor.browse(page(script, body))
+
+    assert fields["markdown"] == f"The harbour office.\n\n{ARRIVED}\n\nThe end."
+    assert fields["warnings"] == []
+
+
+async def test_an_apps_pane_is_scrolled(visitor):
+    body = f"<main style='height: 80vh; overflow: auto'>{SHELL}{GAP}<p id=late>.</p></main>"
+    script = WATCH.format(f"if (seen) late.innerText = '{ARRIVED}'")
+
+    assert ARRIVED in await visitor.read(page(script, body))
+
+
+@pytest.mark.parametrize(("batches", "is_cut"), [(2, False), (999, True)])
+async def test_a_feed_is_read_to_its_end_or_says_that_there_is_more(batches, is_cut, visitor):
+    add = f"late.insertAdjacentHTML('beforebegin', `<p>Post ${{++n}}. {PARAGRAPH}</p>{GAP}`)"
+    script = "let n = 0;" + WATCH.format(f"if (seen && n < {batches}) {add}")
+
+    fields = await visitor.browse(page(script, f"{SHELL}{GAP}<hr id=late>"))
+
+    assert "Post 2." in fields["markdown"]
+    assert any("loads more" in warning for warning in fields["warnings"]) == is_cut
+
+
+async def test_a_list_that_keeps_only_the_rows_in_view_says_so(visitor):
+    script = f"""(onscroll = () => rows.innerHTML = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].map(
+        n => `<p>Row ${{n + Math.floor(scrollY / 100)}}. {PARAGRAPH}</p>`).join(''))()"""
+    body = "<div style='height: 5000px'><div id=rows style='position: sticky; top: 0'></div></div>"
+
+    fields = await visitor.browse(page(script, body))
+
+    assert fields["markdown"].startswith("Row 0.")
+    assert "only the part in view" in fields["warnings"][-1]
