@@ -1,3 +1,8 @@
-"""The four tools: their arguments, their results and the transports that serve them."""
+"""The MCP server: its tools, the transports that offer them, and the process that runs it.
 
-VERSION = "0.1.0"
+toolbox.py    runs a tool call; start here
+tools/        a module for each tool: its arguments, its result and that result's text
+shaping/      paging and focus
+transports/   stdio and HTTP; the only modules that import the SDK
+serving/      start, signals, the control socket and exit
+"""

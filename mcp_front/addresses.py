@@ -58,7 +58,7 @@ _CLOSERS = {")": "(", "]": "[", "}": "{"}
 def as_url(given: str) -> str:
     """A `url` argument, with the scheme that it lacks. The URL policy refuses a file's path."""
     given = given.removeprefix("<").removesuffix(">") if given.startswith("<") else given
-    if _matches(r"[a-z][a-z0-9+.-]*://", given):
+    if starts_with(r"[a-z][a-z0-9+.-]*://", given):
         return given
     reading = _read_bare(given.removeprefix("//"))
     return reading[1] if reading else given
@@ -105,16 +105,18 @@ def _read_url(word: str) -> tuple[AddressKind, str] | None:
 
 def _read_bare(word: str) -> tuple[AddressKind, str] | None:
     word = re.sub(r"^(?:\$HOME|%\w+%|~[\w.-]+)(?=[\\/])", "~", word)  # the home folder
-    if _matches(_PATH_START, word):
-        is_personal = _matches(_HOME_FOLDERS, word) or re.search(r"\w\.\w{1,5}$", word)
-        is_private = is_personal and not _matches(_SHARED_FOLDERS, word)
+    if starts_with(_PATH_START, word):
+        is_personal = starts_with(_HOME_FOLDERS, word) or re.search(r"\w\.\w{1,5}$", word)
+        is_private = is_personal and not starts_with(_SHARED_FOLDERS, word)
         return AddressKind.PRIVATE if is_private else AddressKind.PATH, word
-    if _matches(_PROJECT_FILE, word):
+    if starts_with(_PROJECT_FILE, word):
         return AddressKind.PRIVATE, f"./{word}"
     if site := _read_site(word):
         return site
-    is_dotted = _matches(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#]|$)", word)
-    if re.search(_DOCUMENT, word, re.IGNORECASE) or _matches(r"(?:[\w-]+[\\/])+[\w-]*\.\w+$", word):
+    is_dotted = starts_with(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#]|$)", word)
+    if re.search(_DOCUMENT, word, re.IGNORECASE) or starts_with(
+        r"(?:[\w-]+[\\/])+[\w-]*\.\w+$", word
+    ):
         if is_dotted and "/" in word:  # `museum.example/guide.pdf`
             return AddressKind.NAME, f"https://{word}"
         return AddressKind.FILE_NAME, f"./{word}"
@@ -127,16 +129,16 @@ def _read_site(word: str) -> tuple[AddressKind, str] | None:
         is_plain = looks_private(machine[1].strip("[]").lower()) and machine[2] != ":443"
         return AddressKind.NAME, f"http://{word}" if is_plain else f"https://{word}"
     parts = re.fullmatch(r"((?:[\w-]+\.)+([^\W\d_]+))(?::\d+)?([/?#].*)?", word)
-    if not parts or _matches(_CODE_NAMES, word):
+    if not parts or starts_with(_CODE_NAMES, word):
         return None
     host, ending, path = parts[1].lower(), parts[2], parts[3]
-    is_common = _matches(rf"(?:{_DOMAIN_ENDINGS})$", ending)
+    is_common = starts_with(rf"(?:{_DOMAIN_ENDINGS})$", ending)
     if host.startswith("www.") and host.count(".") > 1:
         return AddressKind.URL, f"https://{word}"
-    if path and (is_common or _matches(rf"(?:{_ENDINGS_WITH_PATH})$", ending)):
+    if path and (is_common or starts_with(rf"(?:{_ENDINGS_WITH_PATH})$", ending)):
         return AddressKind.URL, f"https://{word}"
     return (AddressKind.NAME, f"https://{word}") if is_common or host in _KNOWN_SITES else None
 
 
-def _matches(pattern: str, text: str) -> bool:
+def starts_with(pattern: str, text: str) -> bool:
     return re.match(pattern, text, re.IGNORECASE) is not None

@@ -15,7 +15,7 @@ Cues are whole words, and are never looked for inside an address.
 import re
 from dataclasses import dataclass
 
-from mcp_front.addresses import AddressKind, FoundAddress, find_addresses
+from mcp_front.addresses import AddressKind, FoundAddress, find_addresses, starts_with
 
 
 @dataclass(frozen=True)
@@ -117,14 +117,14 @@ def classify(intent: str) -> Intent:
     before = text[: address.start].rstrip("\"'`<([“‘«")
     after = text[address.end :].lstrip('"`>)]”’»').removeprefix("' ")
     if address.kind is AddressKind.PATH:
-        if _asks_to_open(before, after) or _matches(rf"{_BEFORE_OBJECT}$", before):
+        if _asks_to_open(before, after) or starts_with(rf"{_BEFORE_OBJECT}$", before):
             return Intent("extract", address.target, None, "local path")
         return _search(text, "a path as the topic")
     if address.kind is AddressKind.FILE_NAME:
         if (before or address.target.count("/") > 1) and _asks_to_open(before, after):
             return Intent("extract", address.target, None, "local path")
         return _search(text, "no URL")
-    is_topic = _contains(_ABOUT_AN_ADDRESS, before) if before else _matches(_ALTERNATIVES, after)
+    is_topic = _contains(_ABOUT_AN_ADDRESS, before) if before else starts_with(_ALTERNATIVES, after)
     if is_topic and not any(_contains(_HOLDS_SECRET, url.target) for url in urls):
         return _search(text, "a site as the topic")
     if address.kind is AddressKind.NAME and not _asks_to_open(before, after):
@@ -140,9 +140,11 @@ def classify(intent: str) -> Intent:
 def _asks_to_open(before: str, after: str) -> bool:
     if not before:
         return not after.strip("'.!?")
-    if _matches(r"what (?:does|do) $", before):
-        return _matches(r" (?:say|contain)\b", after)
-    return _matches(rf"{_BEFORE_OBJECT}$", before) and _matches(rf"'?(?:{_AFTER_OBJECT})", after)
+    if starts_with(r"what (?:does|do) $", before):
+        return starts_with(r" (?:say|contain)\b", after)
+    return starts_with(rf"{_BEFORE_OBJECT}$", before) and starts_with(
+        rf"'?(?:{_AFTER_OBJECT})", after
+    )
 
 
 def _without(addresses: list[FoundAddress], text: str) -> str:
@@ -171,10 +173,6 @@ def _freshness(query: str) -> str | None:
         if _contains(rf"(?<![^ (])(?:{cue})(?![\w(/-]|\.\w)", words):
             return period
     return None
-
-
-def _matches(pattern: str, text: str) -> bool:
-    return re.match(pattern, text, re.IGNORECASE) is not None
 
 
 def _contains(pattern: str, text: str) -> bool:

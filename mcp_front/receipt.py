@@ -1,10 +1,13 @@
 """The receipt that every result carries: who was asked, and what it cost."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from kernel import Attempt, RouteResult, format_usd, to_dollars, to_nanos
+
+Fields = dict[str, Any]
 
 
 class AttemptLine(Struct, kw_only=True, omit_defaults=True):
@@ -34,6 +37,9 @@ class Receipt(Struct, kw_only=True, omit_defaults=True):
     est_tokens: int
     attempts: list[AttemptLine]
     cost_uncertain: bool = False
+
+    def fields(self) -> Fields:
+        return dict(to_builtins(self))
 
     def lines(self) -> Iterator[str]:
         if not self.provider_used:

@@ -1,16 +1,14 @@
 """How a tool call ends. Clients show either `fields` or `text`, so each is complete."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from msgspec import Struct, to_builtins
 
 from kernel import Problem, Reason, Skip
 from mcp_front.arguments import BadArgument
-from mcp_front.receipt import Receipt
+from mcp_front.receipt import Fields, Receipt
 from mcp_front.wording import AGENT, Audience, Message, Words
-
-Fields = dict[str, Any]
 
 ADVICE = {
     Reason.UNCONFIGURED: "Leave `{provider}` out, or {ask_user}run `frugal doctor`.",
@@ -48,7 +46,7 @@ class Content(Struct, kw_only=True, omit_defaults=True):
         return None
 
     def fields(self) -> Fields:
-        return _fields(self)
+        return dict(to_builtins(self))
 
 
 class Success(Struct, frozen=True):
@@ -61,7 +59,7 @@ class Success(Struct, frozen=True):
     @property
     def fields(self) -> Fields:
         warnings = {"warnings": self._warnings(AGENT)} if self.warnings else {}
-        return self.content.fields() | _fields(self.receipt) | warnings
+        return self.content.fields() | self.receipt.fields() | warnings
 
     @property
     def text(self) -> str:
@@ -96,7 +94,7 @@ class Failed(Struct, frozen=True):
 
     @property
     def fields(self) -> Fields:
-        return {"error": AGENT.word(self.error.problem)} | _fields(self.receipt)
+        return {"error": AGENT.word(self.error.problem)} | self.receipt.fields()
 
     @property
     def text(self) -> str:
@@ -132,8 +130,3 @@ class Rejected(Struct, frozen=True):
 
 
 ToolResult = Success | Failed | Rejected
-
-
-def _fields(value: Struct) -> Fields:
-    fields: Fields = to_builtins(value)
-    return fields

@@ -15,6 +15,12 @@ from mcp_front.tools import TOOLS
 from mcp_front.wording import Audience
 
 _METAVARS = {"string": "TEXT", "integer": "N", "number": "USD", "array": "LIST"}
+_EXAMPLES = {
+    "search": "sqlite wal mode --freshness month --read-top 2",
+    "extract": 'sqlite.org/wal.html --focus "checkpoint size"',
+    "browse": "example.com/app --wait-for main",
+    "execute": '"read sqlite.org/wal.html" --dry-run',
+}
 _PERSON = Audience(
     argument=lambda name: "--" + name.replace("_", "-"),
     phrases={
@@ -27,8 +33,10 @@ _PERSON = Audience(
 )
 
 
-def _command(name: str, example: str) -> click.Command:
-    tool = TOOLS[f"frugal__{name}"]
+def __getattr__(name: str) -> click.Command:
+    """Each tool is a command of this module, built when it is asked for."""
+    if not (tool := TOOLS.get(f"frugal__{name}")):
+        raise AttributeError(name)
     subject, *others = tool.arguments
 
     def run(as_json: bool, dry_run: bool, words: tuple[str, ...], **options: Any) -> None:
@@ -53,8 +61,9 @@ def _command(name: str, example: str) -> click.Command:
         *(_option(key, tool.arguments[key]) for key in others),
         click.Option(["--dry-run"], is_flag=True, help="Show the chain, and call nobody."),
     ]
+    epilog = f"Example: frugal {name} {_EXAMPLES[name]}" if name in _EXAMPLES else None
     command = click.Command(
-        name, callback=run, params=parameters, help=tool.description, epilog=f"Example: {example}"
+        name, callback=run, params=parameters, help=tool.description, epilog=epilog
     )
     return config_option(output.json_option(command))
 
@@ -88,9 +97,3 @@ async def _call(kernel: Kernel, name: str, given: dict[str, Any], as_json: bool)
         output.say("\n\n".join(result.content.blocks()) + "\n")
         output.say("\n".join(result.footer(_PERSON)), dim=True)
     return int(result.is_error)
-
-
-search = _command("search", "frugal search sqlite wal mode --freshness month --read-top 2")
-extract = _command("extract", 'frugal extract sqlite.org/wal.html --focus "checkpoint size"')
-browse = _command("browse", "frugal browse example.com/app --wait-for main")
-execute = _command("execute", 'frugal execute "read sqlite.org/wal.html" --dry-run')

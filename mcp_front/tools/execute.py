@@ -9,7 +9,8 @@ from kernel import Call, RouteResult
 from kernel.config import Config
 from mcp_front.arguments import Argument, Arguments, BadArgument
 from mcp_front.intent import classify
-from mcp_front.results import Content, Fields
+from mcp_front.receipt import Fields
+from mcp_front.results import Content
 from mcp_front.tools import browse, extract, search
 from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Invocation, Tool, pin_of
 from mcp_front.tools.page import MAX_CHARS, PageContent

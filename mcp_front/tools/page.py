@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from kernel import CacheEntry, Call, RouteResult
 from mcp_front.arguments import Argument
-from mcp_front.results import CallFailed, Content, Fields
+from mcp_front.receipt import Fields
+from mcp_front.results import CallFailed, Content
 from mcp_front.shaping.excerpts import Excerpt, excerpt, page_length
 from mcp_front.tools.base import Invocation
 from mcp_front.wording import Message

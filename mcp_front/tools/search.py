@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from kernel import Call
 from kernel.config import Config
 from mcp_front.arguments import Argument, Arguments, BadArgument
-from mcp_front.receipt import make_receipt
+from mcp_front.receipt import Fields, Receipt, make_receipt
 from mcp_front.results import Content
 from mcp_front.shaping.excerpts import excerpt
 from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Invocation, Tool
-from mcp_front.tools.page import MAX_LABEL_CHARS, deliver
-from mcp_front.wording import AGENT
+from mcp_front.tools.page import MAX_LABEL_CHARS, PageContent, deliver
+from mcp_front.wording import AGENT, Message
 from protocol.params import ExtractParams, SearchParams
 from protocol.results import Hit, Hits, Page
 from protocol.url_policy import normal_pattern
@@ -31,53 +31,52 @@ class SearchHit(Struct, omit_defaults=True):
     published_at: str | None = None
 
 
-class PageRead(Struct, kw_only=True, omit_defaults=True):
+class HitPage(Struct, frozen=True):
+    """A hit that `read_top` tried to read. It has either `page` or `error`."""
+
     url: str
-    title: str | None = None
-    byline: str | None = None
-    chars_returned: int
-    chars_total: int
-    truncated: bool = False
-    next_offset: int | None = None
-    warnings: list[str] = []
-    content: str
-    content_format: str
-    fetch_status: str
-    provider_used: str | None
-    cost_usd: float | None
-    cached: bool = False
-    cache_age_ms: int | None = None
-    latency_ms: int
+    receipt: Receipt
+    page: PageContent | None = None
+    warnings: list[Message] = []
+    error: str | None = None
+
+    def fields(self) -> Fields:
+        receipt, fields = self.receipt, self.page.fields() if self.page else {"url": self.url}
+        if self.page:
+            fields |= {"content": fields.pop("markdown"), "content_format": "markdown"}
+            fields |= {"fetch_status": "ok", "provider_used": receipt.provider_used}
+            fields |= {"cost_usd": receipt.cost_usd, "cache_age_ms": receipt.cache_age_ms}
+            fields["cached"] = receipt.cached or None
+            fields["warnings"] = [AGENT.word(warning) for warning in self.warnings] or None
+        else:
+            kind = receipt.attempts[-1].error_kind if receipt.attempts else None
+            fields |= {"fetch_status": "error" if kind else "skipped", "error": self.error}
+            fields |= {"error_kind": kind, "cost_usd": receipt.total_cost_usd}
+        fields["latency_ms"] = receipt.latency_ms
+        return {name: value for name, value in fields.items() if value is not None}
 
     def __str__(self) -> str:
-        size = f"{self.chars_returned:,} of {self.chars_total:,} characters"
-        return f"--- {self.url} ({size}) ---\n{self.content}"
-
-
-class PageNotRead(Struct, kw_only=True, omit_defaults=True):
-    url: str
-    fetch_status: str
-    error: str
-    error_kind: str | None = None
-    cost_usd: float
-    latency_ms: int
-
-    def __str__(self) -> str:
-        return f"--- {self.url} (not read: {self.error}) ---"
+        if not (page := self.page):
+            return f"--- {self.url} (not read: {self.error}) ---"
+        return f"--- {page.url} ({page.size()}) ---\n{page.texts['markdown']}"
 
 
 class SearchContent(Content, kw_only=True):
     results: list[SearchHit]
-    pages: list[PageRead | PageNotRead] | None = None
-    pages_read: int | None = None
-    pages_failed: int | None = None
+    pages: list[HitPage] | None = None  # None without `read_top`
+
+    def fields(self) -> Fields:
+        fields: Fields = {"results": to_builtins(self.results)}
+        if self.pages is not None:
+            failed = sum(not each.page for each in self.pages)
+            fields["pages"] = [each.fields() for each in self.pages]
+            fields |= {"pages_read": len(self.pages) - failed, "pages_failed": failed}
+        return fields
 
     def chars(self) -> int:
-        hits = (
-            hit.title + hit.url + hit.snippet + (hit.published_at or "") for hit in self.results
-        )
-        read = (page for page in self.pages or () if isinstance(page, PageRead))
-        return sum(map(len, hits)) + sum(page.chars_returned for page in read)
+        hits = [f"{h.title}{h.url}{h.snippet}{h.published_at or ''}" for h in self.results]
+        pages = [each.page.chars_returned for each in self.pages or () if each.page]
+        return sum(map(len, hits)) + sum(pages)
 
     def blocks(self) -> Iterator[str]:
         if not self.results:
@@ -95,9 +94,8 @@ async def _run(invocation: Invocation) -> SearchContent:
     assert isinstance(found, Hits)
     content = SearchContent(results=[_shorten(hit) for hit in found.hits])
     if read_top := invocation.request.arguments.get("read_top"):
-        pages = await asyncio.gather(*(_read(invocation, hit) for hit in found.hits[:read_top]))
-        content.pages, content.pages_read = pages, sum(isinstance(p, PageRead) for p in pages)
-        content.pages_failed = len(pages) - content.pages_read
+        reads = (_read(invocation, hit) for hit in found.hits[:read_top])
+        content.pages = await asyncio.gather(*reads)
     return content
 
 
@@ -109,37 +107,17 @@ def _shorten(hit: Hit) -> SearchHit:
     return SearchHit(hit.title[:MAX_LABEL_CHARS], hit.url, snippet, published_at)
 
 
-async def _read(invocation: Invocation, hit: Hit) -> PageRead | PageNotRead:
+async def _read(invocation: Invocation, hit: Hit) -> HitPage:
     arguments = invocation.request.arguments
     call = Call(ExtractParams(hit.url), invocation.request.call.caller)
     route = await invocation.route(call)
     receipt = make_receipt([route], sum(each.latency_ms for each in route.attempts) / 1000, 0)
     if route.problem:
-        error_kind = receipt.attempts[-1].error_kind if receipt.attempts else None
-        return PageNotRead(
-            url=hit.url,
-            fetch_status="error" if error_kind else "skipped",
-            error=AGENT.word(route.problem),
-            error_kind=error_kind,
-            cost_usd=receipt.total_cost_usd,
-            latency_ms=receipt.latency_ms,
-        )
+        return HitPage(hit.url, receipt, error=AGENT.word(route.problem))
     assert isinstance(route.result, Page)
     max_chars = arguments.get("page_max_chars") or _PAGE_MAX_CHARS
     part = await excerpt(route.result, max_chars, 0, arguments["query"])
-    fields = deliver(invocation, call, route, part).fields()
-    return PageRead(
-        content=fields.pop("markdown"),
-        **fields,
-        warnings=[AGENT.word(warning) for warning in part.warnings],
-        content_format="markdown",
-        fetch_status="ok",
-        provider_used=receipt.provider_used,
-        cost_usd=receipt.cost_usd,
-        cached=receipt.cached,
-        cache_age_ms=receipt.cache_age_ms,
-        latency_ms=receipt.latency_ms,
-    )
+    return HitPage(hit.url, receipt, deliver(invocation, call, route, part), part.warnings)
 
 
 def _choose(_config: Config, arguments: Arguments) -> Choice:

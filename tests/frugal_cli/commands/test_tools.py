@@ -32,7 +32,7 @@ def test_search_prints_hits_and_a_receipt_without_the_sdk(searxng):
     assert "Tides 3" not in done.out
     assert "Receipt: searxng, $0," in done.out
     imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
-    assert "kernel.core" in imported
+    assert "mcp_front.toolbox" in imported
     assert not imported & {"mcp", "pydantic", "rich", "httpx"}
 
 
