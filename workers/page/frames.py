@@ -26,8 +26,6 @@ def is_sizeable(attributes: Attributes) -> bool:
 
 def frame_link(tag: str, attributes: Attributes) -> tuple[str, str] | None:
     """The text and the address of a link to the frame, unless it is an advert or the like."""
-    if "data-frugal-frame" in attributes:  # The browser has put its content in the page.
-        return None
     address = (attributes.get("data-src") or attributes.get("src") or "").strip()
     if tag != "iframe":
         address = address or attributes.get("data") or ""
