@@ -18,7 +18,7 @@ _LOOKS_LIKE_CODE = re.compile(r"code|source|src|highlight|mono|white-space: ?pre
 _ROWS_TO_SAMPLE = 4
 _MARKERS = ("data-type-marker", "data-code-marker")
 
-Row = list[LexborNode]
+RowCells = list[LexborNode]
 
 
 def listing(table: LexborNode) -> tuple[list[str | LexborNode], bool] | None:
@@ -64,7 +64,7 @@ def listing(table: LexborNode) -> tuple[list[str | LexborNode], bool] | None:
     return parts, is_diff
 
 
-def _rows(table: LexborNode) -> Iterator[Row]:
+def _rows(table: LexborNode) -> Iterator[RowCells]:
     for section in table.iter():
         for row in section.iter() if section.tag == "tbody" else ():
             if cells := [cell for cell in row.iter() if cell.tag in ("td", "th")]:
@@ -75,7 +75,7 @@ def _is_code(cell: LexborNode) -> bool:
     return _CODE_CELL.search(cell.attrs.get("class") or "") is not None
 
 
-def _is_numbered(rows: list[Row]) -> bool:
+def _is_numbered(rows: list[RowCells]) -> bool:
     if len(rows) < 2 or any(len(row) != 2 for row in rows):
         return False
     numbers = [row[0].attrs.get("data-line-number") or row[0].text().strip() for row in rows]

@@ -26,7 +26,7 @@ _WALL_CHARS = 300  # A real page can have a CAPTCHA too, but it has more to say.
 _LONGEST_TIMEOUT_S = 19  # From 20 up it waits for the network to fall idle.
 
 
-class Data(Struct, rename="camel"):
+class JinaData(Struct, rename="camel"):
     content: str | None = None
     title: str | None = None
     url: object = None
@@ -35,8 +35,8 @@ class Data(Struct, rename="camel"):
     usage: Row | None = None
 
 
-class Reply(Struct):
-    data: Data
+class JinaResponse(Struct):
+    data: JinaData
 
 
 def build_request(call: Call[ExtractParams]) -> httpx.Request:
@@ -52,7 +52,7 @@ def build_request(call: Call[ExtractParams]) -> httpx.Request:
 
 
 def parse_response(response: httpx.Response, call: Call[ExtractParams]) -> Capture:
-    data = read_json(response, Reply).data
+    data = read_json(response, JinaResponse).data
     if data.content is None and not data.warning:
         raise malformed("it has no `content`")
     content, warning = data.content or "", data.warning or ""
