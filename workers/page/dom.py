@@ -17,7 +17,7 @@ Attributes = dict[str, str | None]
 FORMATTING_TAGS = ("font", "b", "i", "u", "em", "strong", "small", "big", "span", "center")
 
 # HTML5 tree building is quadratic in depth, which is harmless below this many tags.
-_TAGS_WORTH_CHECKING = 8_000
+_TAGS_WORTH_CHECKING = 20_000
 _FORMATTING_TAG = re.compile(rf"</?(?:{'|'.join(FORMATTING_TAGS)})(?:\s[^<>]*)?>", re.I)
 _XHTML = re.compile(r"<\?xml|xmlns=.http://www.w3.org/1999/xhtml|DTD XHTML")
 _SELF_CLOSED = re.compile(
@@ -56,7 +56,7 @@ def parse(html: str, *, rendered: bool) -> LexborHTMLParser:
     tree = _build(html, rendered)
     if tree.body is None:
         tree = _build(_frameset_as_body(tree), rendered)
-    elif not rendered and " shadowroot" in html:
+    elif not rendered and "shadowrootmode" in html:
         tree = _build(expose_shadow_roots(html), rendered)
         fill_slots(tree)
     if rendered:

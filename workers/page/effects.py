@@ -6,7 +6,7 @@ from workers.page.blocks import word_set
 
 (
     UNDISPLAYED,  # display: none, visibility: hidden
-    FADED,  # opacity: 0, a height of 0, or white text; a script often undoes these
+    FADED,  # opacity: 0, or a box of no size; a script often undoes these
     CLIPPED,  # off screen, clipped or scaled away, which is how screen-reader text is set
     UNREADABLE,  # tiny or transparent text; inherited, so a descendant can undo it
     READABLE,  # sets a font size or colour that undoes UNREADABLE
@@ -40,7 +40,8 @@ _PROPERTIES = word_set(
     "-webkit-text-fill-color position text-indent margin-left margin-top clip clip-path transform "
     "scale overflow overflow-y opacity filter"
 )
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
+_SIZES = ("height", "max-height", "width", "max-width")
+_COMMENT = re.compile(r"/\*(?:[^*]++|\*(?!/))*+(?:\*/)?")
 _LENGTH = re.compile(r"([-+]?(?:\d{1,9}(?:\.\d{1,9})?|\.\d{1,9}))([a-z%]*)")
 _PIXELS = {"em": 16.0, "rem": 16.0, "pt": 1.33, "vw": 12.8, "vh": 8.0, "in": 96.0}
 _MONOSPACE = re.compile(r"mono|courier|consolas|menlo|monaco")
@@ -58,7 +59,7 @@ _EMPTY_CLIP = re.compile(
 )
 _SCALED_AWAY = re.compile(r"scale[xy]?\((?:[\d.]+, ?)?(?:0|0?\.0\d{0,6})[,)]")
 _MOVED_AWAY = re.compile(r"translate(?:[xy]|3d)?\((?:0(?:px)?, ?)?-(?:[5-9]\d{3}|\d{5,9})px")
-_ANIMATES = re.compile(r"transition|animation|will-change|translate|blur\(")
+_ANIMATES = re.compile(r"transition|animation|will-change|(?<!-)transform|blur\(")
 
 
 def parse_declarations(text: str) -> dict[str, str]:
@@ -133,9 +134,7 @@ def _is_clipped(style: dict[str, str]) -> bool:
         return True
     if (move := style.get("transform")) and (_SCALED_AWAY.search(move) or _MOVED_AWAY.search(move)):
         return True
-    if style.get("scale") == "0":
-        return True
-    return _hides_overflow(style) and _pixels(style.get("width") or style.get("max-width"), 9) <= 1
+    return style.get("scale") == "0"
 
 
 def _is_faded(style: dict[str, str]) -> bool:
@@ -144,7 +143,7 @@ def _is_faded(style: dict[str, str]) -> bool:
     # A height of 0 with padding is how a box keeps its aspect ratio.
     return (
         _hides_overflow(style)
-        and any(_pixels(style.get(name), 9) <= 1 for name in ("height", "max-height"))
+        and any(_pixels(style.get(name), 9) <= 1 for name in _SIZES)
         and not any(name.startswith("padding") and "%" in style[name] for name in style)
     )
 

@@ -15,7 +15,7 @@ def expose_shadow_roots(html: str) -> str:
     def renamed(match: re.Match[str]) -> str:
         if match[0][1] == "/":
             return f"</{_TAG}>" if is_root and is_root.pop() else match[0]
-        is_root.append("shadowroot" in match[0].lower())
+        is_root.append("shadowrootmode" in match[0].lower())
         return f"<{_TAG}>" if is_root[-1] else match[0]
 
     return _TEMPLATE_TAG.sub(renamed, html)

@@ -102,8 +102,8 @@ class Stylesheet:
                 and "::" not in subject
                 and _SHOWS.search(self._rules[selector])
                 and not self.effects_of(self._rules[selector]) & HIDING & ~WHITE
-                for selector in self._rules
-                if name in selector and name != selector
+                for selector in [other for other in self._rules if name in other]
+                if selector != name
             )
         return self._is_shown[name]
 

@@ -8,7 +8,7 @@ from workers.page.blocks import one_line, word_set
 from workers.page.dom import Attributes
 
 POPUP_NAME = re.compile(
-    r"menu|nav|dialog|modal|listbox|popup|popover|tooltip|dropdown|drawer|search|share|cookie", re.I
+    r"menu|nav|dialog|modal|listbox|popup|popover|tooltip|dropdown|drawer|search|share|cookie"
 )
 # An element with one of these classes or roles shows that the page has tabs.
 TAB_CLASSES = word_set("tabbed-labels nav-tabs nav-pills tab-pane vp-code-group")
@@ -19,7 +19,7 @@ _TABS = (
     '[data-bs-toggle="pill"], .tabbed-labels > label, .vp-code-group > .tabs > label'
 )
 _PANELS = '[role="tabpanel"], .tab-pane, .tabbed-block, .vp-code-group > .blocks > div'
-_QUESTION_NAME = re.compile(r"accordion|faq|question|collaps|disclosure", re.I)
+_QUESTION_NAME = re.compile(r"accordion|faq|question|collaps|disclosure")
 _MAX_LABEL_CHARS = 200
 
 
@@ -32,14 +32,20 @@ def controlled_id(toggle: Attributes) -> str | None:
 
 def labels_content(button: LexborNode, attributes: Attributes) -> bool:
     """Whether a button's words are content, as an accordion's question is."""
-    names = f"{attributes.get('class')} {attributes.get('id')} {attributes.get('aria-controls')}"
+    if not (text := button.text().strip()):
+        return False
+    names = " ".join(
+        [attributes.get(key) or "" for key in ("class", "id", "aria-controls")]
+    ).lower()
     if _QUESTION_NAME.search(names) and "nav" not in names:
         return True
     if "aria-haspopup" in attributes or POPUP_NAME.search(names):
         return False
     if "aria-expanded" in attributes or "aria-controls" in attributes:
         return True
-    return button.text().rstrip().endswith(("?", "？")) or bool(button.css_first("h2, h3, h4, p"))
+    return text.endswith(("?", "？")) or (
+        len(text) > 20 and bool(button.css_first("h2, h3, h4, p"))
+    )
 
 
 def tab_labels(tree: LexborHTMLParser) -> dict[int, str | None]:

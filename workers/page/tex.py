@@ -9,6 +9,7 @@ from workers.page.blocks import one_line, word_set
 
 _MAX_DEPTH = 40
 _LAYOUTS = {
+    "atop": r"{{{} \atop {}}}",  # a fraction with no line, as in a binomial
     "mfrac": r"\frac{{{}}}{{{}}}",
     "mroot": r"\sqrt[{1}]{{{0}}}",
     "msub": "{}_{{{}}}",
@@ -19,6 +20,7 @@ _LAYOUTS = {
     "munderover": "{}_{{{}}}^{{{}}}",
 }
 _ACCENTS = {"^": "hat", "ˆ": "hat", "¯": "bar", "‾": "bar", "→": "vec", "\u20d7": "vec", "˙": "dot"}
+_FONTS = {"double-struck": "mathbb", "bold": "mathbf", "script": "mathcal", "fraktur": "mathfrak"}
 _TOKENS = word_set("mi mn mo mtext ms")
 _ELEMENTS = _TOKENS | set(_LAYOUTS) | word_set("mrow texatom msqrt mtable mtr mtd mstyle")
 _GLYPH = re.compile(r"(?:^|mjx-c)([0-9A-F]{2,5})\b")
@@ -41,13 +43,14 @@ def _from_mathml(node: LexborNode, depth: int) -> str:
     tag = node.tag or ""
     children = [child for child in node.iter() if child.is_element_node]
     if not children or depth > _MAX_DEPTH:
-        return _token(node.text().strip())
+        text, font = node.text().strip(), _FONTS.get(node.attrs.get("mathvariant") or "")
+        return f"\\{font}{{{text}}}" if font else _token(text)
     parts = [_from_mathml(c, depth + 1) for c in children if "annotation" not in (c.tag or "")]
     if tag == "mfenced":
         opening, closing = node.attrs.get("open", "("), node.attrs.get("close", ")")
         return f"{opening or ''}{','.join(parts)}{closing or ''}"
     if tag == "mfrac" and (node.attrs.get("linethickness") or "").rstrip("ptxem") == "0":
-        return "{" + r" \atop ".join(parts) + "}"
+        tag = "atop"
     return "" if tag == "mphantom" else _laid_out(tag, parts)
 
 
@@ -69,7 +72,7 @@ def _drawn_parts(parent: LexborNode, depth: int) -> list[str]:
             names = [c.attrs.get("data-c") or c.attrs.get("class") for c in node.css("*")]
             codes = [found[1] for name in names if (found := _GLYPH.search(name or ""))]
             text = "".join([chr(int(code, 16)) for code in codes]) or node.text()
-            parts.append(_token(unicodedata.normalize("NFKC", text)))
+            parts.append(_token("".join(map(_upright, text))))
             continue
         inside = _drawn_parts(node, depth + 1)
         if tag not in _ELEMENTS:
@@ -79,12 +82,22 @@ def _drawn_parts(parent: LexborNode, depth: int) -> list[str]:
             inside = [part for part in inside if part != "√"]
         # HTML output draws from the top down, and both outputs put a superscript first.
         is_html = (node.tag or "").startswith("mjx-")
-        if tag == "msubsup":
+        is_stacked = is_html and node.attrs.get("limits") != "false"
+        if tag == "msubsup" or (tag == "munderover" and is_html and not is_stacked):
             inside[1:] = inside[:0:-1]
-        elif is_html and tag in ("mover", "munderover", "mroot"):
+        elif is_stacked and tag in ("mover", "munderover", "mroot"):
             inside = inside[1:] + inside[:1]
+            tag = "mover" if tag == "munderover" else tag  # Its base is drawn as an `munder`.
+        elif tag == "mfrac" and not node.css_first("mjx-line, rect"):
+            tag = "atop"
         parts.append(_laid_out(tag, inside))
     return parts
+
+
+def _upright(letter: str) -> str:
+    """Variables are drawn with Unicode's italic letters. Other fonts, as in ℝ, mean something."""
+    is_italic = "ITALIC" in unicodedata.name(letter, "") or letter == "ℎ"
+    return unicodedata.normalize("NFKC", letter) if is_italic else letter
 
 
 def _token(text: str) -> str:

@@ -19,10 +19,9 @@ from workers.page.tabs import POPUP_NAME, controlled_id
 _FEW_CHARS, _MAX_CHARS, _MAX_SHARE = 300, 2_000, 0.2
 _PANEL_NAME = re.compile(
     r"tab-?(?:pane|item|content)|tabs?_+(?:panel|content)|tabbed|accordion|collaps|spoiler|faq"
-    r"|(?:read|show)[-_]?more|answer|toggle[-_]content",
-    re.I,
+    r"|(?:read|show)[-_]?more|answer|toggle[-_]content"
 )
-_ANIMATED_NAME = re.compile(r"fade|anim|reveal|slid|carousel|swiper|slick|aos|wow|data-w-id", re.I)
+_ANIMATED_NAME = re.compile(r"fade|anim|reveal|slid|carousel|swiper|slick|aos|wow|data-w-id")
 _TOGGLES = '[aria-controls], [data-bs-toggle], [data-toggle], [role="tab"]'
 _ANCESTORS_TO_ASK = 30
 
@@ -39,17 +38,21 @@ class Visibility:
         is_marked = "hidden" in attributes
         if not (is_marked or effects & (UNDISPLAYED | FADED | CLIPPED | WHITE)):
             return False
+        if tag in ("img", "input"):
+            return True
         if self._is_closed_panel(node, attributes):
             return False
         if is_marked or self._sheet.effects_of(attributes.get("style") or "") & UNDISPLAYED:
             return True
-        classes = attributes.get("class") or ""
+        classes = (attributes.get("class") or "").lower()
         if not effects & UNDISPLAYED and _ANIMATED_NAME.search(f"{classes} {' '.join(attributes)}"):
             return False
         if effects & CLIPPED:
             return True
         # Every paragraph of a page may fade in separately, so all faded elements are one group.
         group = f"{tag}.{classes}" if effects & UNDISPLAYED else "faded"
+        if node.css_first("pre"):  # A sample for another language, behind a tab with no ARIA.
+            return False
         if group in self._shown or (size := len(" ".join(node.text().split()))) > _MAX_CHARS:
             return False
         self._left_out[group] += size
@@ -64,10 +67,10 @@ class Visibility:
         role = attributes.get("role")
         if role == "tabpanel" or attributes.get("hidden") == "until-found":
             return True
-        names = f"{role} {attributes.get('class')}"
+        names = f"{role} {attributes.get('class')}".lower()
         if _PANEL_NAME.search(names):
             return True
-        if POPUP_NAME.search(f"{names} {attributes.get('id')}"):
+        if POPUP_NAME.search(f"{names} {attributes.get('id')}".lower()):
             return False
         if role == "region" and "aria-labelledby" in attributes:
             return True
@@ -116,7 +119,7 @@ def _follows_toggle(node: LexborNode) -> bool:
         if toggle is None or not toggle.is_element_node:
             return False
         attributes = toggle.attributes
-        classes = attributes.get("class") or ""
+        classes = (attributes.get("class") or "").lower()
         if "aria-haspopup" in attributes or POPUP_NAME.search(classes):
             return False
         is_header = toggle.tag in ("button", "dt", "h2", "h3", "h4", "h5") or "title" in classes

@@ -39,6 +39,7 @@ _DISPLAYED_AS = {effects.TABLE: "table", effects.TABLE_ROW: "tr", effects.TABLE_
 _TABLE_PARTS = sum(_DISPLAYED_AS)
 _SPECIAL_CLASS = 1 << 20  # beside the flags of `effects`
 _INHERITED = effects.UNREADABLE | effects.KEEPS_LINES
+_NOTABLE_ROLES = TAB_ROLES.union(tags.ROLES)
 _NOTABLE = ~(effects.READABLE | effects.ROW | effects.MONOSPACE)
 
 
@@ -84,7 +85,8 @@ class _Walk:
         self.visibility = Visibility(tree, sheet, shown)
         self.has_content_mark = False
         self.labels: dict[int, str | None] | None = None  # found when the first tab is met
-        self.class_effects: dict[tuple[str, str], int] = {}
+        self.plain_classes: set[str | None] = {None}  # `class` values known to have no effect
+        self.known_effects: dict[tuple[str | None, ...], int] = {}
 
     def children(self, parent: LexborNode, marks: int, href: str, outer: int, depth: int) -> None:
         """The hot loop. It alone recurses, so that the depth limit fits Python's stack.
@@ -93,7 +95,7 @@ class _Walk:
         """
         if depth >= _FLATTEN_AT_DEPTH:
             _limit_depth(parent, depth)
-        out, class_effects, styled_ids = self.out, self.class_effects, self.sheet.ids
+        out, plain_classes, styled_ids = self.out, self.plain_classes, self.sheet.ids
         spans, inherited, in_row = out.spans, outer & _INHERITED, outer & effects.ROW
         for node in parent.iter(include_text=True):
             tag = node.tag
@@ -110,18 +112,19 @@ class _Walk:
             attributes, classes, style = node.attributes, None, inherited
             if attributes:
                 classes = attributes.get("class")
-                if "style" in attributes or ("id" in attributes and attributes["id"] in styled_ids):
+                if (
+                    classes not in plain_classes
+                    or "style" in attributes
+                    or (styled_ids and attributes.get("id") in styled_ids)
+                ):
                     own = self.effects_of(tag, attributes)
-                elif not classes:
-                    own = 0
-                elif (own := class_effects.get((tag, classes), -1)) < 0:
-                    own = class_effects[tag, classes] = self.effects_of(tag, attributes)
-                style = own
-                if inherited:
-                    style |= (
-                        inherited & ~effects.UNREADABLE if own & effects.READABLE else inherited
-                    )
-                if own & _NOTABLE or "role" in attributes or "hidden" in attributes:
+                else:
+                    own = effects.READABLE if classes else 0
+                style |= own
+                if inherited and own & effects.READABLE:
+                    style &= ~effects.UNREADABLE
+                has_role = "role" in attributes and attributes["role"] in _NOTABLE_ROLES
+                if own & _NOTABLE or has_role or "hidden" in attributes:
                     tag = self.read_as(node, tag, attributes, own)
                     if tag is None:
                         continue
@@ -177,15 +180,22 @@ class _Walk:
                 spans.append((" ", 0, ""))
 
     def effects_of(self, tag: str, attributes: Attributes) -> int:
-        sheet, names = self.sheet, (attributes.get("class") or "").split()
+        sheet, classes = self.sheet, attributes.get("class")
+        names = classes.split() if classes else ()
         found = 0 if tags.SPECIAL_CLASSES.isdisjoint(names) else _SPECIAL_CLASS
-        has_rules = not sheet.classes.isdisjoint(names) or attributes.get("id") in sheet.ids
-        if has_rules or "style" in attributes:
-            found |= sheet.effects(tag, attributes)
-            if tag in tags.BOXES or tag in tags.LEAVES:
-                found &= ~(effects.BLOCK | effects.RAISED | effects.LOWERED)
-            if self.reveal:
-                found &= ~effects.HIDING
+        styled_id = attributes["id"] if sheet.ids and attributes.get("id") in sheet.ids else None
+        if styled_id or "style" in attributes or not sheet.classes.isdisjoint(names):
+            key = tag, classes, styled_id, attributes.get("style")
+            if (styled := self.known_effects.get(key)) is None:
+                styled = sheet.effects(tag, attributes)
+                if tag in tags.BOXES or tag in tags.LEAVES:
+                    styled &= ~(effects.BLOCK | effects.RAISED | effects.LOWERED)
+                if self.reveal:
+                    styled &= ~effects.HIDING
+                self.known_effects[key] = styled
+            found |= styled
+        elif not found:
+            self.plain_classes.add(classes)
         # A linked style sheet may give any class a font size of its own.
         return found | effects.READABLE if names and not found & effects.UNREADABLE else found
 
@@ -255,6 +265,8 @@ class _Walk:
             return self.spaced() if is_title else tag
         if out.boxes[out.box].tag in ("summary", "dt"):
             return self.spaced()
+        if out.spans and not node.text().strip():
+            return "span"  # An icon must not split its line.
         after = (node.next and node.next.text_content) or ""
         if after.strip() or (out.spans and out.boxes[out.box].tag == "p"):
             return "span" if after.strip() else self.spaced()  # It is part of a sentence.

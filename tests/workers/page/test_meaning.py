@@ -50,7 +50,7 @@ def glyph(tag, code):
         (f"<mjx-msup>{glyph('mi', '1D465')}<mjx-script>{glyph('mn', '32')}", "x^{2}"),
         (
             "<svg><g data-mml-node=mfrac><g data-mml-node=mn><use data-c=31 /></g>"
-            "<g data-mml-node=mn><use data-c=33 /></g></g></svg>",
+            "<g data-mml-node=mn><use data-c=33 /></g><rect/></g></svg>",
             "\\frac{1}{3}",
         ),
     ],

@@ -4,7 +4,7 @@ from selectolax.lexbor import LexborNode
 
 from workers.page.sites.marks import BOILERPLATE, CONTENT, mark
 
-_HIDDEN = ".ui.modal, .ui.dropdown > .menu, .tippy-target, .raw-content"
+_HIDDEN = "noscript, .ui.modal, .ui.dropdown > .menu, .tippy-target, .raw-content"
 _CONTROLS = (
     ".secondary-nav, .header-wrapper, .repo-button-row, .list-header, .issue-list-toolbar-right, "
     ".issue-title-buttons, .diff-detail-actions, .diff-file-header-actions, .file-actions, "
@@ -29,6 +29,8 @@ def adjust(body: LexborNode) -> None:
     mark(body, _CONTROLS, BOILERPLATE)
     for node in body.css(_HIDDEN):
         node.decompose(recursive=False)
+    for field in body.css(".issue-sidebar-combo"):
+        field.attrs["class"] = "issue-field"  # Its labels and assignees are no mere sidebar.
     # A list of issues shows each one's state only as an icon.
     for icon in body.css("#issue-list .flex-item-leading svg, #issue-list .flex-item-icon svg"):
         for name in (icon.attrs.get("class") or "").split():
