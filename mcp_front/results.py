@@ -8,7 +8,7 @@ from msgspec import Struct, to_builtins
 from kernel import Problem, Reason, Skip
 from mcp_front.arguments import BadArgument
 from mcp_front.receipt import Fields, Receipt
-from mcp_front.wording import AGENT, Audience, Message, Words
+from mcp_front.wording import AGENT, Audience, Sentence, Words
 
 ADVICE = {
     Reason.UNCONFIGURED: "Leave `{provider}` out, or {ask_user}run `frugal doctor`.",
@@ -38,7 +38,7 @@ class Content(Struct, kw_only=True, omit_defaults=True):
         """How much was returned, for the receipt's token estimate."""
         return sum(map(len, self.blocks()))
 
-    def cut_note(self) -> Message | None:
+    def cut_note(self) -> Sentence | None:
         """What was left out, and how to get it."""
         return None
 
@@ -81,8 +81,10 @@ class Success(Struct, frozen=True):
 class CallFailed(Exception):
     """Raised by a tool that has no answer to give."""
 
-    def __init__(self, problem: Problem | Message, advice: str, skips: Sequence[Skip] = ()) -> None:
-        self.problem, self.advice, self.skips = problem, Message(advice), skips
+    def __init__(
+        self, problem: Problem | Sentence, advice: str, skips: Sequence[Skip] = ()
+    ) -> None:
+        self.problem, self.advice, self.skips = problem, Sentence(advice), skips
 
 
 class Failed(Struct, frozen=True):

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from kernel import Notice, Problem, Terms
 
 
-class Message:
+class Sentence:
     """In `template`, a `{name}` is a field, else a phrase of the audience, else an argument."""
 
     def __init__(self, template: str, **fields: object) -> None:
         self.template, self.fields = template, fields
 
 
-Words = Message | Notice | Problem | str  # A plain string is a provider's own text.
+Words = Sentence | Notice | Problem | str  # A plain string is a provider's own text.
 
 
 class Audience(NamedTuple):
@@ -25,12 +25,12 @@ class Audience(NamedTuple):
         return Terms(self.argument("max_cost_usd"), self.phrases["pin"])
 
     def word(self, words: Words) -> str:
-        if isinstance(words, Message):
-            return words.template.format_map(_Names(self, words.fields))
+        if isinstance(words, Sentence):
+            return words.template.format_map(_Placeholders(self, words.fields))
         return words if isinstance(words, str) else words.describe(self.terms)
 
 
-class _Names(dict[str, object]):
+class _Placeholders(dict[str, object]):
     def __init__(self, audience: Audience, fields: Mapping[str, object]) -> None:
         super().__init__(fields)
         self._audience = audience

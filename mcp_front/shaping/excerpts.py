@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from mcp_front.shaping.focus import focus
 from mcp_front.shaping.paging import cut
-from mcp_front.wording import Message
+from mcp_front.wording import Sentence
 from protocol.results import Page
 
 TEXT_FORMATS = ("markdown", "text", "html")
@@ -23,7 +23,7 @@ class Excerpt(Struct):
     truncated: bool = False
     next_offset: int | None = None
     links: list[str] | None = None
-    warnings: list[Message] = []
+    warnings: list[Sentence] = []
 
 
 def page_length(page: Page) -> int:
@@ -49,26 +49,26 @@ def _excerpt(page: Page, max_chars: int, offset: int, question: str | None) -> E
         part.links = _first_links(page.links, max_chars)
         if (shown := len(part.links)) < (total := len(page.links)):
             part.warnings.append(
-                Message("{max_chars} allows {shown} of {total} links", shown=shown, total=total)
+                Sentence("{max_chars} allows {shown} of {total} links", shown=shown, total=total)
             )
     return part
 
 
 def _focused(
-    whole: dict[str, str], max_chars: int, question: str, warnings: list[Message]
+    whole: dict[str, str], max_chars: int, question: str, warnings: list[Sentence]
 ) -> dict[str, str]:
     """Empty, with a warning, if the focus cannot be applied."""
     # The formats share `max_chars`, and each needs at least one character.
     readable = [name for name in whole if name != "html"][:max_chars]
     if not readable:
         warnings.append(
-            Message("{focus} applies to markdown and text, so this is the start of the page")
+            Sentence("{focus} applies to markdown and text, so this is the start of the page")
         )
         return {}
     texts, share = dict.fromkeys(whole, ""), max_chars // len(readable)
     for name in readable:
         if (found := focus(whole[name], question, share, markdown=name == "markdown")) is None:
-            warnings.append(Message("nothing on the page matches the focus, so this is its start"))
+            warnings.append(Sentence("nothing on the page matches the focus, so this is its start"))
             return {}
         texts[name] = found
     return texts

@@ -17,17 +17,17 @@ _JOINER = "\u200d"
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class TextPart:
     text: str
     next_offset: int | None  # None at the end of the page
 
 
-def cut(text: str, offset: int, max_chars: int, *, markdown: bool) -> Excerpt:
+def cut(text: str, offset: int, max_chars: int, *, markdown: bool) -> TextPart:
     """Return at most `max_chars` characters from `offset`, ending at the best edge in reach."""
     if offset < 0 or max_chars < 1:
         raise ValueError("offset must be at least 0, and max_chars at least 1")
     if offset >= len(text):
-        return Excerpt("", None)
+        return TextPart("", None)
     fences = _fences_in_reach(text, offset, max_chars) if markdown else []
 
     reopening = ""
@@ -44,7 +44,7 @@ def cut(text: str, offset: int, max_chars: int, *, markdown: bool) -> Excerpt:
     excerpt = reopening + text[offset:end]
     if fence := _fence_around(end, fences):
         excerpt += ("" if excerpt.endswith("\n") else "\n") + fence.closing
-    return Excerpt(excerpt, end if end < len(text) else None)
+    return TextPart(excerpt, end if end < len(text) else None)
 
 
 def split_point(text: str, start: int, limit: int) -> int:

@@ -14,7 +14,7 @@ from mcp_front.results import Content
 from mcp_front.tools import browse, extract, search
 from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Invocation, Tool, pin_of
 from mcp_front.tools.page import MAX_CHARS, PageContent
-from mcp_front.wording import Message
+from mcp_front.wording import Sentence
 from protocol.capabilities import CAPABILITIES
 from protocol.results import Page
 
@@ -40,12 +40,12 @@ class ExecuteContent(Content, kw_only=True):
     def blocks(self) -> Iterator[str]:
         return self.found.blocks()
 
-    def cut_note(self) -> Message | None:
+    def cut_note(self) -> Sentence | None:
         page = self.found
         if not isinstance(page, PageContent) or page.next_offset is None:
             return page.cut_note()
         where = {"tool": self.capability, "url": self.target, "offset": page.next_offset}
-        return Message("{size}. For more, {read_on_with}", size=page.size(), **where)
+        return Sentence("{size}. For more, {read_on_with}", size=page.size(), **where)
 
     def route_note(self) -> str:
         return self.reason

@@ -9,7 +9,7 @@ from mcp_front.receipt import Fields
 from mcp_front.results import CallFailed, Content
 from mcp_front.shaping.excerpts import Excerpt, excerpt, page_length
 from mcp_front.tools.base import Invocation
-from mcp_front.wording import Message
+from mcp_front.wording import Sentence
 from protocol.results import Page
 
 MAX_LABEL_CHARS = 300
@@ -59,12 +59,12 @@ class PageContent(Content, kw_only=True):
     def size(self) -> str:
         return f"{self.chars_returned:,} of {self.chars_total:,} characters"
 
-    def cut_note(self) -> Message | None:
+    def cut_note(self) -> Sentence | None:
         if not self.truncated:
             return None
         if self.next_offset is None:
-            return Message("{size}. Leave out {focus} to read it all.", size=self.size())
-        return Message("{size}. For more, {read_on}.", size=self.size(), offset=self.next_offset)
+            return Sentence("{size}. Leave out {focus} to read it all.", size=self.size())
+        return Sentence("{size}. For more, {read_on}.", size=self.size(), offset=self.next_offset)
 
 
 async def read_page(invocation: Invocation) -> PageContent:
@@ -75,14 +75,16 @@ async def read_page(invocation: Invocation) -> PageContent:
     assert isinstance(route.result, Page)
     if offset and offset >= (length := page_length(route.result)):
         raise CallFailed(
-            Message("{offset} must be below {length}, the page's end", length=length),
+            Sentence("{offset} must be below {length}, the page's end", length=length),
             "Start again from offset 0, or use the last result's next_offset.",
         )
     max_chars = arguments.get("max_chars") or invocation.config.limits.max_chars
     part = await excerpt(route.result, max_chars, offset, arguments.get("focus"))
     invocation.warnings += part.warnings
     if offset and not copy:
-        invocation.warnings.append(Message("the page was fetched again and may have changed since"))
+        invocation.warnings.append(
+            Sentence("the page was fetched again and may have changed since")
+        )
     return deliver(invocation, call, route, part, is_copy=bool(copy))
 
 

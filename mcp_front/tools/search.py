@@ -15,7 +15,7 @@ from mcp_front.results import Content
 from mcp_front.shaping.excerpts import excerpt
 from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Invocation, Tool
 from mcp_front.tools.page import MAX_LABEL_CHARS, PageContent, deliver
-from mcp_front.wording import AGENT, Message
+from mcp_front.wording import AGENT, Sentence
 from protocol.params import ExtractParams, SearchParams
 from protocol.results import Hit, Hits, Page
 from protocol.url_policy import normal_pattern
@@ -37,7 +37,7 @@ class HitPage(Struct, frozen=True):
     url: str
     receipt: Receipt
     page: PageContent | None = None
-    warnings: list[Message] = []
+    warnings: list[Sentence] = []
     error: str | None = None
 
     def fields(self) -> Fields:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcp_front.shaping.paging import Excerpt, cut
+from mcp_front.shaping.paging import TextPart, cut
 from tests.mcp_front.shaping.pages import code_of, fences, leaves_a_fence_open, pages
 
 
@@ -26,11 +26,11 @@ def excerpts(text, max_chars, markdown=True):
 def test_a_page_that_fits_is_returned_unchanged():
     page = "# Title\n\n```py\nx\n```"
 
-    assert cut(page, 0, len(page), markdown=True) == Excerpt(page, None)
+    assert cut(page, 0, len(page), markdown=True) == TextPart(page, None)
 
 
 def test_an_offset_past_the_end_gives_nothing():
-    assert cut("short", 5, 100, markdown=True) == Excerpt("", None)
+    assert cut("short", 5, 100, markdown=True) == TextPart("", None)
 
 
 @pytest.mark.parametrize(("offset", "max_chars"), [(-1, 10), (0, 0)])
@@ -85,7 +85,7 @@ def test_a_code_block_longer_than_an_excerpt_is_closed_and_reopened_with_its_lan
 
 
 def test_a_fence_that_the_page_never_closes_is_closed():
-    assert cut("```sh\nls", 0, 100, markdown=True) == Excerpt("```sh\nls\n```", None)
+    assert cut("```sh\nls", 0, 100, markdown=True) == TextPart("```sh\nls\n```", None)
 
 
 def test_backticks_in_a_sentence_never_begin_an_excerpt():
@@ -105,7 +105,7 @@ def test_the_far_end_of_a_ten_megabyte_page_knows_that_it_is_inside_code():
 
     excerpt = cut(page, len(page) - 22, 1000, markdown=True)
 
-    assert excerpt == Excerpt("```rust\nlet y = 1;\nlet y = 1;\n```", None)
+    assert excerpt == TextPart("```rust\nlet y = 1;\nlet y = 1;\n```", None)
 
 
 @given(st.text("ab \n\r`~>-#。", max_size=200), st.integers(1, 60))
