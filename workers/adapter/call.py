@@ -19,7 +19,7 @@ ParsedT = TypeVar("ParsedT")
 
 
 @dataclass
-class Call(Generic[P]):
+class AdapterCall(Generic[P]):
     params: P
     settings: Settings
     max_cost_usd: float = 0.0  # the operator's price for one ordinary call; 0 if it is free
@@ -28,7 +28,7 @@ class Call(Generic[P]):
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, request: Request, params: P, settings: Settings) -> "Call[P]":
+    def of(cls, request: Request, params: P, settings: Settings) -> "AdapterCall[P]":
         return cls(params, settings, request.max_cost_usd, request.timeout_ms, request.policy)
 
     def url(self, path: str) -> str:
@@ -49,11 +49,11 @@ class Call(Generic[P]):
 
 @dataclass(frozen=True)
 class Adapter(Generic[P, ParsedT]):
-    build_request: Callable[[Call[P]], httpx.Request]
-    parse_response: Callable[[httpx.Response, Call[P]], ParsedT]
+    build_request: Callable[[AdapterCall[P]], httpx.Request]
+    parse_response: Callable[[httpx.Response, AdapterCall[P]], ParsedT]
     explain_error: Callable[[ErrorReply], Failure] = ErrorReply.by_status
 
-    async def ask(self, client: httpx.AsyncClient, call: Call[P]) -> ParsedT:
+    async def ask(self, client: httpx.AsyncClient, call: AdapterCall[P]) -> ParsedT:
         """Send the request once. Redirects are not followed: they would leak the key."""
         key = call.settings.api_key
         if not (key.isascii() and key.isprintable()):
@@ -63,7 +63,7 @@ class Adapter(Generic[P, ParsedT]):
         request.headers.setdefault("Accept", "application/json")
         return self.interpret(await fetch(client, request), call)
 
-    def interpret(self, response: httpx.Response, call: Call[P]) -> ParsedT:
+    def interpret(self, response: httpx.Response, call: AdapterCall[P]) -> ParsedT:
         body = None
         if response.status_code == 200:
             try:

@@ -10,7 +10,7 @@ from protocol.messages import Request
 from protocol.params import BrowseParams, ExtractParams
 from protocol.results import Page
 from protocol.url_policy import parse_url
-from workers.adapter.call import Adapter, Call
+from workers.adapter.call import Adapter, AdapterCall
 from workers.net.client import open_client
 from workers.net.sign_in import unless_sign_in
 from workers.parsers import ParserPool
@@ -45,12 +45,12 @@ def http_status(reported: object) -> int:
     return int(text) if len(text) == 3 and text.isdecimal() else 200
 
 
-def provider_timeout_ms(call: Call[P]) -> int:
+def provider_timeout_ms(call: AdapterCall[P]) -> int:
     """Shorter than ours, so that a slow target is reported as that and not as a dead provider."""
     return call.timeout_ms - min(2_500, call.timeout_ms // 4)
 
 
-async def read_capture(capture: Capture, call: Call[P], parsers: ParserPool) -> Page:
+async def read_capture(capture: Capture, call: AdapterCall[P], parsers: ParserPool) -> Page:
     content, url, formats = capture.content, capture.url, call.params.formats
     status, scope = capture.status, call.params.scope
     if isinstance(content, bytes):
@@ -77,7 +77,7 @@ def serve_pages(adapter: Adapter[P, Capture], params_type: type[P]) -> None:
 
             async def read(request: Request) -> Page:
                 assert isinstance(request.params, params_type)
-                call = Call.of(request, request.params, settings)
+                call = AdapterCall.of(request, request.params, settings)
                 return await read_capture(await adapter.ask(client, call), call, parsers)
 
             await serve(read)

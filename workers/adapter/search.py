@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from protocol.messages import Request
 from protocol.params import SearchParams
 from protocol.results import Hit, Hits
-from workers.adapter.call import Adapter, Call
+from workers.adapter.call import Adapter, AdapterCall
 from workers.adapter.dates import iso_date
 from workers.adapter.queries import listed_language
 from workers.adapter.replies import malformed
@@ -18,7 +18,7 @@ from workers.net.client import open_client
 from workers.page.blocks import one_line
 from workers.runtime import load_settings, run, serve
 
-Search = Call[SearchParams]
+Search = AdapterCall[SearchParams]
 
 MAX_RESULTS = 20
 MAX_TITLE_CHARS = 300
@@ -88,7 +88,7 @@ def serve_search(adapter: Adapter[SearchParams, Hits]) -> None:
 
             async def search(request: Request) -> Hits:
                 assert isinstance(request.params, SearchParams)
-                call = Call.of(request, request.params, settings)
+                call = AdapterCall.of(request, request.params, settings)
                 return replace(await adapter.ask(client, call), warnings=call.warnings)
 
             await serve(search)

@@ -9,7 +9,7 @@ import httpx
 
 from protocol.errors import Cause, ErrorKind, Failure, declined
 from protocol.params import BrowseParams
-from workers.adapter.call import Adapter, Call
+from workers.adapter.call import Adapter, AdapterCall
 from workers.adapter.errors import ErrorReply, looks_like_web_page
 from workers.adapter.reader import Capture, final_url, http_status, provider_timeout_ms, serve_pages
 from workers.adapter.replies import Row, malformed
@@ -19,7 +19,7 @@ _LONGEST_LOAD_MS = 15_000  # Some pages never fall quiet.
 _TARGET_FAULTS = ("net::ERR_", "navigat", "selector", "frame was detached")
 
 
-def build_request(call: Call[BrowseParams]) -> httpx.Request:
+def build_request(call: AdapterCall[BrowseParams]) -> httpx.Request:
     browse, allowed_ms = call.params, provider_timeout_ms(call)
     if call.max_cost_usd:
         allowed_ms = min(allowed_ms, _WITHIN_ONE_UNIT_MS)
@@ -44,7 +44,7 @@ def build_request(call: Call[BrowseParams]) -> httpx.Request:
     return httpx.Request("POST", url, headers=headers, json=body)
 
 
-def parse_response(response: httpx.Response, call: Call[BrowseParams]) -> Capture:
+def parse_response(response: httpx.Response, call: AdapterCall[BrowseParams]) -> Capture:
     html, status = response.content, response.headers.get("X-Response-Code")
     if not looks_like_web_page(html[:200].decode(errors="replace")):
         raise malformed("it is not HTML")

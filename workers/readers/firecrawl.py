@@ -14,7 +14,7 @@ from msgspec import Struct
 from protocol.errors import Failure, declined
 from protocol.params import ExtractParams
 from protocol.url_policy import matches, parse_url
-from workers.adapter.call import Adapter, Call, ProviderRefused
+from workers.adapter.call import Adapter, AdapterCall, ProviderRefused
 from workers.adapter.errors import ErrorReply
 from workers.adapter.reader import Capture, final_url, http_status, provider_timeout_ms, serve_pages
 from workers.adapter.replies import Row, amount, dollars, malformed, read_json
@@ -33,7 +33,7 @@ class FirecrawlResponse(Struct):
     data: FirecrawlData | None = None
 
 
-def build_request(call: Call[ExtractParams]) -> httpx.Request:
+def build_request(call: AdapterCall[ExtractParams]) -> httpx.Request:
     body: Row = {
         "url": call.params.url,
         "formats": ["markdown"],
@@ -52,7 +52,7 @@ def build_request(call: Call[ExtractParams]) -> httpx.Request:
     return httpx.Request("POST", call.url("/v2/scrape"), headers=headers, json=body)
 
 
-def parse_response(response: httpx.Response, call: Call[ExtractParams]) -> Capture:
+def parse_response(response: httpx.Response, call: AdapterCall[ExtractParams]) -> Capture:
     reply = read_json(response, FirecrawlResponse)
     if not reply.success:
         raise ProviderRefused
@@ -89,7 +89,7 @@ def explain_error(error: ErrorReply) -> Failure:
     return error.by_status()
 
 
-def _credits(call: Call[ExtractParams]) -> int:
+def _credits(call: AdapterCall[ExtractParams]) -> int:
     return max(int(call.positive_option("credits_per_call", 1)), 1)
 
 

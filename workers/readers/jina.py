@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.params import ExtractParams
-from workers.adapter.call import Adapter, Call
+from workers.adapter.call import Adapter, AdapterCall
 from workers.adapter.errors import ErrorReply
 from workers.adapter.reader import Capture, final_url, http_status, provider_timeout_ms, serve_pages
 from workers.adapter.replies import Row, amount, dollars, malformed, read_json
@@ -39,7 +39,7 @@ class JinaResponse(Struct):
     data: JinaData
 
 
-def build_request(call: Call[ExtractParams]) -> httpx.Request:
+def build_request(call: AdapterCall[ExtractParams]) -> httpx.Request:
     timeout_s = min(max(provider_timeout_ms(call) // 1000, 1), _LONGEST_TIMEOUT_S)
     headers = {"X-Timeout": str(timeout_s), "X-No-Cache": "true", "DNT": "1"}
     if call.params.scope == "page":
@@ -51,7 +51,7 @@ def build_request(call: Call[ExtractParams]) -> httpx.Request:
     return httpx.Request("POST", call.url("/"), headers=headers, json={"url": call.params.url})
 
 
-def parse_response(response: httpx.Response, call: Call[ExtractParams]) -> Capture:
+def parse_response(response: httpx.Response, call: AdapterCall[ExtractParams]) -> Capture:
     data = read_json(response, JinaResponse).data
     if data.content is None and not data.warning:
         raise malformed("it has no `content`")
@@ -81,7 +81,7 @@ def explain_error(error: ErrorReply) -> Failure:
     return error.target_failed() if error.status in (400, 422) else error.by_status()
 
 
-def _token_price(call: Call[ExtractParams]) -> float:
+def _token_price(call: AdapterCall[ExtractParams]) -> float:
     is_billed = call.settings.api_key and call.max_cost_usd
     return call.positive_option("usd_per_million_tokens", 0.05) / 1e6 if is_billed else 0.0
 

@@ -9,7 +9,7 @@ from protocol.errors import Failure
 from protocol.launch import Settings
 from protocol.params import BrowseParams, ExtractParams, SearchParams
 from tests.support.providers import KEY, READERS, SEARCH
-from workers.adapter.call import Call
+from workers.adapter.call import AdapterCall
 from workers.net.client import open_client
 
 SEARCH_NAMES = [kind.name for kind in SEARCH]
@@ -30,7 +30,7 @@ def call_to(name, base_url="http://127.0.0.1:1", *, key="", options=None, usd=0.
         kind = BrowseParams if name == "browserless" else ExtractParams
         params = kind(**{"url": PAGE_URL} | params)
     settings = Settings(provider=name, base_url=base_url, api_key=key, options=options or {})
-    return Call(params, settings, usd, timeout_ms)
+    return AdapterCall(params, settings, usd, timeout_ms)
 
 
 def ask(stand_in, **given):
