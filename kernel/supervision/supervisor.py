@@ -62,6 +62,7 @@ class Supervisor:
             pool.reconfigure(provider, config)
         if self._remote:
             self._remote.reconfigure(config)
+        self._warm()
 
     async def usage(self) -> dict[int, MemoryUsage]:
         """By reaper's pid."""
