@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 
 # fmt: off
 __all__ = [
-    "Attempt", "CacheEntry", "Call", "CallBudget", "Candidate", "Kernel", "Launch", "LocalWorker",
-    "Meter", "Nanos", "Notice", "NoticeKind", "Plan", "Problem", "Progress", "Reason",
-    "RouteResult", "Skip", "StartedWorker", "Status", "Terms", "TtlCache", "WorkerLost",
+    "ArgumentNames", "Attempt", "CacheEntry", "Call", "CallBudget", "Candidate", "Kernel", "Launch",
+    "LocalWorker", "Meter", "Nanos", "Notice", "NoticeKind", "Plan", "Problem", "Progress",
+    "Reason", "RouteResult", "Skip", "StartedWorker", "Status", "TtlCache", "WorkerLost",
     "WorkerStatus", "format_seconds", "format_usd", "meters", "own_keys", "redact", "repeat",
     "to_dollars", "to_nanos", "watched",
 ]
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from kernel.chain import Candidate, Plan
     from kernel.core import Kernel
     from kernel.health.cooldowns import format_seconds
-    from kernel.reasons import Notice, NoticeKind, Problem, Reason, Skip, Terms
+    from kernel.reasons import ArgumentNames, Notice, NoticeKind, Problem, Reason, Skip
     from kernel.redaction import redact
     from kernel.routing import Progress
     from kernel.supervision.connection import WorkerLost

@@ -1,6 +1,6 @@
 """Why a provider was skipped, why a call failed, and what to know about an answer.
 
-Each is a value with a kind and fields. `describe` words it for an agent, or with other `Terms`.
+Each is a value with a kind and fields. `describe` words it, by default for an agent.
 """
 
 from enum import Enum, StrEnum, auto
@@ -12,14 +12,14 @@ from kernel.billing.budgets import Meter
 from kernel.billing.money import Nanos, format_usd
 
 
-class Terms(NamedTuple):
+class ArgumentNames(NamedTuple):
     """How the reader spells the arguments that a message mentions."""
 
     ceiling: str = "max_cost_usd"
     pin: str = 'pin provider="{}"'
 
 
-_AGENT = Terms()
+_AGENT = ArgumentNames()
 
 
 class Reason(StrEnum):
@@ -67,8 +67,8 @@ class Skip(Struct, frozen=True):
     def why(self) -> str:
         return self.describe()
 
-    def describe(self, terms: Terms = _AGENT) -> str:
-        return self.detail or f"costs {format_usd(self.price)} per call, above {terms.ceiling}"
+    def describe(self, names: ArgumentNames = _AGENT) -> str:
+        return self.detail or f"costs {format_usd(self.price)} per call, above {names.ceiling}"
 
 
 class Problem(Struct, frozen=True):
@@ -81,12 +81,12 @@ class Problem(Struct, frozen=True):
     def message(self) -> str:
         return self.describe()
 
-    def describe(self, terms: Terms = _AGENT) -> str:
+    def describe(self, names: ArgumentNames = _AGENT) -> str:
         if self.skip:
             wording = _PIN_SKIPPED.get(self.reason, 'provider "{}" unavailable: {}')
-            return wording.format(self.skip.provider, self.skip.describe(terms))
+            return wording.format(self.skip.provider, self.skip.describe(names))
         if self.capability:
-            return ALL_SKIPPED[self.reason].format(self.capability, ceiling=terms.ceiling)
+            return ALL_SKIPPED[self.reason].format(self.capability, ceiling=names.ceiling)
         return self.detail or self.reason
 
 
@@ -110,16 +110,16 @@ class Notice(Struct, frozen=True):
     def __str__(self) -> str:
         return self.describe()
 
-    def describe(self, terms: Terms = _AGENT) -> str:
+    def describe(self, names: ArgumentNames = _AGENT) -> str:
         if self.skip:
-            return f"skipped {self.provider}: {self.skip.describe(terms)}"
+            return f"skipped {self.provider}: {self.skip.describe(names)}"
         if self.meter:
             return f"{self.meter} spent of the {self.meter.name} budget"
         if self.kind is NoticeKind.NARROW_INDEX:
             text = f"{self.provider} is a narrow index and may miss much"
             if not self.broader:
                 return text
-            return f"{text}; for the wider web, {terms.pin.format(self.broader)}"
+            return f"{text}; for the wider web, {names.pin.format(self.broader)}"
         if self.filters == ("scope",):
             return f"{self.provider} cannot return the whole page; this is its main content"
         text = f"{self.provider} cannot filter by {' or '.join(self.filters)}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from kernel import Notice, Problem, Terms
+from kernel import ArgumentNames, Notice, Problem
 
 
 class Sentence:
@@ -21,8 +21,8 @@ class Audience(NamedTuple):
     phrases: Mapping[str, str]
 
     @property
-    def terms(self) -> Terms:
-        return Terms(self.argument("max_cost_usd"), self.phrases["pin"])
+    def terms(self) -> ArgumentNames:
+        return ArgumentNames(self.argument("max_cost_usd"), self.phrases["pin"])
 
     def word(self, words: Words) -> str:
         if isinstance(words, Sentence):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from kernel import Call, Reason, Terms
+from kernel import ArgumentNames, Call, Reason
 from protocol.params import ExtractParams, SearchParams
 from tests.support.frugal import environment, in_process, write_config
 from tests.support.scripted import error
@@ -78,7 +78,10 @@ async def test_a_plan_gives_the_reason_that_a_call_then_gets(providers):
         "dear": Reason.CEILING,
     }
     assert plan.problem == result.problem
-    assert plan.problem.describe(Terms(ceiling="--max")) == "no search provider fits under --max"
+    assert (
+        plan.problem.describe(ArgumentNames(ceiling="--max"))
+        == "no search provider fits under --max"
+    )
     assert reasons(overview) == reasons(plan) | {"dear": None, "pinned": Reason.SET_APART}
 
 
