@@ -63,7 +63,9 @@ def test_every_package_that_the_source_imports_is_declared():
                 imported |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module.partition(".")[0])
-    providers = packages_distributions()
+    # Which of these is imported, and installed, depends on the Python release.
+    zstd = {"compression": ["backports.zstd"], "backports": ["backports.zstd"]}
+    providers = packages_distributions() | zstd
 
     undeclared = {
         name
