@@ -1,14 +1,14 @@
-"""What the Claude Code plugin itself costs, in characters of context and in time.
+"""What the Claude Code plugin itself costs, in characters of context and in CPU time.
 A hook's time includes the shell that starts it; the bare Python beside it starts with no shell."""
 
 import itertools
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -77,6 +77,7 @@ def _hooks(folder):
 
     numbers = itertools.count()
     read = {"tool_name": "Read", "tool_input": {"file_path": "/app/src/module7.py"}}
+    unknown = {**read, "tool_input": {"file_path": "/app/other.py"}}
     edit = {**read, "tool_name": "Edit"}
 
     def ten_reads(*model):
@@ -107,6 +108,7 @@ def _hooks(folder):
         "prompt": (host, "UserPromptSubmit", {"prompt": "go"}, None),
         "Read": (host, "PreToolUse", read, host.prompt),
         "Edit": (host, "PreToolUse", edit, None),
+        "denied Read, with gate rules": (gated, "PreToolUse", unknown, spend_the_budget),
         "Bash": (host, "PreToolUse", {"tool_name": "Bash", "tool_input": search}, host.prompt),
         "denied Bash, with gate rules": (
             gated,
@@ -163,6 +165,11 @@ def _medians(*commands, prepare=None):
 def _milliseconds(host, arguments, event):
     stdin = json.dumps(event).encode()
     env = host.env | {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), "FRUGAL_PYTHON": PYTHON[0]}
-    started = time.perf_counter()
+    before = _children_cpu_seconds()
     subprocess.run(arguments, input=stdin, env=env, capture_output=True, check=True)
-    return (time.perf_counter() - started) * 1000
+    return (_children_cpu_seconds() - before) * 1000
+
+
+def _children_cpu_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

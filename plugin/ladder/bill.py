@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from . import files, records
-from .agents import ALIASES
+from .agents import ALIASES, PREFIX, default_model
 from .prices import DOLLAR, TOP_TIER, Prices, dollars
 
 __all__ = ["ModelBill", "load"]
@@ -109,7 +109,8 @@ class ModelBill:
                 tier = next((name for name in ALIASES if name in record.model), record.model)
                 self._tier_of_agent[agent] = tier
             if agent:
-                tier = self._tier_of_agent.get(agent, "unknown")
+                # A background worker's brief is billed before its run is.
+                tier = self._tier_of_agent.get(agent) or default_model(PREFIX + agent) or "unknown"
                 tallies += [self._agents[agent], self._tiers[tier]]
                 if records.is_recent(record.time, now):
                     tallies.append(self._recent[agent])

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
 PLUGIN_ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_WINDOWS_LOCK_TIMEOUT_S = 10
 
 
 def in_plugin(*names: str) -> str:
@@ -78,10 +79,20 @@ def open_locked(path: str) -> BinaryIO:
         descriptor = os.open(path, flags, 0o600)
     if sys.platform == "win32":
         import msvcrt
+        import time
 
         # Windows locks keep readers out too, so lock a byte far beyond the content.
         os.lseek(descriptor, 2**31 - 2, os.SEEK_SET)
-        msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
+        # Not LK_LOCK: it tries once a second, so ten parallel hooks would take ten seconds.
+        deadline = time.monotonic() + _WINDOWS_LOCK_TIMEOUT_S
+        while True:
+            try:
+                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+                break
+            except OSError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.002)
         os.lseek(descriptor, 0, os.SEEK_SET)
     else:
         import fcntl

@@ -91,8 +91,14 @@ def _can_delegate(session: SessionState, event: Json) -> bool:
     from . import sensitivity
 
     paths = sensitivity.rule_files(event.get("cwd"))
+    # A hook has time for the shell parser or for `re`, not both. If a pattern then refuses the
+    # delegation, that lifts the budget.
+    paths_only = event["tool_name"] == "Bash"
     try:
-        is_gated = all(sensitivity.refusal(paths, a, event["tool_input"]) for a in SEARCH_AGENTS)
+        is_gated = all(
+            sensitivity.refusal(paths, agent, event["tool_input"], paths_only=paths_only)
+            for agent in SEARCH_AGENTS
+        )
     except ValueError:  # Broken rules block every delegation.
         is_gated = True
     return not is_gated and _agents_are_offered(session.transcript)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -32,6 +33,7 @@ FAILED = 3
 
 
 def main(arguments: list[str]) -> None:
+    gc.disable()  # The process is over in milliseconds.
     name = arguments[0] if arguments else ""
     if name not in HANDLERS:
         sys.exit("Claude Code runs this. Type /frugal: there to see the commands.")
@@ -43,6 +45,8 @@ def main(arguments: list[str]) -> None:
     if output:
         text = output if isinstance(output, str) else fastjson.dumps(output)
         sys.stdout.buffer.write(text.encode("utf-8", "replace") + b"\n")
+        sys.stdout.buffer.flush()
+    os._exit(0)  # Every file is closed by now, and an orderly exit is a tenth of a hook's time.
 
 
 def _run_handler(name: str, event: Json) -> Any:

@@ -26,7 +26,7 @@ def on_worker_stop(event: Json) -> None:
         answer = event.get("last_assistant_message") or ""
         known_files.add_mentions(session, answer, event.get("cwd") or "")
         bill_silent_endings(session)
-        _bill(session, agent_id, event["agent_transcript_path"], event.get("agent_type"))
+        _bill(session, agent_id, event["agent_transcript_path"], event.get("agent_type"), answer)
         session.stopped.append(agent_id)
 
 
@@ -62,7 +62,14 @@ def _close(event: Json) -> None:
         files.remove(sessions.state_path(event))
 
 
-def _bill(session: SessionState, agent_id: str, path: str, agent: str | None = None) -> None:
+def _bill(
+    session: SessionState,
+    agent_id: str,
+    path: str,
+    agent: str | None = None,
+    answer: str | None = None,
+) -> None:
+    """`agent` and `answer` come from the stop event, if there was one."""
     cursor = session.worker_cursors.get(agent_id, {})
     transcript = Transcript(path, cursor, in_full=True)
     usages = merge([request.new_usage for request in transcript.requests])
@@ -90,13 +97,20 @@ def _bill(session: SessionState, agent_id: str, path: str, agent: str | None = N
     }
     if failed:
         line["escalated_from"] = failed
-        runs = [*session.credited_runs, *session.finished_runs]
-        for run in [run for run in runs if run["agent"] == failed][-1:]:
-            run["failed"] = True
+        _mark_latest_run_failed(session, failed)
     if cursor.get("offset") and not briefs:
         line["kind"] = "late"  # The end of a run already billed, written after its stop event.
     if agent_id in session.worker_agents or session.is_our_delegation(agent):
-        _queue_for_credit(session, agent_id, agents.short_name(agent), transcript)
+        # What a run spared depends on what the main loop does next, so `savings` credits it.
+        name = session.worker_agents[agent_id] = agents.short_name(agent)
+        run = {
+            "agent": name,
+            "prompt": session.prompt_number,
+            "ended_at": transcript.timestamps[-1],
+        }
+        session.finished_runs.append(
+            run | worker_work.summarize(session, transcript.requests, answer)
+        )
     else:
         # It would have run without the plugin, and on the same model unless we moved it.
         line["baseline"] = "main" if _is_moved_off_main_model(agent) else "same"
@@ -104,16 +118,11 @@ def _bill(session: SessionState, agent_id: str, path: str, agent: str | None = N
     session.worker_cursors[agent_id] = transcript.cursor
 
 
-def _queue_for_credit(
-    session: SessionState, agent_id: str, agent: str, transcript: Transcript
-) -> None:
-    """What a run spared depends on what the main loop does next, so `savings` credits it."""
-    session.worker_agents[agent_id] = agent
-    ended_at = transcript.timestamps[-1]
-    work = worker_work.summarize(session, transcript.requests)
-    session.finished_runs.append(
-        {"agent": agent, "prompt": session.prompt_number, "ended_at": ended_at, **work}
-    )
+def _mark_latest_run_failed(session: SessionState, agent: str) -> None:
+    for run in reversed([*session.credited_runs, *session.finished_runs]):
+        if run["agent"] == agent:
+            run["failed"] = True
+            return
 
 
 def _is_moved_off_main_model(agent: str) -> bool:

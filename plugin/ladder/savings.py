@@ -160,6 +160,8 @@ class _Comparison:
         # To go on exploring after a delegation is to do the worker's job, wherever it looks.
         if runs and runs[0]["prompt"] == prompt:
             self._repeat(runs[0], tokens, output=output, read=context)
+            if access.read and runs[0].get("found_nothing"):  # There was something after all.
+                self._cancel(runs[0])
             return True
         return False
 

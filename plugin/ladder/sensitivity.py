@@ -24,7 +24,9 @@ def rule_files(cwd: str | None) -> list[str]:
     return [*paths, files.in_project(chosen)] if chosen else paths
 
 
-def refusal(config_paths: list[str], agent: str, tool_input: Json) -> str | None:
+def refusal(
+    config_paths: list[str], agent: str, tool_input: Json, *, paths_only: bool = False
+) -> str | None:
     """Why `agent` may not be given this input, or None if it may."""
     task = [value for key, value in tool_input.items() if key not in ("subagent_type", "model")]
     text = "\n".join(fastjson.strings(task))
@@ -35,7 +37,7 @@ def refusal(config_paths: list[str], agent: str, tool_input: Json) -> str | None
     try:
         for path in config_paths:
             try:
-                if reason := _first_breach(_load(path), agent, text):
+                if reason := _first_breach(_load(path), agent, text, paths_only):
                     return reason
             except Exception as error:
                 raise ValueError(f"{path}: {error}") from error
@@ -45,11 +47,12 @@ def refusal(config_paths: list[str], agent: str, tool_input: Json) -> str | None
             _signal.alarm(0)
 
 
-def _first_breach(rules: list[Json], agent: str, text: str) -> str | None:
+def _first_breach(rules: list[Json], agent: str, text: str, paths_only: bool) -> str | None:
     for number, rule in enumerate(rules, 1):
         allowed = rule.get("allow_agents", [])
         # Patterns are tried for allowed agents too, so that a broken one never goes unnoticed.
-        matches = [_has_pattern(pattern, text) for pattern in rule.get("patterns", [])]
+        patterns = [] if paths_only else rule.get("patterns", [])
+        matches = [_has_pattern(pattern, text) for pattern in patterns]
         matches += [mentions_path(glob, text) for glob in rule.get("paths", [])]
         if any(matches) and agents.short_name(agent) not in map(agents.short_name, allowed):
             return (

@@ -31,7 +31,6 @@ class ModelRequest:
         self.timestamp = timestamp
         self.already_read = already_read  # its usage at the last read, if that caught it midway
         self.usage: Json = dict(already_read)
-        self.text = ""
         self.calls: list[ToolUse] = []
 
     @property
@@ -91,7 +90,6 @@ class Transcript:
         # An early line can hold a partial output count.
         counts = {kind: max(usage[kind], request.usage.get(kind, 0)) for kind in KINDS}
         request.usage = {**usage, **counts}
-        request.text += _text(message.get("content"))
         for block in _blocks(message.get("content")):
             if block.get("type") == "tool_use" and block["id"] not in self._calls:
                 self._calls[block["id"]] = ToolUse(block, cwd)

@@ -12,20 +12,25 @@ if TYPE_CHECKING:
     from .transcript import ModelRequest, ToolUse
 
 _ADMISSIONS = ("escalate: yes", "result: not done")
+_ABSENCES = ("not found", "nothing", "no match", "could not", "couldn't", "unable")
 
 
-def summarize(session: SessionState, requests: list[ModelRequest]) -> Json:
+def summarize(session: SessionState, requests: list[ModelRequest], answer: str | None) -> Json:
     """The run's work in tokens, marked `failed` if the worker gave up or never answered.
 
     `subjects` has the tokens that each file or command added to the context. `rounds` counts the
     requests that made calls, and `carried` the earlier results that those requests read again.
+    Reads made one after another count as one round, since the main model might make them at once.
     """
-    answer = requests[-1]
-    lines = answer.text.replace("*", "").lower().splitlines()
-    if answer.calls or any(line.strip().startswith(_ADMISSIONS) for line in lines):
+    lines = (answer or "").replace("*", "").lower().splitlines()
+    if answer is None or any(line.strip().startswith(_ADMISSIONS) for line in lines):
         return {"failed": True}
     work: Json = {"subjects": {}, "tokens": 0, "output": 0, "rounds": 0, "carried": 0}
-    for request, following in zip(requests, requests[1:]):
+    verdicts = lines[:1] + [line for line in lines if line.strip().startswith("result:")]
+    if any(phrase in line for line in verdicts for phrase in _ABSENCES):
+        work["found_nothing"] = True
+    was_reading = False
+    for request, following in zip(requests, [*requests[1:], None]):
         tokens_before = work["tokens"]
         for call, output, tokens in call_sizes(request, following):
             # A command that fails has still run, as a failing test does.
@@ -39,9 +44,11 @@ def summarize(session: SessionState, requests: list[ModelRequest]) -> Json:
             work["output"] += output
             if access.written:
                 work["edited"] = True
-        if work["tokens"] > tokens_before:
+        is_reading = all(call.tool == "Read" for call in request.calls)
+        if work["tokens"] > tokens_before and not (is_reading and was_reading):
             work["rounds"] += 1
             work["carried"] += tokens_before
+        was_reading = is_reading
     return work
 
 

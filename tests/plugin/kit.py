@@ -37,7 +37,7 @@ def returned(call_id, text="", failed=False):
     return {"type": "user", "message": {"role": "user", "content": [result]}}
 
 
-def answered(model=HAIKU, *, message_id=None, calls=(), text="", **usage):
+def answered(model=HAIKU, *, message_id=None, calls=(), **usage):
     """Each call is (id, tool, input)."""
     blocks = [
         {"type": "tool_use", "id": i, "name": name, "input": given} for i, name, given in calls
@@ -45,7 +45,7 @@ def answered(model=HAIKU, *, message_id=None, calls=(), text="", **usage):
     message = {
         "id": message_id or f"msg_{next(_ids)}",
         "model": model,
-        "content": [{"type": "text", "text": text}, *blocks],
+        "content": blocks,
         "usage": usage or {"input_tokens": 1000},
     }
     return {"type": "assistant", "message": message}

@@ -187,6 +187,18 @@ def wasted_delegation(project, loaded):
     return Script("How do retries work?", [*main, reads], worker, marks(range(6)))
 
 
+def worker_that_finds_nothing(project, loaded):
+    main = [delegate("scout", "find the billing retries")] if loaded else []
+    worker = [project.read(*range(8)), say("RESULT: not found\nESCALATE: no")]
+    return Script("How is billing retried?", [*main, project.read(10, 11)], worker, marks([10, 11]))
+
+
+def worker_that_reads_one_file_at_a_time(project, loaded):
+    main = delegate("extractor", "compare the modules") if loaded else project.read(*range(12))
+    worker = [*map(project.read, range(12)), say("Each has LIMIT = 1." + FOOTER)]
+    return Script("Do the limits agree?", [main], worker, ["LIMIT = 1"])
+
+
 def gated_file(project, loaded):
     rules = [{"name": "billing", "paths": ["module9.py"]}]
     (project.folder / ".claude/frugal-sensitivity.json").write_text(json.dumps(rules))
@@ -211,6 +223,8 @@ SESSIONS = [
     delegated_edit_across_eight_files,
     build_and_debug,
     wasted_delegation,
+    worker_that_finds_nothing,
+    worker_that_reads_one_file_at_a_time,
     gated_file,
     no_agent_tool,
 ]

@@ -109,9 +109,7 @@ def test_an_escalation_is_charged_to_the_agent_that_failed(host, name):
 
 
 def test_a_workers_own_wish_to_escalate_is_not_an_escalation(host):
-    reply = answered()
-    reply["message"]["content"] = [{"type": "text", "text": "ESCALATE: yes"}]
-    host.finish(asked("find"), reply)
+    host.finish(asked("find"), answered(), last_assistant_message="ESCALATE: yes")
 
     assert data()["escalations"] == 0
 

@@ -36,9 +36,9 @@ def delegate(host, *work, agent="frugal:scout", answer="found", agent_id="w1", b
     host.spawn(agent, fields={"tool_use_id": call_id})
     work = work or (*reading("a.py", 20_000, **TINY), *reading("b.py", 20_000, **TINY))
     append(host.transcript, answered(OPUS, calls=[(call_id, "Agent", {})], **CACHED))
-    append(host.transcript, returned(call_id))
-    host.finish(asked(brief), *work, answered(text=answer, **TINY), agent=agent, agent_id=agent_id)
-    # No timestamps are written, so the turn's end is what puts the run after these requests.
+    main_loop(host, returned(call_id))
+    fields = {"agent": agent, "agent_id": agent_id, "last_assistant_message": answer}
+    host.finish(asked(brief), *work, answered(**TINY), **fields)
     host.fire("Stop")
 
 
@@ -47,13 +47,33 @@ def started(host):
     host.fire("Stop")
 
 
-TWO_FILES = 0.2 + 2 * 0.002 + 0.004  # written once, in two requests, the second reading the first
+TWO_FILES = 0.2 + 0.002  # written to the cache once, and one request to read them
 
 
-def test_a_run_is_credited_with_its_results_and_its_rounds(host):
+def test_reads_in_a_row_are_credited_as_one_round(host):
     delegate(host)
 
     assert row()["baseline_usd"] == dollars(TWO_FILES)
+
+
+def test_a_round_is_credited_with_the_context_that_it_would_have_read(host):
+    search = (
+        answered(calls=[("g", "Grep", {"pattern": "x"})], **TINY),
+        returned("g", "four" * 20_000),
+    )
+    delegate(host, *search, *reading("a.py", 20_000, **TINY))
+
+    assert row()["baseline_usd"] == dollars(TWO_FILES + 0.002 + 0.004)
+
+
+def test_a_worker_that_found_nothing_loses_its_credit_if_the_main_loop_finds_a_file(host):
+    delegate(host, answer="RESULT: not found")
+    assert row()["baseline_usd"] == dollars(TWO_FILES)
+
+    host.read("other.py", tool_use_id="more")
+    main_loop(host, *main_reads("other.py", 200, call_id="more"))
+
+    assert row()["baseline_usd"] == 0
 
 
 def test_results_kept_out_of_the_context_save_on_each_later_request_until_it_is_compacted(host):
@@ -68,7 +88,7 @@ def test_results_kept_out_of_the_context_save_on_each_later_request_until_it_is_
 
 def test_a_run_whose_files_are_read_again_is_a_loss(host):
     delegate(host)
-    assert host.badge().startswith("frugal $0.2")
+    assert host.badge() == "frugal $0.20/$0.20 saved"
 
     main_loop(host, *main_reads("a.py", 20_000), *main_reads("b.py", 20_000))
 
@@ -108,6 +128,14 @@ def test_a_worker_that_gives_up_is_credited_with_nothing(host, answer):
     assert row()["baseline_usd"] == 0
 
 
+def test_a_worker_that_runs_out_of_turns_is_credited_with_nothing(host):
+    host.work(asked("find"), *reading("a.py", 20_000))
+    host.spawned("completed")
+    main_loop(host, answered(OPUS, **CACHED))
+
+    assert (row()["runs"], row()["baseline_usd"]) == (1, 0)
+
+
 def test_a_retry_takes_back_the_failed_runs_credit(host):
     delegate(host)
     brief = "[frugal-escalation from scout] wrong file"
@@ -124,6 +152,7 @@ def test_a_brief_and_a_reply_are_charged_with_the_request_that_they_took(host):
     main_loop(host, request, returned("t", "four" * 500))
 
     assert row()["overhead_usd"] == dollars(0.02 + 1500 * 5e-6 + 0.002)
+    assert [tier["name"] for tier in bill.load().as_data()["tiers"]] == ["haiku"]
 
 
 def test_a_denied_call_is_charged_its_output_and_the_request(host):
