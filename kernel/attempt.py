@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from kernel import chain, screening, steps
@@ -34,8 +34,7 @@ class _Skipped(Exception):
     """The provider turned out to be unavailable, and nothing was sent. Holds the Skip."""
 
 
-@dataclass(slots=True)
-class Timing:
+class Timing(Struct):
     started_at: float
     ends_at: float
     late_at: float  # from when a hedge may start

@@ -1,6 +1,6 @@
 """Starting a worker, with its own key and no other secret."""
 
-import secrets
+import os
 import subprocess
 import sys
 import tempfile
@@ -73,7 +73,7 @@ class Launch(NamedTuple):
         folder = tempfile.mkdtemp(prefix="frugal-", dir="/tmp" if too_long else None)
         try:
             bound = socket.bind("tcp://127.0.0.1:*" if on_windows else f"ipc://{folder}/socket")
-            token = secrets.token_urlsafe(24)
+            token = os.urandom(24).hex()
             settings = replace(self.settings, endpoint=bound.addr, token=token)
             scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder)
             reaper = subprocess.Popen(
