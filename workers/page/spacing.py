@@ -46,6 +46,8 @@ def mark_script(spans: list[Span], start: int, sign: str, node: LexborNode) -> N
     if not any(map(str.isalnum, text)) and text not in ("+", "-", "−"):
         return
     if sign == "^":
+        if text[0] in ".," and text[1:].isdecimal():  # a price's cents
+            return
         if following in ("/", "⁄") and text.isdecimal():
             spans.insert(start, (" " if base[-1:].isdecimal() else "", 0, ""))  # a fraction
             return
@@ -55,6 +57,7 @@ def mark_script(spans: list[Span], start: int, sign: str, node: LexborNode) -> N
         return
     if base[-1:].isspace() and (spans[-1][2] or sign == "_" or not following.isalpha()):
         return
+    spans[start] = (spans[start][0].lstrip(), *spans[start][1:])
     if (_SIMPLE_SCRIPT.fullmatch(text) and not following.isalnum()) or spans[-1][2] != target:
         spans.insert(start, (sign, marks & spans[start][1], target))
     else:

@@ -84,6 +84,8 @@ def _holds_data(rows: list[list[CellRange]], blocks: list[Block]) -> bool:
                     return False
                 if block.rows and (not has_header or len(block.text) > _MAX_CELL_CHARS):
                     return False
+            if not has_header and len(inside) > 1 and cell.node.css_first("form, button"):
+                return False  # a list of cards
             if not has_header and (
                 sum(not block.nests for block in inside) > _MAX_CELL_BLOCKS
                 or sum(len(block.text) for block in inside) > _MAX_CELL_CHARS

@@ -24,6 +24,7 @@ _PANEL_NAME = re.compile(
 _ANIMATED_NAME = re.compile(r"fade|anim|reveal|slid|carousel|swiper|slick|aos|wow|data-w-id")
 _TOGGLES = '[aria-controls], [data-bs-toggle], [data-toggle], [role="tab"]'
 _ANCESTORS_TO_ASK = 30
+_CLIPPED = "clipped"  # the name of their group
 
 
 class Visibility:
@@ -48,11 +49,16 @@ class Visibility:
         if not effects & UNDISPLAYED and _ANIMATED_NAME.search(f"{classes} {' '.join(attributes)}"):
             return False
         if effects & CLIPPED:
-            return True
-        # Every paragraph of a page may fade in separately, so all faded elements are one group.
-        group = f"{tag}.{classes}" if effects & UNDISPLAYED else "faded"
-        if node.css_first("pre"):  # A sample for another language, behind a tab with no ARIA.
+            self._left_out[_CLIPPED] += len(node.text())
+            return _CLIPPED not in self._shown
+        # A script brings in a section under its heading, a code sample or the rest of a list.
+        if node.css_first("pre" if effects & UNDISPLAYED else "pre, h1, h2, h3") or _is_in_run(
+            node
+        ):
             return False
+        # Each paragraph of a page may fade in separately, so all that do are one group.
+        fades = not effects & UNDISPLAYED and "opacity" in self._sheet.declarations(tag, attributes)
+        group = "opacity" if fades else f"{tag}.{classes}"
         if group in self._shown or (size := len(" ".join(node.text().split()))) > _MAX_CHARS:
             return False
         self._left_out[group] += size
@@ -61,7 +67,11 @@ class Visibility:
     def too_large(self, visible_chars: int) -> frozenset[str]:
         """The groups that hold too much of the page to be left out on a guess."""
         limit = max(min(_FEW_CHARS, visible_chars), _MAX_SHARE * visible_chars)
-        return frozenset(group for group, size in self._left_out.items() if size > limit)
+        # Clipped text is almost never content, unless the whole page zooms or slides in.
+        limits = {_CLIPPED: max(_MAX_CHARS, 2 * visible_chars)}
+        return frozenset(
+            group for group, size in self._left_out.items() if size > limits.get(group, limit)
+        )
 
     def _is_closed_panel(self, node: LexborNode, attributes: Attributes) -> bool:
         role = attributes.get("role")
@@ -127,3 +137,17 @@ def _follows_toggle(node: LexborNode) -> bool:
             return True
         toggle = next(toggle.iter(), None)
     return False
+
+
+def _is_in_run(node: LexborNode) -> bool:
+    """Whether it is one of three or more siblings with the same classes."""
+    if not (classes := node.attrs.get("class")):
+        return False
+    alike = 0
+    for direction in ("prev", "next"):
+        sibling = node
+        for _ in range(4):  # two elements, and the white space between them
+            if (sibling := getattr(sibling, direction)) is None:
+                break
+            alike += sibling.is_element_node and sibling.attrs.get("class") == classes
+    return alike >= 2

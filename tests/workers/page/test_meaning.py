@@ -27,6 +27,7 @@ def fence(code, language=""):
         ("x<sub>i+1</sub>, a<sub>n</sub>, 101<sub>2</sub>", "x_(i+1), a_n, 101_2"),
         ("log<sub>2</sub>8", "log_(2)8"),
         ("H<sub>2</sub>O, the 2<sup>nd</sup> Acme<sup>®</sup>", "H2O, the 2nd Acme®"),
+        ("$24<sup>.95</sup>", "$24.95"),
         ("3<sup>1</sup>/<sub>2</sub> cups", "3 1/2 cups"),
         ("in 1874<sup>[2]</sup>", "in 1874[2]"),
         ("in 1874<sup><a href=#n>2</a></sup>", f"in 1874^[2]({URL}#n)"),
@@ -155,6 +156,12 @@ def test_a_value_fills_each_column_that_it_spans():
     html = "<table><tr><th>A<th>Free<th>Pro<tr><td>Maps<td colspan=2>Yes</table>"
 
     assert visible_markdown(html) == table(["A", "Free", "Pro"], ["Maps", "Yes", "Yes"])
+
+
+def test_a_table_of_cards_with_buttons_is_running_text():
+    html = "<table>" + "<tr><td>1<td><p>Charts</p><button>Buy</button>" * 2
+
+    assert "|" not in visible_markdown(html)
 
 
 def test_aria_tables():

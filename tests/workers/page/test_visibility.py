@@ -104,6 +104,19 @@ def test_content_that_a_script_would_show_stays(attribute):
     assert visible_markdown(html) == "\n\n".join(["# Ferries", *[PROSE] * 5])
 
 
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div style=opacity:0><h2>Seen</h2></div>",
+        "<div class=hidden><pre>Seen</pre></div>",
+        "<ul>" + "<li class='port hidden'>Seen" * 3,
+        f"<div style='transform:scale(0)'>Seen {PROSE * 40}</div>",
+    ],
+)
+def test_a_section_a_sample_a_folded_list_or_most_of_a_page_stays(html):
+    assert "Seen" in visible_markdown(f"<p>{PROSE * 9}</p>{html}")
+
+
 def test_a_rendered_page_is_not_judged_by_class_names():
     assert visible_markdown(f"<p>{PROSE}<p class=hidden>Seen", rendered=True).endswith("Seen")
 

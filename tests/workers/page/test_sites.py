@@ -1,0 +1,61 @@
+"""Pages in the markup of the generators that `workers/page/sites` knows."""
+
+from tests.workers.page.helpers import PROSE, URL, read
+
+
+def forge_page(content):
+    return (
+        "<body><div class='full height'><noscript>This website requires JavaScript.</noscript>"
+        "<div class='page-content repository'><div class=secondary-nav>Watch Star Fork</div>"
+        f"{content}<div class='ui small modal'>Block a user</div></div></div>"
+    )
+
+
+def test_a_forge_issue_has_its_state_author_and_date_and_each_comment_once():
+    html = forge_page(
+        "<h1>Gauge reads high</h1><div class='ui label'>Closed</div>"
+        "<div class=comment-header>pilot commented <relative-time>2 May</relative-time></div>"
+        f"<div class=markup><p>{PROSE}</p></div><div class='raw-content tw-hidden'>{PROSE}</div>"
+        "<div class=issue-sidebar-combo><b>Labels</b> bug</div>"
+    )
+
+    lines = ["Gauge reads high", "Closed", "pilot commented 2 May", PROSE, "Labels bug"]
+    assert read(html).text == "\n\n".join(lines)
+    assert "Watch Star Fork" in read(html, scope="page").text
+
+
+def test_a_forge_issue_list_has_titles_and_states():
+    html = forge_page(
+        "<div id=issue-list><div class=flex-item-leading><svg class=octicon-issue-closed></svg>"
+        "</div><div><a href=1>Crash on leap day</a></div></div>"
+    )
+
+    assert read(html).markdown == f"Closed\n\n[Crash on leap day]({URL}1)"
+
+
+def test_javadoc_summaries_are_tables_and_signatures_are_code():
+    html = (
+        "<body class=class-declaration-page><main><ul class=summary-list><li><h2>Methods</h2>"
+        "<div class=table-tabs><button role=tab aria-controls=p>All Methods</button></div>"
+        "<div id=p role=tabpanel><div class=summary-table><div class=table-header>Type</div>"
+        "<div class=table-header>Method</div><div>int</div><div><code>read(int a,\n b)</code></div>"
+        "</div></div></ul><div class=member-signature>public&nbsp;int read()</div></main>"
+    )
+
+    assert read(html).markdown == (
+        "## Methods\n\n| Type | Method |\n| --- | --- |\n| int | `read(int a, b)` |\n\n"
+        "```java\npublic int read()\n```"
+    )
+
+
+def test_a_rustdoc_signature_is_one_heading_without_its_controls():
+    html = (
+        "<body class='rustdoc struct'><section id=main-content>"
+        "<h1>Gauge<button id=copy-path>Copy item path</button></h1><details><summary>"
+        "<a class=src href=s>Source</a><h4>fn read(f: F)<div class=where>where F: Fn()</div></h4>"
+        "</summary><pre class=rust>read(f);</pre></details></section>"
+    )
+
+    assert read(html).markdown == (
+        "# Gauge\n\n#### fn read(f: F) where F: Fn()\n\n```rust\nread(f);\n```"
+    )
