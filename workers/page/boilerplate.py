@@ -29,7 +29,7 @@ _WIDGETS = word_set(
     "tags trending upsell vote voting widget wishlist"
 ).union(_NAVIGATION, _OVERLAYS)
 _ADVERTS = word_set("ad ads adsbygoogle advert advertisement sponsored")
-_MEMBER_CARDS = word_set("extras postprofile reputation userinfo usertitle")
+_MEMBER_CARDS = word_set("flair postprofile userinfo usertitle")
 _FACTS = word_set("author availability badge date price sold state status stock time user username")
 NOTES = word_set("endnote endnotes footnote footnotes")
 FACT_BOXES = word_set("factbox infobox ingredients specifications")
@@ -56,7 +56,8 @@ def reference_boilerplate(page: Measures) -> Mask:
     is_widget = page.regions_named(_NAVIGATION) & (is_links | _has_controls(page))
     is_widget |= page.regions_named({"<aside", "sidebar"}) & (_link_share(page) > 0.8)
     is_last = running_sum(page.prose)[layout.starts] > 0.9 * page.prose.sum()
-    is_widget |= page.regions_named({"sidebar"}) & is_last & (layout.totals(page.prose) == 0)
+    is_panel = (page.regions_named({"sidebar"}) & is_last) | page.regions_named(_MEMBER_CARDS)
+    is_widget |= is_panel & (layout.totals(page.prose) == 0)
     is_widget &= layout.totals(page.is_code | (page.level == 1) | is_term) == 0
     is_widget &= (layout.totals(text) < 0.6 * text.sum()) & ~_is_section(page)
     is_footer = page.inside("footer") & ~page.inside("main", "article", "blockquote", "figure")
@@ -69,13 +70,26 @@ def boilerplate(page: Measures, chance: Floats) -> Mask:
     is_widget = _widgets(page) & ~_is_section(page)
     is_widget &= (content < _CLEARED * held) & (content < _MAX_SHARE * content[0])
     is_widget &= layout.totals(page.is_code | (page.level == 1)) == 0
-    by_style = np.bincount(page.style, page.size * chance) / np.bincount(page.style, page.size)
-    is_cleared = (chance >= _CLEARED) | (by_style[page.style] > 0.5)
-    is_template = _action_labels(page) | _copied_passages(page)
-    found = layout.blocks_in(is_widget) | (is_template & ~is_cleared)
+    found = layout.blocks_in(is_widget) | (_action_labels(page) & ~_is_cleared(page, chance))
     if page.about.is_article:
         found |= _teasers(page, chance) | _photo_credits(page)
     return _controls(page) | _blog_comments(page) | (found & ~_is_protected(page))
+
+
+def copied_passages(page: Measures, chance: Floats, kept: Mask) -> Mask:
+    """Later copies of a kept passage, as carousels, phone layouts and signatures leave."""
+    first, parent = page.first_copy, page.layout.levels[0]
+    is_copy = (first < page.place) & kept[first] & (parent != parent[first])
+    is_copy &= (page.size > _LABEL_CHARS) & ~page.is_code & ~page.inside("blockquote", "dl")
+    copies: Mask = is_copy & ~_is_cleared(page, chance)
+    return copies
+
+
+def _is_cleared(page: Measures, chance: Floats) -> Mask:
+    """Whether the model takes a block, or those that are set like it, for content."""
+    by_style = np.bincount(page.style, page.size * chance) / np.bincount(page.style, page.size)
+    cleared: Mask = (chance >= _CLEARED) | (by_style[page.style] > 0.5)
+    return cleared
 
 
 def _widgets(page: Measures) -> Mask:
@@ -88,7 +102,7 @@ def _widgets(page: Measures) -> Mask:
     jumps = layout.totals(np.array(is_jump) & (page.linked > 0.9) & (page.level == 0))
     widgets: Mask = (
         (page.regions_named(_WIDGETS) & is_interactive)
-        | (page.regions_named(_OVERLAYS | _MEMBER_CARDS) & ~has_prose)
+        | (page.regions_named(_OVERLAYS | _MEMBER_CARDS | {"extras", "reputation"}) & ~has_prose)
         | (page.regions_named(_ADVERTS) & (layout.totals(page.size) < _ADVERT_CHARS))
         | (page.regions_named({"signature"}) & (not page.is_code.any()))
         | ((_control_counts(page) >= 0.5 * count) & (count > 1) & ~has_prose)
@@ -165,17 +179,9 @@ def _action_labels(page: Measures) -> Mask:
     return labels
 
 
-def _copied_passages(page: Measures) -> Mask:
-    """Later copies of a passage, as carousels, phone layouts and members' signatures leave."""
-    first, parent = page.first_copy, page.layout.levels[0]
-    is_copy = (first < page.place) & (parent != parent[first]) & (page.size > _LABEL_CHARS)
-    copies: Mask = is_copy & ~page.is_code & ~page.inside("blockquote", "dl")
-    return copies
-
-
 def _teasers(page: Measures, chance: Floats) -> Mask:
     """Links to other stories, set into an article as headlines or after "Read more:"."""
-    heads_nothing = (page.level > 1) & (shifted(page.prose, 1) == 0)
+    heads_nothing = (page.level > 1) & (page.size > _LABEL_CHARS) & (shifted(page.prose, 1) == 0)
     is_teaser: Mask = heads_nothing & (page.linked > 0.95) & (chance < 2 * _CLEARED)
     for index in np.flatnonzero(page.linked > 0.6).tolist():
         block = page.tree.blocks[index]

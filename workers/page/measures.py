@@ -89,6 +89,13 @@ class Measures:
         everywhere = np.repeat(np.array(page, np.float32)[:, None], len(blocks), axis=1)
         return np.concatenate([np.array(rows, np.float32), everywhere])
 
+    @cached_property
+    def family(self) -> Indexes:
+        """For each region, a number that it shares with siblings of the same tag and names."""
+        layout = self.layout
+        siblings = layout.parent * len(self.tree.boxes) + self.names.group_of[layout.outer_box]
+        return np.unique(siblings, return_inverse=True)[1]
+
     def inside(self, *tags: str) -> Mask:
         bits: Indexes = self._within & sum(_LANDMARK_BITS[tag] for tag in tags)
         return bits > 0
@@ -152,9 +159,7 @@ class Measures:
         layout = self.layout
         held, count = layout.totals(self.size), layout.ends - layout.starts
         outer = [boxes[index] for index in layout.outer_box.tolist()]
-        siblings = layout.parent * len(boxes) + self.names.group_of[layout.outer_box]
-        _, family, members = np.unique(siblings, return_inverse=True, return_counts=True)
-        twins = np.log(members[family])
+        twins = np.log(np.bincount(self.family)[self.family])
         prose = np.sqrt(np.abs(layout.totals(self.prose)) / (self.prose.sum() + 1))
         images = np.log1p(4 * np.array([box.images for box in outer]) / count)
         controls = np.log1p(4 * np.array([box.controls for box in outer]) / count)

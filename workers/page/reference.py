@@ -26,7 +26,7 @@ def is_reference(page: Measures) -> bool:
     names, about = set(page.names.terms), page.about
     if len(page.size) > _MODEL_MAX_BLOCKS or len(names) < _BARE_NAMES or names & _GENERATORS:
         return True
-    if about.is_article:
+    if about.is_article or "product" in about.kinds.split():
         return False
     if about.kinds.startswith("og:object") and names & _FORGES:
         return True

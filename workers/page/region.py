@@ -20,18 +20,19 @@ _LEADS = word_set(
 _NOTE_MARK = re.compile(r"\[?(?:\d{1,3}|[a-z*†‡])\]?")
 _NOTE_TAGS = word_set("aside footer li p")
 _ATTACHMENT_CHARS, _ATTACHMENT_SHARE = 1_500, 0.5  # notes or facts may reach the greater of these
-_OPENING_CHARS = 400
-_TITLE_REACH = 25  # blocks between a title and the text that it heads
+_LISTING_ITEMS, _LISTING_CHANCE, _LISTING_SHARE = 8, 0.15, 0.3  # the least of each
+_TITLE_REACH = 50  # blocks between a title and the text that it heads
 
 
 def content_region(page: Measures, chance: Floats, boilerplate: Mask) -> Mask:
     """One unbroken run of blocks, with its title, lead line and notes where these stand apart."""
     start, end = _best_run(page, chance, boilerplate)
     start, end = _with_second_opinion(page, chance, boilerplate, start, end)
+    start, end = _with_listings(page, chance, boilerplate, start, end)
     start, end = _whole_structures(page, start, end)
     start, end = _with_neighbours(page, boilerplate, start, end)
     region = (page.place >= start) & (page.place < end)
-    return region | _opening(page, boilerplate, start) | _attachments(page, start, end)
+    return region | _opening(page, start) | _attachments(page, start, end)
 
 
 def _best_run(page: Measures, chance: Floats, boilerplate: Mask) -> tuple[int, int]:
@@ -76,6 +77,25 @@ def _with_second_opinion(
     return min(start, first), max(end, last + 1)
 
 
+def _with_listings(
+    page: Measures, chance: Floats, boilerplate: Mask, start: int, end: int
+) -> tuple[int, int]:
+    """Take in a long listing whole. Its items say little each, so the model undervalues them."""
+    if page.about.is_article:
+        return start, end
+    layout, family, size = page.layout, page.family, page.size * ~boilerplate
+    held, content = (np.bincount(family, layout.totals(part)) for part in (size, size * chance))
+    items = np.bincount(family, layout.ends - layout.starts > 1)
+    is_listing = (items >= _LISTING_ITEMS) & (content > _LISTING_CHANCE * held)
+    is_listing &= held > _LISTING_SHARE * size[start:end].sum()
+    return _widened(page, is_listing[family], start, end)
+
+
+def _widened(page: Measures, regions: Mask, start: int, end: int) -> tuple[int, int]:
+    starts, ends = page.layout.starts[regions], page.layout.ends[regions]
+    return int(starts.min(initial=start)), int(ends.max(initial=end))
+
+
 def _whole_structures(page: Measures, start: int, end: int) -> tuple[int, int]:
     """Never cut a list, table, quotation or figure in two, unless it lays out the page."""
     layout = page.layout
@@ -84,9 +104,7 @@ def _whole_structures(page: Measures, start: int, end: int) -> tuple[int, int]:
         {"<ul", "<ol", "<dl", "<table", "<blockquote", "<figure", "<details"}
     )
     is_unit &= (layout.starts < end) & (layout.ends > start) & (held < page.size[start:end].sum())
-    return int(layout.starts[is_unit].min(initial=start)), int(
-        layout.ends[is_unit].max(initial=end)
-    )
+    return _widened(page, is_unit, start, end)
 
 
 def _with_neighbours(page: Measures, boilerplate: Mask, start: int, end: int) -> tuple[int, int]:
@@ -110,7 +128,7 @@ def _with_neighbours(page: Measures, boilerplate: Mask, start: int, end: int) ->
     return start, end
 
 
-def _opening(page: Measures, boilerplate: Mask, start: int) -> Mask:
+def _opening(page: Measures, start: int) -> Mask:
     """What stands between the title and the text.
 
     An article's headline is reported as its title, so only its lead line is wanted. Elsewhere
@@ -121,9 +139,8 @@ def _opening(page: Measures, boilerplate: Mask, start: int) -> Mask:
     if not titles.size:
         return np.zeros(len(place), bool)
     between: Mask = (place >= titles[-1]) & (place < start)
-    if not page.about.is_article:
-        is_brief = page.size[between & ~boilerplate].sum() < _OPENING_CHARS
-        return between if is_brief else place == titles[-1]
+    if not page.about.is_article or "qapage" in page.about.kinds:
+        return between
     layout, title = page.layout, titles[-1]
     is_named = layout.blocks_in(page.regions_named(_LEADS) & (layout.starts > title))
     is_next = (

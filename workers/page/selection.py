@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from workers.page.blocks import Block, BlockTree, Kind
-from workers.page.boilerplate import boilerplate, reference_boilerplate
+from workers.page.boilerplate import boilerplate, copied_passages, reference_boilerplate
 from workers.page.dom import About
 from workers.page.layout import Mask
 from workers.page.measures import Measures
@@ -34,6 +36,7 @@ def main_content(tree: BlockTree, about: About, model: Model) -> Selection:
         chance = model.chance(page)
         removed = boilerplate(page, chance)
         kept = content_region(page, chance, removed) & ~removed
+        kept &= ~copied_passages(page, chance, kept)
     if page.size[kept].sum() < SHORT_PAGE:  # The content may be in a frame.
         kept |= page.of_kind(Kind.FRAME)
     chosen = [
@@ -47,11 +50,14 @@ def main_content(tree: BlockTree, about: About, model: Model) -> Selection:
 
 
 def _omission_warnings(page: Measures, kept: Mask) -> list[str]:
-    omitted = int(page.prose[~kept & (page.first_copy == page.place)].sum())
+    # Inside `main`, short lines count too: they may be a listing or a table of prices.
+    text = page.size * (1 - page.linked) * ~page.inside("button", "form", "aside")
+    text = np.maximum(page.prose, text * page.inside("main"))
+    omitted = int(text[~kept & (page.first_copy == page.place)].sum())
     if omitted < min(_MUCH_PROSE, max(_SOME_PROSE, _SOME_SHARE * page.size[kept].sum())):
         return []
     return [
-        f"about {round(omitted, -2):,} characters of prose outside the main content were left "
+        f"about {round(omitted, -2):,} characters of text outside the main content were left "
         "out; scope=page returns all the page's text"
     ]
 

@@ -187,3 +187,12 @@ def test_a_title_above_the_content_element_is_kept():
     html = f"<div><h1>Ferry API</h1><p>Version two.</p></div><main>{paragraphs('Call')}</main>"
 
     assert read(html).markdown.startswith("# Ferry API\n\nVersion two.")
+
+
+def test_a_listing_is_kept_whole_though_the_model_prefers_the_text_below_it():
+    items = "".join(f"<div class=item><h3>Rope {n}</h3><p>{n} pounds</p></div>" for n in range(30))
+    model = Scores(lambda text: 0.99 if text.startswith("Advice") else 0.2)
+
+    text = read_with(model, page_of("site", f"<div>{items}</div>{paragraphs('Advice')}")).text
+
+    assert text.count("pounds") == 30
