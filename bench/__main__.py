@@ -23,6 +23,7 @@ TITLES = {
     "deployment": "A supervised kernel",
     "cli": "The command line",
     "plugin": "The plugin",
+    "plugin_savings": "The plugin's reported saving",
 }
 DOC = ROOT / "docs" / "performance.md"
 
