@@ -35,7 +35,8 @@ def _meaningful_selector(run: re.Match[str]) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(visible(text).split())
+    line = " ".join(text.split())
+    return line if (shown := visible(line)) == line else " ".join(shown.split())
 
 
 def word_set(words: str) -> frozenset[str]:

@@ -160,5 +160,5 @@ def _pixels(value: str | None, default: float) -> float:
 
 
 def _colour(value: str) -> str:
-    value = value.replace(" ", "")
+    value = value.replace(" ", "")[:100]
     return _COLOUR_NAMES.get(value, value)

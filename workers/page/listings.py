@@ -43,7 +43,9 @@ def listing(table: LexborNode) -> tuple[list[str | LexborNode], bool] | None:
         added.clear()
 
     for row in rows:
-        has_context = False
+        # A side-by-side diff has an unchanged line twice, and a blank beside a changed one.
+        needs_context = not any(signs.get(cell.mem_id) for cell, _ in row)
+        is_unified = sum(is_code for _, is_code in row) == 1
         for cell, is_code in row:
             if not is_code:
                 if cell.text().strip(" \t\n\xa0+-−.…:0123456789"):
@@ -52,12 +54,12 @@ def listing(table: LexborNode) -> tuple[list[str | LexborNode], bool] | None:
             elif (sign := signs[cell.mem_id]) == "+":
                 added.append(f"+{line_text(cell)}")
             elif sign == "-":
-                if added and sum(is_code for _, is_code in row) == 1:
+                if is_unified:
                     lines += added
                     added.clear()
                 lines.append(f"-{line_text(cell)}")
-            elif not has_context and not any(signs.get(other.mem_id) for other, _ in row):
-                has_context, text = True, line_text(cell)
+            elif needs_context:
+                needs_context, text = False, line_text(cell)
                 lines += [*added, f" {text}" if is_diff and not text.startswith("@@") else text]
                 added.clear()
     end_run()

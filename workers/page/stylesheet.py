@@ -44,12 +44,13 @@ class Stylesheet:
         """`rendered` says that a browser has already removed what is hidden."""
         css = "" if rendered else _own_css(tree)
         rules = dict(_LAYOUT_CLASSES if rendered else _LAYOUT_CLASSES | _HIDING_CLASSES)
-        for selectors, declarations in _rules(css):
+        for selectors, whole in _rules(css):
+            declarations = whole[-_MAX_RULE_CHARS:]
             for part in selectors.split(","):
                 if (selector := part.strip()) in rules:
                     rules[selector] = f"{rules[selector]};{declarations}"[-_MAX_RULE_CHARS:]
                 else:
-                    rules[selector] = declarations[-_MAX_RULE_CHARS:]
+                    rules[selector] = declarations
         self._rules = rules
         simple = [selector for selector in rules if " " not in selector]
         self.classes = {selector.partition(".")[2] for selector in simple}

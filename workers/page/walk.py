@@ -330,7 +330,9 @@ class _Walk:
             if "emoji" in classes:
                 out.spans.append((alt, marks, href))
             elif not tags.FORMULA_IMAGES.isdisjoint(classes.split()):
-                out.add_math(one_line(alt).strip("$"), False)
+                out.add_math(
+                    one_line(alt).removeprefix("\\[").removesuffix("\\]").strip("$ "), False
+                )
             elif not href and "avatar" not in classes:
                 source = attributes.get("data-src") or attributes.get("src") or ""
                 out.spans.append((alt, IMAGE, source))

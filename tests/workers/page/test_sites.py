@@ -48,6 +48,16 @@ def test_javadoc_summaries_are_tables_and_signatures_are_code():
     )
 
 
+def test_doxygen_fragments_are_code_and_formula_images_are_tex():
+    html = (
+        "<div id=top><div id=titlearea></div></div><p>So <img class=formulaInl alt='$ a^2 $'>.</p>"
+        "<div class=fragment><div class=line>if (a)</div>\n<div class=line>  b();</div>\n"
+        "<div class=ttc>Definition: b.h:3</div></div>"
+    )
+
+    assert read(html).markdown == "So $a^2$.\n\n```\nif (a)\n  b();\n```"
+
+
 def test_a_rustdoc_signature_is_one_heading_without_its_controls():
     html = (
         "<body class='rustdoc struct'><section id=main-content>"

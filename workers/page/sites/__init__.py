@@ -2,9 +2,10 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
-from workers.page.sites import gitea, javadoc, rustdoc
+from workers.page.sites import doxygen, gitea, javadoc, rustdoc
 
 _SITES = (
+    (doxygen.matches, doxygen.adjust),
     (gitea.matches, gitea.adjust),
     (javadoc.matches, javadoc.adjust),
     (rustdoc.matches, rustdoc.adjust),

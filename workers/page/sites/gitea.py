@@ -6,7 +6,8 @@ from workers.page.sites.marks import BOILERPLATE, CONTENT, mark
 
 _HIDDEN = "noscript, .ui.modal, .ui.dropdown > .menu, .tippy-target, .raw-content"
 _CONTROLS = (
-    ".secondary-nav, .header-wrapper, .repo-button-row, .list-header, .issue-list-toolbar-right, "
+    ".secondary-nav, .header-wrapper, .list-header, "
+    ".repo-button-row .ui.button, .repo-button-row .dropdown, .clone-panel-popup, .issue-list-toolbar-right, "
     ".issue-title-buttons, .diff-detail-actions, .diff-file-header-actions, .file-actions, "
     ".file-header-right, .comment-header-right, .repo-view-file-tree-container, .ui.watching, "
     ".ui.pull.tabs, .select-branch, .timeline > .ui.warning.message, .issue-content-right form"
