@@ -7,7 +7,8 @@ from workers.page.sites.marks import BOILERPLATE, CONTENT, mark
 _HIDDEN = "noscript, .ui.modal, .ui.dropdown > .menu, .tippy-target, .raw-content"
 _CONTROLS = (
     ".secondary-nav, .header-wrapper, .list-header, "
-    ".repo-button-row .ui.button, .repo-button-row .dropdown, .clone-panel-popup, .issue-list-toolbar-right, "
+    ".repo-button-row .ui.button, .repo-button-row .dropdown, .clone-panel-popup, "
+    ".issue-list-toolbar-right, "
     ".issue-title-buttons, .diff-detail-actions, .diff-file-header-actions, .file-actions, "
     ".file-header-right, .comment-header-right, .repo-view-file-tree-container, .ui.watching, "
     ".ui.pull.tabs, .select-branch, .timeline > .ui.warning.message, .issue-content-right form"
@@ -30,8 +31,9 @@ def adjust(body: LexborNode) -> None:
     mark(body, _CONTROLS, BOILERPLATE)
     for node in body.css(_HIDDEN):
         node.decompose(recursive=False)
-    for field in body.css(".issue-sidebar-combo"):
-        field.attrs["class"] = "issue-field"  # Its labels and assignees are no mere sidebar.
+    # An issue's labels and a file's path are content, though named as a sidebar and a breadcrumb.
+    for field in body.css(".issue-sidebar-combo, .repo-path, .repo-button-row"):
+        field.attrs["class"] = "field"
     # A list of issues shows each one's state only as an icon.
     for icon in body.css("#issue-list .flex-item-leading svg, #issue-list .flex-item-icon svg"):
         for name in (icon.attrs.get("class") or "").split():
