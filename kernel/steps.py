@@ -33,10 +33,15 @@ def ends_chain(attempt: Attempt, provider: Provider) -> bool:
 
 
 def hedge_for(slow: Candidate, untried: Sequence[Candidate]) -> Candidate | None:
-    """Who may run beside a slow provider: someone free, whose answer would be as good."""
+    """Who may run beside a slow provider: someone free, whose answer would be as good.
+
+    Being slow is no reason for a query to leave the user's own provider for someone else's.
+    """
     if slow.provider.is_paid or not CAPABILITIES[slow.provider.capability].hedged:
         return None
     for candidate in untried:
+        if slow.provider.is_own and not candidate.provider.is_own:
+            continue
         is_as_good = (
             not candidate.provider.narrow and candidate.ignored_filters <= slow.ignored_filters
         )

@@ -11,7 +11,15 @@ from msgspec.structs import asdict, fields, replace
 
 from kernel.config import files, values
 from kernel.config.files import SHIPPED, ConfigError, Table
-from kernel.config.schema import FORGIVING, Config, ConfigWarning, Provider, Sections, WorkerTable
+from kernel.config.schema import (
+    FORGIVING,
+    Config,
+    ConfigWarning,
+    Provider,
+    Routing,
+    Sections,
+    WorkerTable,
+)
 from protocol.capabilities import CAPABILITIES
 
 Section = TypeVar("Section", bound=Struct)
@@ -38,7 +46,9 @@ def build_config(user: Table, path: Path, environment: Mapping[str, str] = os.en
     workers = {}
     for name, table in merged.pop("workers").items():
         folder = (path if "command" in own_workers.get(name, {}) else SHIPPED).parent
-        workers[name] = reader.provider(name, table, folder, variables)
+        provider = reader.provider(name, table, folder, variables)
+        is_moved = provider.base_url != shipped["workers"].get(name, {}).get("base_url")
+        workers[name] = replace(provider, has_own_address=is_moved and bool(provider.base_url_env))
     config = Config(
         **asdict(reader.section(Sections, merged, shipped, "")),
         workers=workers,
@@ -141,8 +151,17 @@ class _ConfigReader:
                         self.fail(f"routing.{capability}.{key}", problem + hint)
                     lists[key] += (provider.name,)
             policies[capability] = replace(policy, **lists)
+        routing = replace(config.routing, **policies)
         workers = {
-            name: replace(provider, denied=name in policies[provider.capability].deny)
+            name: replace(provider, denial=_denial(provider, routing))
             for name, provider in config.workers.items()
         }
-        return replace(config, routing=replace(config.routing, **policies), workers=workers)
+        return replace(config, routing=routing, workers=workers)
+
+
+def _denial(provider: Provider, routing: Routing) -> str | None:
+    if provider.name in routing.policy(provider.capability).deny:
+        return f"denied by routing.{provider.capability}.deny"
+    if provider.is_keyless and not routing.keyless:
+        return "denied by routing.keyless = false"
+    return None

@@ -51,6 +51,7 @@ class DomainRules(DomainPolicy, frozen=True):
 
 
 class _Routing(Struct, frozen=True):
+    keyless: Flag
     cooldown: Period
     failure_threshold: Count
     hedge_after: Annotated[float, v.duration]
@@ -152,7 +153,8 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
     name: str
     folder: Path  # where `command` runs
     api_key: str = ""
-    denied: bool = False
+    has_own_address: bool = False  # it takes its address from the user, as SearXNG does
+    denial: str | None = None  # which routing key bars it
 
     def __repr__(self) -> str:
         return f"Provider({self.name!r})"  # The key must never reach a log.
@@ -177,8 +179,7 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
     @property
     def why_off(self) -> str | None:
         """Why it is never called, pinned or not."""
-        denial = f"denied by routing.{self.capability}.deny" if self.denied else None
-        return self.missing or denial
+        return self.missing or self.denial
 
     @property
     def is_hosted(self) -> bool:
@@ -188,6 +189,17 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
         if self.base_url:
             return not looks_private(urlsplit(self.base_url).hostname or "")
         return self.is_paid or bool(self.api_key_env)
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the user runs it. Their own instance may well have a public address."""
+        return not self.is_hosted or (self.has_own_address and self.hosted is None)
+
+    @property
+    def is_keyless(self) -> bool:
+        """Whether it is someone else's service, with which the user has no account."""
+        key_is_remote = not self.command and self.api_key_env and self.api_key_required
+        return not (self.is_own or self.is_paid or any(self.secrets) or key_is_remote)
 
     @property
     def secrets(self) -> tuple[str, ...]:

@@ -61,3 +61,9 @@ def test_a_budget_that_cannot_be_checked_keeps_paid_providers_out(serper, home):
 
     assert "out: its budget cannot be checked" in done.out
     assert "cannot be used" in done.err
+
+
+def test_routes_shows_who_is_out_for_having_no_key(searxng):
+    hosted = {"wikipedia": {"base_url": searxng.url(""), "hosted": True}}
+    write_config({"workers": hosted}, "routing.keyless = false")
+    assert chain("search")["wikipedia"]["out"] == "denied by routing.keyless = false"
