@@ -14,12 +14,13 @@ def forge_page(content):
 def test_a_forge_issue_has_its_state_author_and_date_and_each_comment_once():
     html = forge_page(
         "<h1>Gauge reads high</h1><div class='ui label'>Closed</div>"
-        "<div class=comment-header>pilot commented <relative-time>2 May</relative-time></div>"
+        "<div class=comment-header>pilot commented "
+        "<relative-time datetime=2026-05-02>last week</relative-time></div>"
         f"<div class=markup><p>{PROSE}</p></div><div class='raw-content tw-hidden'>{PROSE}</div>"
         "<div class=issue-sidebar-combo><b>Labels</b> bug</div>"
     )
 
-    lines = ["Gauge reads high", "Closed", "pilot commented 2 May", PROSE, "Labels bug"]
+    lines = ["Gauge reads high", "Closed", "pilot commented 2026-05-02", PROSE, "Labels bug"]
     assert read(html).text == "\n\n".join(lines)
     assert "Watch Star Fork" in read(html, scope="page").text
 

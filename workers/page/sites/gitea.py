@@ -32,8 +32,10 @@ def adjust(body: LexborNode) -> None:
     for node in body.css(_HIDDEN):
         node.decompose(recursive=False)
     # An issue's labels and a file's path are content, though named as a sidebar and a breadcrumb.
-    for field in body.css(".issue-sidebar-combo, .repo-path, .repo-button-row"):
+    for field in body.css(".issue-sidebar-combo, .repo-button-row .breadcrumb"):
         field.attrs["class"] = "field"
+    for time in body.css("[datetime]"):  # A browser shows "3 days ago".
+        time.replace_with(f" {time.attrs['datetime']} ")
     # A list of issues shows each one's state only as an icon.
     for icon in body.css("#issue-list .flex-item-leading svg, #issue-list .flex-item-icon svg"):
         for name in (icon.attrs.get("class") or "").split():

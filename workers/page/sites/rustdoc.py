@@ -4,7 +4,10 @@ from selectolax.lexbor import LexborNode
 
 from workers.page.sites.marks import BOILERPLATE, CONTENT, mark
 
-_CONTROLS = "#copy-path, summary.hideme, a.src, a.srclink, .out-of-band, a.test-arrow, a.tooltip"
+_CONTROLS = (
+    "#copy-path, #search-button, summary.hideme, a.src, a.srclink, .out-of-band, a.test-arrow, "
+    "a.tooltip"
+)
 
 
 def matches(body: LexborNode) -> bool:
