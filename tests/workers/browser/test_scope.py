@@ -1,0 +1,42 @@
+"""`scope`, from an MCP client and the command line to each local reader."""
+
+import subprocess
+
+import pytest
+
+from tests.support.frugal import FRUGAL, environment, write_config
+from tests.support.site import PARAGRAPH, Response, Site, article_html
+from tests.workers.browser.kit import LOOPBACK_ONLY
+
+AROUND = (
+    "<nav><a href=/a>Charts</a> <a href=/b>Buoys</a></nav>"
+    "<footer><form><label>Your berth <input></label><button>Subscribe</button></form></footer>"
+)
+PAGE = Response(article_html().replace("</body>", f"{AROUND}</body>"))
+WORDS = ["Charts", "Your berth", "Subscribe"]
+
+
+@pytest.mark.parametrize("tool", ["frugal__extract", "frugal__browse"])
+async def test_a_copy_kept_for_one_scope_is_not_used_for_the_other(tool, visitor):
+    url = visitor.serve(PAGE)
+
+    async def read(**arguments):
+        result = await visitor.client.call_tool(tool, {"url": url, **arguments})
+        return result.structured_content
+
+    start = await read(max_chars=300)
+    rest_of_page = await read(scope="page", offset=start["next_offset"])
+    main = await read()
+
+    assert PARAGRAPH in main["markdown"]
+    assert [word for word in WORDS if word in main["markdown"]] == []
+    assert [word for word in WORDS if word in rest_of_page["markdown"]] == WORDS
+
+
+def test_the_command_line_takes_a_scope():
+    write_config(LOOPBACK_ONLY)
+    with Site({"/": PAGE}) as site:
+        command = [FRUGAL, "extract", site.url(), "--scope", "page"]
+        done = subprocess.run(command, env=environment(), capture_output=True, text=True)
+
+    assert "Subscribe" in done.stdout, done.stderr
