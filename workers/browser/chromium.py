@@ -107,7 +107,12 @@ class Chromium:
             self._open.discard(tab)
 
     def _prepare(self) -> asyncio.Task[Tab]:
-        return self._spawn(Tab.open(self._browser, GuardProxy(self._proxy_settings)))
+        return self._spawn(self._open_tab())
+
+    async def _open_tab(self) -> Tab:
+        tab = await Tab.open(self._browser, GuardProxy(self._proxy_settings))
+        self._spawn(tab.warm_up())
+        return tab
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

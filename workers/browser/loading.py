@@ -29,6 +29,7 @@ _MAX_FRAME_DEPTH = 2
 _MAX_TRIES = 20
 _SCROLL_WITHIN_S = 8.0
 _ONE_SCROLL_S = 3.0
+_MUCH_FADED_TEXT = 400
 _LITTLE_TEXT = 100  # A clock or a counter adds less.
 _LARGE_FRAME = 0.25  # of the window
 _FIRST_CHECK_S, _SLOWEST_CHECK_S = 0.005, 0.1
@@ -68,6 +69,7 @@ class PageLoader:
         return outcome
 
     async def _show(self) -> Document:
+        await self._tab.take()
         frame, selector = self._tab.page.main_frame, self._params.wait_for
         if selector and not await self._tab.run(frame, "isSelector", selector):
             message = f"wait_for is not a valid CSS selector: {selector[:200]!r}"
@@ -122,6 +124,8 @@ class PageLoader:
             )
         if copy["shows_faded"]:
             self._warn("most of the page's text was still transparent or covered, and is included")
+        elif (faded := int(copy["faded_chars"])) > _MUCH_FADED_TEXT:
+            self._warn(f"left out {faded:,} characters of text that stayed transparent or covered")
         html, size = copy["html"], state.size
         if copy["frames"]:
             frames = msgspec.convert(copy["frames"], list[_InnerFrame])

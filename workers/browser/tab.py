@@ -28,6 +28,9 @@ _SOURCES = {
     **dict.fromkeys(("scrollDown", "scrollBack"), _source("dom", "scroll")),
     "snapshot": _source("dom", "visibility", "layout", "snapshot"),
 }
+# The text is the same for every call, so that V8 can reuse what it has compiled.
+_FUNCTIONS = {name: f"(...a) => {{{code}return {name}(...a)}}" for name, code in _SOURCES.items()}
+_WARM_UP_AFTER_S = 0.1  # Back-to-back calls take the tab sooner, and have no CPU to spare.
 
 
 class Tab:
@@ -43,6 +46,8 @@ class Tab:
         self._requests: set[Request] = set()
         self._requests_made = 0
         self._has_socket = False
+        self._is_taken = False
+        self._warming = asyncio.Lock()
         self._world = (-1, 0)  # the last that answered, and the number of the page that it is in
         page.on("request", self._on_request)
         page.on("requestfinished", self._on_request_end)
@@ -74,6 +79,21 @@ class Tab:
             raise
         return tab
 
+    async def warm_up(self) -> None:
+        """Have our scripts compiled while the tab is a spare, unless it is taken first."""
+        await asyncio.sleep(_WARM_UP_AFTER_S)
+        async with self._warming:
+            if not self._is_taken:
+                sample = {"frameId": self._frame_id, "html": "<p>Text</p>"}
+                await self._session.send("Page.setDocumentContent", sample)
+                await self.run(self.page.main_frame, "state", None, False)
+                await self.run(self.page.main_frame, "snapshot", "", 9, 999, False)
+
+    async def take(self) -> None:
+        """Wait for a warm-up that has begun, whose sample must not land in the caller's page."""
+        async with self._warming:
+            self._is_taken = True
+
     async def close(self) -> None:
         try:
             self.navigation.close()
@@ -93,10 +113,9 @@ class Tab:
 
     async def run(self, frame: Frame, function: str, *arguments: object) -> Any:
         """Call a function of `scripts/`. Raises Error if the frame navigates meanwhile."""
-        call = f"{function}(...{json.dumps(arguments)})"
-        expression = f"(() => {{{_SOURCES[function]}return {call}}})()"
+        source = _FUNCTIONS[function]
         if frame.parent_frame:  # It may be in another process, which our session cannot reach.
-            return await frame.evaluate(expression)
+            return await frame.evaluate(f"({source})(...{json.dumps(arguments)})")
         # In a world of our own, what the page has done to the builtins does not matter.
         page, world = self._world
         self._world = (-1, 0)
@@ -106,10 +125,11 @@ class Tab:
             made = await self._session.send("Page.createIsolatedWorld", where)
             world = made["executionContextId"]
         answer = await self._session.send(
-            "Runtime.evaluate",
+            "Runtime.callFunctionOn",
             {
-                "expression": expression,
-                "contextId": world,
+                "functionDeclaration": source,
+                "arguments": [{"value": argument} for argument in arguments],
+                "executionContextId": world,
                 "awaitPromise": True,
                 "returnByValue": True,
             },

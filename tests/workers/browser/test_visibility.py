@@ -85,6 +85,7 @@ KEPT = [
     "<div class=tabbed-content><div class=tabbed-block style='display: none'><p>{}</p></div></div>",
     "<div role=tabpanel style='visibility: hidden; position: absolute'><p>{}</p></div>",
     "<details><summary>More</summary><p>{}</p></details>",
+    "<input type=checkbox id=c hidden><label for=c>Tugs</label><div style='display: none'>{}</div>",
     "<div hidden=until-found>{}</div>",
     "<div style='overflow: hidden'><p class=swiper-slide style='translate: -200vw'>{}</p></div>",
     "<div style='height: 20px; overflow: hidden'><p>Start.</p><p>{}</p></div>",
@@ -155,3 +156,10 @@ async def test_a_page_that_never_fades_in_is_read_with_a_warning(whole_page):
 
     assert result.markdown == PARAGRAPH
     assert "transparent" in result.warnings[0]
+
+
+async def test_much_text_that_stays_transparent_is_mentioned(whole_page):
+    result = await whole_page(page(body=f"<p>{PARAGRAPH}<p style='opacity: 0'>{'x ' * 500}"))
+
+    assert result.markdown == PARAGRAPH
+    assert "left out 999 characters" in result.warnings[0]

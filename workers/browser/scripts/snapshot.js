@@ -19,6 +19,7 @@ class Writer {
   tooDeep = false;
   shownChars = 0;
   fadedChars = 0;
+  fadedInFlow = 0; // The rest is mostly drop-down menus.
   inTable = new Set(); // rows that were written with the first of their table
 
   constructor(options) {
@@ -104,6 +105,7 @@ class Writer {
     const size = node.data.trim().length;
     const visibility = size ? textVisibility(node, element, style, view) : "shown";
     if (visibility === "faded") this.fadedChars += size;
+    if (visibility === "faded" && !view.isFloating) this.fadedInFlow += size;
     if (visibility !== "shown") return;
     this.shownChars += size;
     this.html += escape(node.data);
@@ -192,6 +194,7 @@ function snapshot(token, maxDepth, maxChars, isFrame) {
     status: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0,
     frames: writer.frames,
     shows_faded: showsFaded,
+    faded_chars: writer.fadedInFlow,
     too_deep: writer.tooDeep,
     too_large: tooLarge,
   };

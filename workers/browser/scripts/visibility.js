@@ -40,6 +40,10 @@ function isPanel(element) {
   const { parentElement: parent, previousElementSibling: label } = element;
   if (parent instanceof Element && PANEL_HOLDER.test(attributeOf(parent, "class"))) return true;
   if (!(label instanceof Element)) return false;
+  // Tabs and accordions without scripts are switched by a checkbox or a radio button.
+  if (/^(?:checkbox|radio)$/.test(label.control?.type) && matches(element, "div, section")) {
+    return matches(label.previousElementSibling ?? label, "input");
+  }
   const closed = `[aria-expanded="false"]:not([aria-controls])${TOGGLE}`;
   const isLabel = matches(label, "button, a, label, dt, h2, h3, h4, h5, h6");
   return (
@@ -203,7 +207,9 @@ function viewInside(element, tag, style, outer) {
   }
   const hasCover = (child) =>
     child instanceof Element && !nodesOf(child).length && isOpaqueCover(child);
-  view.mayBeCovered ||= px(style.zIndex) < 0 || [...childrenOf(element, tag)].some(hasCover);
+  view.mayBeCovered ||=
+    px(style.zIndex) < 0 ||
+    (style.display !== "inline" && Array.prototype.some.call(childrenOf(element, tag), hasCover));
   return view;
 }
 
