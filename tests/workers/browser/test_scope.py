@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.support.frugal import FRUGAL, environment, write_config
+from tests.support.frugal import FRUGAL, environment, in_process, write_config
+from tests.support.scripted import outcomes, page
 from tests.support.site import PARAGRAPH, Response, Site, article_html
 from tests.workers.browser.kit import LOOPBACK_ONLY
 
@@ -31,6 +32,19 @@ async def test_a_copy_kept_for_one_scope_is_not_used_for_the_other(tool, visitor
     assert PARAGRAPH in main["markdown"]
     assert [word for word in WORDS if word in main["markdown"]] == []
     assert [word for word in WORDS if word in rest_of_page["markdown"]] == WORDS
+
+
+async def test_a_worker_that_does_not_declare_scope_goes_behind_and_warns(providers):
+    providers.add("plain", page(), capability="extract")
+    providers.add("able", page(), capability="extract", filters=["scope"])
+    async with in_process(providers.config) as frugal:
+        url = "https://example.org/a"
+        main = await frugal.call("extract", url=url)
+        whole = await frugal.call("extract", url=url, scope="page")
+        pinned = await frugal.call("extract", url=url, scope="page", provider="plain")
+
+    assert [outcomes(each)[0][0] for each in (main, whole)] == ["plain", "able"]
+    assert "cannot return the whole page" in pinned.fields["warnings"][0]
 
 
 def test_the_command_line_takes_a_scope():

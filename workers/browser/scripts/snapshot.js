@@ -141,8 +141,11 @@ class Writer {
     const isOwn = element.hasAttribute("srcdoc") || element.src.startsWith(`${location.origin}/`);
     element.setAttribute("data-frugal-frame", this.frames.length);
     this.html += `${this.token}${this.frames.push({ share, is_own: isOwn }) - 1};`;
-    this.open(element, "iframe");
-    this.html += `</iframe>${this.token}`;
+    if (element.src.startsWith("http")) {
+      this.open(element, "iframe");
+      this.html += "</iframe>";
+    }
+    this.html += this.token;
   }
 
   siblingTable(siblings, parent) {
