@@ -1,7 +1,7 @@
 """What is asked of the kernel, and what it answers."""
 
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Literal
 
 from msgspec import Struct
@@ -22,6 +22,7 @@ class Call(Struct, frozen=True):
     strategy: str | None = None  # overrides the configured strategy and order, and skips the cache
     falls_forward: bool = False  # browsers may join the chain of a page that needs JavaScript
     loop_key: Hashable = None  # what the loop guard compares; None is not counted
+    reuse_if: Callable[[Result], bool] | None = None  # whether a cached answer will do
 
     @property
     def payer(self) -> str:

@@ -1,7 +1,7 @@
 """The kernel as other packages see it. A call goes: cache, loop guard, then `Router`."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable
 
 from msgspec.structs import replace
 
@@ -60,7 +60,7 @@ class Kernel:
         try:
             if self.config.cache.ttl(call.params.capability) and not call.strategy:
                 return await self._route_through_cache(call, budget, progress)
-            return self._guard(call) or await Router(self._services, call, budget, progress).run()
+            return await self._route_guarded(call, budget, progress)
         finally:
             self.calls_in_flight -= 1
 
@@ -140,13 +140,13 @@ class Kernel:
         key = (call.params, call.pin or None)
         while budget.time_left > 0:
             ttl_s = self.config.cache.ttl(call.params.capability)
-            if entry := self._cache.get(key, ttl_s, time.monotonic()):
+            entry = self._cache.get(key, ttl_s, time.monotonic())
+            cached = entry.result.result if entry else None
+            if entry and cached and (not call.reuse_if or call.reuse_if(cached)):
                 self._record_hit(call, entry.result)
                 return entry.replay()
             flight = self._flights.get(key)
             if not flight or not flight.is_open:
-                if refusal := self._guard(call):
-                    return refusal
                 route = self._route_and_cache(key, call, budget, progress)
                 flight = self._flights[key] = SingleFlight(route, budget)
                 flight.task.add_done_callback(lambda _: self._forget_finished(key))
@@ -160,7 +160,7 @@ class Kernel:
         self, key: Hashable, call: Call, budget: CallBudget, progress: Progress
     ) -> RouteResult:
         config = self.config
-        result = await Router(self._services, call, budget, progress).run()
+        result = await self._route_guarded(call, budget, progress)
         answer, entry = result.answer, CacheEntry(call, result, config, time.monotonic())
         won = answer and answer.outcome == "won" and answer.capability == call.params.capability
         if won and self.still_allows(entry):
@@ -171,13 +171,18 @@ class Kernel:
         if key in self._flights and self._flights[key].task.done():
             del self._flights[key]
 
-    def _guard(self, call: Call) -> RouteResult | None:
+    async def _route_guarded(
+        self, call: Call, budget: CallBudget, progress: Progress
+    ) -> RouteResult:
+        def route() -> Awaitable[RouteResult]:
+            return Router(self._services, call, budget, progress).run()
+
         limit, window_s = self.config.routing.loop_limit, self.config.routing.loop_window
+        if not limit or call.loop_key is None:
+            return await route()
         key = (call.caller, call.loop_key)
-        if call.loop_key is None or self._loop_guard.admits(key, limit, window_s, time.monotonic()):
-            return None
-        message = f"loop guard: this same call was made {limit} times in {window_s:g} s"
-        return RouteResult(problem=Problem(Reason.LOOP, message))
+        result = await self._loop_guard.run(key, limit, window_s, budget, route)
+        return result or RouteResult(problem=explain.deadline_exceeded(budget))
 
     def _record_hit(self, call: Call, original: RouteResult) -> None:
         assert original.answer

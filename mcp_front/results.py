@@ -22,7 +22,7 @@ ADVICE = {
     Reason.NEEDS_JS: "{call_browse} with the same URL.",
     Reason.EXHAUSTED: "If the errors are transient, try again shortly; else use another source.",
     Reason.DEADLINE: "Try again, or pin a provider that has not been tried.",
-    Reason.LOOP: "The answer will not change. Use what you have, reword it, or try another source.",
+    Reason.LOOP: "Use what you have, reword it, try another source, or wait.",
     Reason.BUSY: "Make fewer calls at once, and try again in a moment.",
 }
 

@@ -67,9 +67,11 @@ class SingleFlight:
     def _could_get_further(self, result: RouteResult, budget: CallBudget) -> bool:
         if result.answer and result.answer.outcome == "won":
             return False
-        out_of_time = result.problem is not None and result.problem.reason is Reason.DEADLINE
+        # The deadline and the loop guard that stopped it were the first caller's own.
+        reason = result.problem.reason if result.problem else None
+        was_stopped = reason in (Reason.DEADLINE, Reason.LOOP)
         out_of_money = any(skip.reason is Reason.CEILING for skip in result.skips)
-        return out_of_time or (out_of_money and budget.money_left > self._ceiling)
+        return was_stopped or (out_of_money and budget.money_left > self._ceiling)
 
 
 def _suits(call: Call, result: RouteResult) -> bool:

@@ -46,7 +46,7 @@ class Tool(NamedTuple):
         """Raises BadArgument."""
         arguments = read_arguments(self.arguments, given)
         call, reason = self.choose(config, arguments)
-        loop_key = None if arguments.get("offset") else (self.name, *sorted(arguments.items()))
+        loop_key = (self.name, *sorted(arguments.items()))
         call = replace(call, caller=caller, pin=pin_of(arguments), loop_key=loop_key)
         ceiling = to_nanos(arguments["max_cost_usd"]) if "max_cost_usd" in arguments else None
         return ToolRequest(arguments, call, reason, ceiling)
@@ -71,11 +71,13 @@ class Invocation:
         self.routes.append(route)
         return route
 
-    async def answer(self, copy: RouteResult | None = None) -> RouteResult:
-        """Route the call itself, unless a copy already answers it. Raises CallFailed."""
+    async def answer(
+        self, call: Call | None = None, copy: RouteResult | None = None
+    ) -> RouteResult:
+        """Route the tool's own call, unless a copy already answers it. Raises CallFailed."""
         if copy:
             self.routes.append(copy)
-        route = copy or await self.route(self.request.call)
+        route = copy or await self.route(call or self.request.call)
         if route.problem:
             raise CallFailed(route.problem, ADVICE[route.problem.reason], route.skips)
         assert route.result

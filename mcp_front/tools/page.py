@@ -3,14 +3,17 @@
 import time
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from kernel import CacheEntry, Call, RouteResult
 from mcp_front.arguments import Argument
+from mcp_front.copies import Continuation
 from mcp_front.receipt import Fields
 from mcp_front.results import CallFailed, Content
 from mcp_front.shaping.excerpts import Excerpt, excerpt, page_length
 from mcp_front.tools.base import Invocation
 from mcp_front.wording import Sentence
-from protocol.results import Page
+from protocol.results import Page, Result
 
 MAX_LABEL_CHARS = 300
 
@@ -69,36 +72,65 @@ class PageContent(Content, kw_only=True):
 
 async def read_page(invocation: Invocation) -> PageContent:
     arguments, call = invocation.request.arguments, invocation.request.call
-    offset = arguments.get("offset", 0)
-    copy = invocation.copies.find(call) if offset else None
-    route = await invocation.answer(copy)
-    assert isinstance(route.result, Page)
-    if offset and offset >= (length := page_length(route.result)):
+    offset, focus = arguments.get("offset", 0), arguments.get("focus")
+    place = invocation.copies.find(call, offset)
+    route = await invocation.answer(_fetching_from(place, call) if offset else call, place.copy)
+    page = route.result
+    assert isinstance(page, Page)
+    warning = place.warning(page)
+    if offset and offset >= (length := page_length(page)):
+        keep(invocation, call, route, is_cut=True)
+        past_end = "{offset} must be below {length}, the page's end"
+        if warning and place.bookmark:
+            past_end += f"; {warning.template}"
         raise CallFailed(
-            Sentence("{offset} must be below {length}, the page's end", length=length),
-            "Start again from offset 0, or use the last result's next_offset.",
+            Sentence(past_end, length=length),
+            "Use the last result's next_offset, start again from offset 0, or wait for more text.",
         )
     max_chars = arguments.get("max_chars") or invocation.config.limits.max_chars
-    part = await excerpt(route.result, max_chars, offset, arguments.get("focus"))
-    invocation.warnings += part.warnings
-    if offset and not copy:
-        invocation.warnings.append(
-            Sentence("the page was fetched again and may have changed since")
-        )
-    return deliver(invocation, call, route, part, is_copy=bool(copy))
+    part = await excerpt(page, max_chars, offset, focus)
+    invocation.warnings += [*part.warnings, *filter(None, [warning])]
+    if not place.copy:
+        is_cut = bool(offset or part.truncated)
+        keep(invocation, call, route, is_cut=is_cut, replaces_older=bool(focus and not offset))
+    return deliver(invocation, call, route, part, is_new_text=not offset or place.is_at_end)
+
+
+def _fetching_from(place: Continuation, call: Call) -> Call:
+    """The call for an offset that no copy reaches."""
+
+    def reaches_offset(cached: Result) -> bool:
+        return isinstance(cached, Page) and place.offset < page_length(cached)
+
+    # To the loop guard, all such fetches of a page are one call, unless they follow next_offset.
+    is_paging = place.bookmark and not place.is_at_end
+    loop_key = (call.params, place.offset if is_paging else None)
+    return replace(call, loop_key=loop_key, reuse_if=reaches_offset)
+
+
+def keep(
+    invocation: Invocation,
+    call: Call,
+    route: RouteResult,
+    *,
+    is_cut: bool,
+    replaces_older: bool = False,
+) -> None:
+    copy = CacheEntry(call, route, invocation.config, time.monotonic())
+    invocation.copies.keep(copy, is_cut=is_cut, replaces_older=replaces_older)
 
 
 def deliver(
-    invocation: Invocation, call: Call, route: RouteResult, part: Excerpt, *, is_copy: bool = False
+    invocation: Invocation, call: Call, route: RouteResult, part: Excerpt, *, is_new_text: bool
 ) -> PageContent:
-    """Keep the page if there is more of it to read, and record what the cut saved."""
+    """Bookmark where the caller may read on, and record what the cut saved."""
     page = route.result
     assert route.answer and isinstance(page, Page)
-    if not is_copy and (part.offset or part.next_offset is not None):
-        invocation.copies.keep(CacheEntry(call, route, invocation.config, time.monotonic()))
     total, returned = page_length(page), sum(map(len, part.texts.values()))
+    for offset in filter(None, (part.next_offset, total)):
+        invocation.copies.bookmark(call, route, offset)
     # A later part hands over characters that the first was credited with saving.
-    if saved := (0 if part.offset else total) - returned:
+    if saved := (total - part.offset if is_new_text else 0) - returned:
         invocation.kernel.record_trimmed(call, route.answer, saved)
     return PageContent(
         url=page.url,

@@ -14,7 +14,7 @@ from mcp_front.receipt import Fields, Receipt, make_receipt
 from mcp_front.results import Content
 from mcp_front.shaping.excerpts import excerpt
 from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Invocation, Tool
-from mcp_front.tools.page import MAX_LABEL_CHARS, PageContent, deliver
+from mcp_front.tools.page import MAX_LABEL_CHARS, PageContent, deliver, keep
 from mcp_front.wording import AGENT, Sentence
 from protocol.params import ExtractParams, SearchParams
 from protocol.results import Hit, Hits, Page
@@ -117,7 +117,9 @@ async def _read(invocation: Invocation, hit: Hit) -> HitPage:
     assert isinstance(route.result, Page)
     max_chars = arguments.get("page_max_chars") or _PAGE_MAX_CHARS
     part = await excerpt(route.result, max_chars, 0, arguments["query"])
-    return HitPage(hit.url, receipt, deliver(invocation, call, route, part), part.warnings)
+    keep(invocation, call, route, is_cut=part.truncated, replaces_older=True)
+    content = deliver(invocation, call, route, part, is_new_text=True)
+    return HitPage(hit.url, receipt, content, part.warnings)
 
 
 def _choose(_config: Config, arguments: Arguments) -> Choice:

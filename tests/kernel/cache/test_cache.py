@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from kernel.cache.loop_guard import LoopGuard
+from kernel.cache.loop_guard import History
 from kernel.config import load_config
 from tests.support.frugal import environment, eventually, in_process, write_config
 from tests.support.scripted import EMPTY, HANG, HITS, NEEDS_JS, error, hits, page
@@ -189,8 +189,11 @@ async def test_cache_hits_and_next_pages_are_not_a_loop(providers):
 
 
 def test_the_loop_guard_forgets_when_its_window_passes():
-    guard = LoopGuard()
-    admitted = [guard.admits("same", 2, 60, now) for now in (0, 1, 59, 60, 60.5, 61)]
+    history, admitted = History(), []
+    for now in (0, 1, 59, 60, 60.5, 61):
+        admitted.append(not history.refusal(2, 60, now))
+        if admitted[-1]:
+            history.add(now, is_paid=False, answer=1)
     assert admitted == [True, True, False, True, False, True]
 
 
