@@ -1,4 +1,4 @@
-"""One provider's attempt at one call: admit, borrow a worker, pay, send, perhaps retry, record."""
+"""One provider's attempt at one call: admit, wait for a slot, pay, send, perhaps retry, record."""
 
 import asyncio
 import time
@@ -18,7 +18,8 @@ from kernel.ledger.records import Entry, Latency, new_id
 from kernel.reasons import Reason, Skip
 from kernel.redaction import redact
 from kernel.services import Services
-from kernel.supervision.connection import WorkerLost
+from kernel.supervision.connection import MachineBusy, WorkerConnection, WorkerLost
+from kernel.supervision.pool import Pool
 from protocol.capabilities import CAPABILITIES
 from protocol.codec import BadFrame
 from protocol.errors import Cause, ErrorKind, Failure, declined
@@ -28,6 +29,10 @@ from protocol.url_policy import parse_url
 
 _MAX_ERROR_CHARS = 600
 _NEARLY_OVER_S = 0.15
+_BUSY_PAUSE_S = 0.5
+# Only a reader on this machine knows whether the site or its own queue took the time, and it is
+# slowest to say so when it is congested.
+_LOCAL_READER_GRACE_S = 1.0
 
 
 class _Skipped(Exception):
@@ -35,14 +40,38 @@ class _Skipped(Exception):
 
 
 class Timing(Struct):
+    """The attempt's clock, which stands still while the call waits on this machine."""
+
+    timeout_s: float
+    deadline: float  # of the call
+    late_s: float  # after which a hedge may start
     started_at: float
-    ends_at: float
-    late_at: float  # from when a hedge may start
-    sent_at: float  # of the latest request
+    late_at: float
+    sent_at: float = 0.0  # of the latest request
+    queued_s: float = 0.0
+
+    @property
+    def ends_at(self) -> float:
+        return min(self.started_at + self.timeout_s, self.deadline)
+
+    @property
+    def allowed_s(self) -> float:
+        return self.ends_at - self.started_at
+
+    @property
+    def used_s(self) -> float:
+        return time.monotonic() - self.started_at
 
     @property
     def left_s(self) -> float:
         return self.ends_at - _NEARLY_OVER_S - time.monotonic()
+
+    def leave_out(self, waited_s: float, *, queued: bool) -> None:
+        """A worker's start is no queue: it may hang, so it does not put off a hedge."""
+        self.started_at += waited_s
+        if queued:
+            self.queued_s += waited_s
+            self.late_at += waited_s
 
 
 class AttemptRunner:
@@ -55,62 +84,83 @@ class AttemptRunner:
         self.candidate, self.provider = candidate, candidate.provider
         self._services, self._call, self._budget = services, call, budget
         self._payment = Payment(services, budget, candidate, call.payer)
-        self._breaker = CircuitBreaker(services, self.provider)
+        # The router starts a candidate that has a skip only to probe it.
+        self._breaker = CircuitBreaker(services, self.provider, early=bool(candidate.skip))
         self._delivery = Delivery.UNSENT
         self._reported_usd: float | None = None
+        self._site: tuple[str, int] | None = None
+        self._is_admitted = False
+        self._waiting_since: float | None = None
+        self._retried: Failure | None = None  # the latest failure that was followed by a retry
+        self._congestion: str | None = None  # what held up the latest request on this machine
+
+    @property
+    def late_in_s(self) -> float:
+        """How long until a hedge may start, at the least."""
+        timing = self.timing
+        return timing.late_s if self._is_queued else timing.late_at - time.monotonic()
+
+    @property
+    def _pool(self) -> Pool:
+        return self._services.supervisor.pool(self.provider.name)
+
+    @property
+    def _is_queued(self) -> bool:
+        since = self._waiting_since
+        return since is not None and (bool(self._congestion) or self._pool.full_at >= since)
 
     def start(self) -> None:
-        services, name, now = self._services, self.provider.name, time.monotonic()
+        services, now = self._services, time.monotonic()
         # A cold worker's start is no part of its provider's usual time.
-        usual = (
-            services.ledger.latency.get(name)
-            if services.supervisor.pool(name).connections
-            else None
-        )
+        usual = services.ledger.latency.get(self.provider.name) if self._pool.connections else None
         late_s = usual_worst_s(usual or Latency(), services.config.routing.hedge_after)
-        ends_at = min(now + self.provider.timeout, self._budget.deadline)
-        self.timing = Timing(started_at=now, ends_at=ends_at, late_at=now + late_s, sent_at=now)
+        self.timing = Timing(
+            self.provider.timeout,
+            self._budget.deadline,
+            late_s,
+            started_at=now,
+            late_at=now + late_s,
+        )
         self._payment.hold()
         self.task = asyncio.create_task(self._run())
 
     def abandon(self, why: str, *, overtaken: bool = False) -> Attempt:
         """Stop now. The record is made at once, since a cancelled caller cannot wait for it."""
         self.task.cancel()
-        too_slow = overtaken and time.monotonic() >= self.timing.late_at
+        too_slow = overtaken and self.late_in_s <= 0
         return self._give_up(why, Cause.PROVIDER if too_slow else Cause.DECLINED)
 
     async def _run(self) -> Attempt | Skip:
         try:
-            async with asyncio.timeout(self.timing.ends_at - time.monotonic()):
+            async with asyncio.timeout(self._budget.deadline - time.monotonic()):
                 await self._admit()
                 return self._record(await self._send_with_retries(), None)
         except _Skipped as skipped:
-            self._payment.settle(Cost())
-            self._breaker.inconclusive()
-            skip: Skip = skipped.args[0]
-            return skip
+            return self._skip(skipped.args[0])
         except Failure as failure:
-            return self._record(None, failure.with_traceback(None))
+            return self._record(None, self._explained(failure.with_traceback(None)))
         except WorkerLost as lost:  # The supervisor deals with it; the provider is not at fault.
             if not lost.sent:
                 self._delivery = Delivery.UNSENT
             return self._give_up(f"its worker failed: {lost}", Cause.DECLINED)
         except TimeoutError:
-            message = f"timed out after {self.timing.ends_at - self.timing.started_at:.1f} s"
+            if self._is_queued:
+                return self._stop_waiting()
+            message = f"timed out after {self.timing.used_s:.1f} s"
             if self._delivery is Delivery.UNSENT:
                 message += " without being sent"
-            return self._give_up(message, Cause.PROVIDER)
+            timed_out = Failure(ErrorKind.TRANSIENT, message, cost_uncertain=True)
+            return self._record(None, self._explained(timed_out))
 
     async def _admit(self) -> None:
         provider = self.provider
         if url := self._call.params.target_url:
-            policy = screening.policy_for(self._services.config, provider)
-            if why := await screening.why_withheld(provider, parse_url(url), policy):
+            target, policy = parse_url(url), screening.policy_for(self._services.config, provider)
+            self._site = target.host, target.port
+            if why := await screening.why_withheld(provider, target, policy):
                 raise _Skipped(Skip(provider.name, Reason.PRIVATE, why))
-        if not await self._breaker.admits():
-            why = "another call is finding out if it has recovered"
-            raise _Skipped(Skip(provider.name, Reason.COOLDOWN, why))
-        if not await self._wait_for_slot():
+        self.timing.leave_out(self.timing.used_s, queued=False)
+        if not await self._keep_pace():
             why = "rate limited: it has no free slot soon enough"
             raise _Skipped(Skip(provider.name, Reason.COOLDOWN, why))
 
@@ -119,7 +169,14 @@ class AttemptRunner:
         while True:
             try:
                 return await self._send()
+            except MachineBusy as busy:
+                await self._pause(str(busy))
             except Failure as failure:
+                if failure.cause is Cause.BUSY and not self.provider.is_paid:
+                    await self._pause(failure.message)
+                    if await self._keep_pace():
+                        continue
+                    raise
                 asked_s = failure.retry_after_s or 0
                 if failure.cause is Cause.RATE_LIMIT and 0 < asked_s <= steps.LONGEST_WAIT_S:
                     self._services.pacers[self.provider.name].slow_down(asked_s, time.monotonic())
@@ -128,30 +185,40 @@ class AttemptRunner:
                 if delay_s is None:
                     raise
                 await asyncio.sleep(delay_s)
-                if not await self._wait_for_slot():
+                if not await self._keep_pace():
                     raise
-                used += 1
+                used, self._retried = used + 1, failure
 
-    async def _wait_for_slot(self) -> bool:
+    async def _pause(self, congestion: str) -> None:
+        """This machine held the request up, so all of its time so far was spent in a queue."""
+        self._congestion, self._waiting_since = congestion, self.timing.started_at
+        await asyncio.sleep(_BUSY_PAUSE_S)
+        self._end_wait()
+
+    def _end_wait(self) -> None:
+        if (since := self._waiting_since) is not None:
+            self.timing.leave_out(time.monotonic() - since, queued=self._is_queued)
+        self._waiting_since = None
+
+    async def _keep_pace(self) -> bool:
         longest_s = min(steps.LONGEST_WAIT_S, self.timing.left_s / 2)
         pacer = self._services.pacers[self.provider.name]
         wait_s = pacer.book(self.provider.rate_limit, time.monotonic(), longest_s)
         if wait_s:
             self.timing.late_at += wait_s
             await asyncio.sleep(wait_s)
+            self.timing.leave_out(wait_s, queued=False)
         return wait_s is not None
 
     async def _send(self) -> Result:
-        pool = self._services.supervisor.pool(self.provider.name)
+        pool = self._pool
         while True:
-            connection, reply = await pool.borrow(), None
+            self._waiting_since = time.monotonic()
+            connection, reply = await pool.borrow(self._site), None
             try:
-                self._check_still_eligible()
-                if skip := await self._payment.reserve():
-                    raise _Skipped(skip)
+                await self._clear_to_send()
                 request = self._new_request()
-                self._delivery, self.timing.sent_at = Delivery.SENT, time.monotonic()
-                reply = await connection.exchange(request)
+                reply = await self._exchange(connection, request)
                 return self._read(request, reply)
             except WorkerLost as lost:
                 if lost.sent:
@@ -161,7 +228,26 @@ class AttemptRunner:
                 self._delivery = Delivery.UNSENT
                 raise declined(f"the request cannot be sent: {error}") from None
             finally:
-                pool.give_back(connection, answered=reply is not None)
+                pool.give_back(connection, self._site, answered=reply is not None)
+
+    async def _clear_to_send(self) -> None:
+        if self._is_queued and self._budget.time_left <= 0:
+            raise TimeoutError
+        self._check_still_eligible()
+        if not self._is_admitted and not await self._breaker.admits():
+            why = "another call is finding out if it has recovered"
+            raise _Skipped(Skip(self.provider.name, Reason.COOLDOWN, why))
+        self._is_admitted = True
+        if skip := await self._payment.reserve():
+            raise _Skipped(skip)
+        self._end_wait()
+        self._congestion = None
+
+    async def _exchange(self, connection: WorkerConnection, request: Request) -> Reply:
+        self._delivery, self.timing.sent_at = Delivery.SENT, time.monotonic()
+        grace_s = _LOCAL_READER_GRACE_S if self._site and not self.provider.is_hosted else 0
+        async with asyncio.timeout(self.timing.ends_at + grace_s - time.monotonic()):
+            return await connection.exchange(request)
 
     def _check_still_eligible(self) -> None:
         """While we waited for a slot or a worker, a reload or another call may have barred it."""
@@ -178,8 +264,10 @@ class AttemptRunner:
 
     def _new_request(self) -> Request:
         provider, timing = self.provider, self.timing
-        left_s, allowed_s = timing.ends_at - time.monotonic(), timing.ends_at - timing.started_at
-        if provider.is_paid and left_s < min(_NEARLY_OVER_S, allowed_s / 5):
+        left_s = timing.ends_at - time.monotonic()
+        if provider.is_paid and left_s < min(
+            _NEARLY_OVER_S, self._budget.seconds / 5, timing.timeout_s / 5
+        ):
             raise TimeoutError  # Waiting took the time: this would be billed and never answered.
         return Request(
             id=new_id(),
@@ -204,10 +292,43 @@ class AttemptRunner:
             return result
         return replace(result, warnings=[redact(w, self.provider.secrets) for w in result.warnings])
 
+    def _explained(self, failure: Failure) -> Failure:
+        """A worker knows only of one request. Say what became of the whole attempt."""
+        timing = self.timing
+        if failure.kind is ErrorKind.FATAL:
+            return failure
+        if self._retried and timing.left_s <= 0:
+            before = self._retried
+            failure.message = (
+                f"timed out after {timing.used_s:.1f} s, on a retry after: {before.message}"
+            )
+            failure.cause = Cause.PROVIDER if before.cause is Cause.RATE_LIMIT else before.cause
+        if failure.cause in steps.SLOWNESS_CAUSES and steps.queue_took_its_time(
+            timing.timeout_s, timing.queued_s, timing.allowed_s, timing.used_s
+        ):
+            failure.message += f", having waited {timing.queued_s:.1f} s for a free slot"
+            failure.cause = Cause.BUSY
+        return failure
+
+    def _stop_waiting(self) -> Attempt | Skip:
+        self._end_wait()
+        why = self._congestion or f"no slot was free (workers.{self.provider.name}.max_concurrency)"
+        why = f"waited {self.timing.queued_s:.1f} s: {why}"
+        if self._delivery is Delivery.UNSENT:
+            return self._skip(Skip(self.provider.name, Reason.BUSY, why))
+        return self._give_up(why, Cause.BUSY)
+
+    def _skip(self, skip: Skip) -> Skip:
+        self._payment.settle(Cost())
+        self._breaker.inconclusive()
+        return skip
+
     def _give_up(self, why: str, cause: Cause) -> Attempt:
         return self._record(None, Failure(ErrorKind.TRANSIENT, why, cause, cost_uncertain=True))
 
     def _record(self, result: Result | None, failure: Failure | None) -> Attempt:
+        if self._is_queued:
+            self._end_wait()
         provider, now = self.provider, time.monotonic()
         cost = cost_of(self._payment.reserved, self._delivery, failure, self._reported_usd)
         self._payment.settle(cost)
@@ -241,4 +362,4 @@ class AttemptRunner:
     def _was_cut_short(self) -> bool:
         """It ran out of time, but a queue or earlier attempts had taken most of that time."""
         fair_s = min(self.provider.timeout, self._budget.seconds) / 2
-        return self.timing.left_s <= 0 and self.timing.ends_at - self.timing.sent_at < fair_s
+        return self.timing.left_s <= 0 and self.timing.allowed_s < fair_s

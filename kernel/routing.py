@@ -1,7 +1,6 @@
 """The loop that takes one call down its chain. It owns the clock; `chain` and `steps` decide."""
 
 import asyncio
-import time
 from collections.abc import Callable
 
 from kernel import chain, explain, screening, steps
@@ -9,6 +8,7 @@ from kernel.attempt import AttemptRunner
 from kernel.billing.money import Nanos
 from kernel.call import Attempt, Call, CallBudget, RouteResult
 from kernel.chain import Candidate
+from kernel.health.circuit_breaker import CircuitBreaker
 from kernel.reasons import Problem, Reason, Skip
 from kernel.services import Services
 from protocol.capabilities import CAPABILITIES
@@ -31,6 +31,8 @@ class Router:
         self._skipped_late: set[tuple[str, Nanos]] = set()
         self._answer: tuple[Attempt, Candidate] | None = None
         self._fatal: Attempt | None = None
+        self._busy: Problem | None = None
+        self._open_circuits: list[Candidate] = []  # among which this call has probed one
 
     async def run(self) -> RouteResult:
         try:
@@ -42,6 +44,7 @@ class Router:
             await self._follow_chain()
         finally:
             self._abandon_the_rest()
+        self._allow_for_outage()
         result = self._conclude()
         if any(attempt.failure for attempt in result.attempts):
             await self._services.ledger.settled(self._budget.time_left)
@@ -58,6 +61,7 @@ class Router:
                 return
 
     async def _start_next(self) -> bool:
+        may_wait_to_probe = not self._call.pin
         while True:
             untried = self._untried()
             for candidate in untried:
@@ -66,16 +70,39 @@ class Router:
                     return True
                 self._skips[candidate.provider.name] = candidate.skip
             wait_s = steps.cooldown_worth_waiting(untried, self._budget.time_left)
-            if wait_s is None:
+            if wait_s is None and not self._attempts and not self._open_circuits:
+                wait_s = self._probe_early(untried)
+                if self._running or not may_wait_to_probe:
+                    return bool(self._running)
+                may_wait_to_probe = False
+            if wait_s is None or wait_s > self._budget.time_left:
                 return False
             await asyncio.sleep(wait_s)
 
+    def _probe_early(self, untried: list[Candidate]) -> float | None:
+        """With nobody else to ask, start one whose circuit is open, or say how soon one may be."""
+        snapshot, probed_at = self._services.snapshot(), self._services.probed_at
+        if not (circuits := steps.open_circuits(untried, snapshot)):
+            return None
+        capability = self._call.params.capability
+        if wait_s := steps.wait_before_probe(circuits, snapshot, probed_at.get(capability, 0)):
+            return wait_s
+        self._open_circuits, probed_at[capability] = circuits, snapshot.now
+        self._start(circuits[0])
+        return None
+
+    def _allow_for_outage(self) -> None:
+        if self._answer:  # They may all have failed for one reason, which has passed.
+            for candidate in self._open_circuits[1:]:
+                CircuitBreaker(self._services, candidate.provider).half_open()
+        elif steps.shows_outage(self._attempts):
+            for attempt in self._attempts:
+                if provider := self._services.config.workers.get(attempt.provider):
+                    CircuitBreaker(self._services, provider).forget_failures()
+
     async def _wait_and_hedge(self) -> None:
         newest, tasks = self._running[-1], [runner.task for runner in self._running]
-        while (
-            self._services.config.routing.hedge_after and time.monotonic() < newest.timing.late_at
-        ):
-            timeout = newest.timing.late_at - time.monotonic()
+        while self._services.config.routing.hedge_after and (timeout := newest.late_in_s) > 0:
             done, _ = await asyncio.wait(tasks, timeout=timeout, return_when="FIRST_COMPLETED")
             if done:
                 return
@@ -105,18 +132,22 @@ class Router:
         if isinstance(outcome, Skip):
             self._skips[outcome.provider] = outcome
             self._skipped_late.add((outcome.provider, candidate.price))
-            return False
+            if outcome.reason is Reason.BUSY:
+                self._busy = _busy(outcome.provider, outcome.why)
+            return bool(self._busy) and not self._running
         self._attempts.append(outcome)
         ends_chain = steps.ends_chain(outcome, candidate.provider)
         if not outcome.failure:
             if not self._answer or self._answer[0].outcome != "won":
                 self._answer = outcome, candidate
+        elif outcome.failure.cause is Cause.BUSY:
+            self._busy = _busy(outcome.provider, outcome.failure.message)
         elif ends_chain:
             self._fatal = outcome
         elif outcome.failure.cause is Cause.NEEDS_JS and self._call.falls_forward:
             fallback = CAPABILITIES[outcome.capability].js_fallback
             self._capabilities.add(fallback or outcome.capability)
-        return ends_chain
+        return ends_chain or (bool(self._busy) and not self._running)
 
     def _abandon_the_rest(self) -> None:
         winner = self._answer[0] if self._answer and self._answer[0].outcome == "won" else None
@@ -150,10 +181,16 @@ class Router:
             warnings = explain.answer_notices(config, self._call, candidate, attempts, snapshot)
             about_money = explain.budget_notices(config, candidate.provider, skips, snapshot)
             return RouteResult(answer, None, attempts, skips, warnings, about_money)
-        if self._budget.time_left <= 0 and not self._fatal:
+        if self._busy and not self._fatal:
+            problem = self._busy
+        elif self._budget.time_left <= 0 and not self._fatal:
             problem = explain.deadline_exceeded(self._budget)
         elif attempts:
             problem = explain.all_failed(attempts, self._fatal)
         else:
             problem = explain.nobody_to_ask(config, self._call, skips, self._host)
         return RouteResult(None, problem, attempts, skips)
+
+
+def _busy(provider: str, why: str) -> Problem:
+    return Problem(Reason.BUSY, f"busy: this machine had no room for {provider}: {why}")

@@ -17,6 +17,7 @@ class Services:
         self.supervisor = supervisor
         self.ledger = AsyncLedger(config)
         self.pacers: defaultdict[str, Pacer] = defaultdict(Pacer)
+        self.probed_at: dict[str, float] = {}  # the latest early probe, by capability
 
     def snapshot(self) -> ProviderSnapshot:
         parked = {

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 
 from kernel.call import Attempt
-from kernel.chain import Candidate
+from kernel.chain import Candidate, ProviderSnapshot
 from kernel.config import Provider
+from kernel.health import cooldowns
+from kernel.reasons import Reason
 from protocol.capabilities import CAPABILITIES
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import BREAKER_CAUSES, Cause, ErrorKind, Failure
 
 LONGEST_WAIT_S = 5.0  # for a Retry-After or a pace; anything longer fails over
 _FIRST_RETRY_S = 0.2
-_WORTH_RETRYING = (Cause.PROVIDER, Cause.RATE_LIMIT, Cause.TARGET)
+_PROBE_EVERY_S = 0.5
+SLOWNESS_CAUSES = (*BREAKER_CAUSES, Cause.TARGET)  # what running out of time is reported as
+_WORTH_RETRYING = (*SLOWNESS_CAUSES, Cause.RATE_LIMIT)
 
 
 def retry_delay(
@@ -55,3 +59,43 @@ def cooldown_worth_waiting(untried: Sequence[Candidate], time_left_s: float) -> 
     waits = [c.skip.passes_in_s for c in untried if c.skip and c.skip.passes_in_s is not None]
     soonest = min(waits, default=float("inf"))
     return soonest if soonest <= min(LONGEST_WAIT_S, time_left_s) else None
+
+
+def queue_took_its_time(timeout_s: float, queued_s: float, allowed_s: float, used_s: float) -> bool:
+    """Whether an attempt failed late, in a time that our own queue had cut short.
+
+    Not only at the very end: a browser gives up early, to keep time for parsing.
+    """
+    lost_s = min(queued_s, timeout_s - allowed_s)
+    return lost_s > allowed_s / 10 and used_s > allowed_s / 2
+
+
+def shows_outage(failed: Sequence[Attempt]) -> bool:
+    """Whether a call that nobody answered points to this machine's network."""
+    causes = [attempt.failure.cause for attempt in failed if attempt.failure]
+    return Cause.OFFLINE in causes or causes.count(Cause.UNREACHABLE) > 1
+
+
+def open_circuits(untried: Sequence[Candidate], snapshot: ProviderSnapshot) -> list[Candidate]:
+    """Those held back only by their failures. The fewest go first, so probes take turns."""
+    circuits = [
+        candidate
+        for candidate in untried
+        if candidate.skip
+        and candidate.skip.reason is Reason.COOLDOWN
+        and candidate.provider.name not in snapshot.parked
+        and (health := snapshot.health.get(candidate.provider.account))
+        and cooldowns.is_open(health, snapshot.now)
+    ]
+    return sorted(circuits, key=lambda each: snapshot.health[each.provider.account].failures)
+
+
+def wait_before_probe(
+    circuits: Sequence[Candidate], snapshot: ProviderSnapshot, probed_at: float
+) -> float:
+    """Probes are spaced from each other and from the last failure, so that a burst sends one."""
+    times = [probed_at, *(snapshot.health[each.provider.account].changed_at for each in circuits)]
+    latest = max((at for at in times if at <= snapshot.now), default=0)  # A clock can be set back.
+    # Rounded down, since a sleep may end a moment early.
+    wait_s = latest + _PROBE_EVERY_S - snapshot.now
+    return wait_s if wait_s > _PROBE_EVERY_S / 10 else 0

@@ -4,7 +4,10 @@ The *kind* decides what happens to this call: retry, move on, or stop.
 The *cause* says who is at fault, which decides what happens to the provider.
 """
 
+import errno
 from enum import StrEnum
+
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EAGAIN)
 
 
 class ErrorKind(StrEnum):
@@ -23,6 +26,13 @@ class Cause(StrEnum):
     TARGET = "target"  # the site that was to be read
     NEEDS_JS = "needs_js"  # the page needs JavaScript, so a browser may do better
     DECLINED = "declined"  # this request does not suit this provider
+    UNREACHABLE = "unreachable"  # no connection: the provider is down, or our network is
+    OFFLINE = "offline"  # no connection, and this machine has no route or no DNS
+    BUSY = "busy"  # this machine is congested, which is no reason to ask anyone else
+
+
+# These count towards the circuit breaker, unless the call shows that this machine is offline.
+BREAKER_CAUSES = (Cause.PROVIDER, Cause.UNREACHABLE, Cause.OFFLINE)
 
 
 class Failure(Exception):
@@ -50,3 +60,8 @@ class Failure(Exception):
 def declined(message: str) -> Failure:
     """A request that was not sent: it costs nothing and counts against no provider."""
     return Failure(ErrorKind.PERMANENT, message, Cause.DECLINED)
+
+
+def is_shortage(error: object) -> bool:
+    """Whether this machine has run out of descriptors, memory or processes."""
+    return getattr(error, "errno", None) in _SHORTAGES

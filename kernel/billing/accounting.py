@@ -46,6 +46,6 @@ def blame_for(cause: Cause, delivery: Delivery, *, cut_short: bool) -> Blame:
     """`cut_short` is true if we gave up before the provider had had a fair time."""
     if cause in (Cause.TARGET, Cause.NEEDS_JS):
         return Blame.TARGET
-    if cause is Cause.DECLINED or delivery is Delivery.UNSENT or cut_short:
+    if cause in (Cause.DECLINED, Cause.BUSY) or delivery is Delivery.UNSENT or cut_short:
         return Blame.LOCAL
     return Blame.PROVIDER

@@ -2,7 +2,7 @@
 
 from kernel.config.schema import Routing
 from kernel.ledger.records import Health
-from protocol.errors import Cause, Failure
+from protocol.errors import BREAKER_CAUSES, Cause, Failure
 
 _UNTIL_SOMEONE_ACTS_S = 3600  # a spent quota with no reset time, or a bad key
 _LONGEST_BACKOFF_S = 600
@@ -22,7 +22,8 @@ def after_failure(
 ) -> Health:
     cooldown = rules.cooldown * 2 ** min(health.cooldowns, 10)
     cooldown = min(cooldown, max(rules.cooldown, _LONGEST_BACKOFF_S))
-    if failure.cause is Cause.PROVIDER:
+    cause = Cause.PROVIDER if failure.cause in BREAKER_CAUSES else failure.cause
+    if cause is Cause.PROVIDER:
         if not rules.failure_threshold or started_at < health.changed_at:
             return health  # Calls that were in flight together saw one outage, not several.
         if not health.cooldown_until and health.failures + 1 < rules.failure_threshold:
@@ -30,19 +31,35 @@ def after_failure(
         wait_s = cooldown
     elif failure.retry_after_s is not None:
         wait_s = min(failure.retry_after_s, _LONGEST_COOLDOWN_S)
-    elif failure.cause in (Cause.QUOTA, Cause.AUTH):
+    elif cause in (Cause.QUOTA, Cause.AUTH):
         wait_s = _UNTIL_SOMEONE_ACTS_S
     else:
         wait_s = rules.cooldown
     if started_at < health.changed_at and now + wait_s <= health.cooldown_until:
         return health
-    cooldowns = health.cooldowns + 1 if failure.cause is Cause.PROVIDER else 1
-    return Health(health.failures + 1, cooldowns, now + wait_s, failure.cause, now)
+    cooldowns = health.cooldowns + 1 if cause is Cause.PROVIDER else 1
+    return Health(health.failures + 1, cooldowns, now + wait_s, cause, now)
 
 
 def after_success(health: Health, started_at: float, now: float) -> Health:
     sent_before_cooldown = health.cooldown_until > now and started_at < health.changed_at
     return health if sent_before_cooldown or not health.failures else Health(changed_at=now)
+
+
+def after_early_probe(health: Health, now: float) -> Health:
+    """It failed. The cooldown does not grow, or a few seconds of probes would make it minutes."""
+    return health._replace(failures=health.failures + 1, changed_at=now)
+
+
+def after_outage(health: Health, now: float) -> Health:
+    """This machine was offline, so the failures were not the provider's."""
+    has_other_cause = health.cooldown_until and health.cause != Cause.PROVIDER
+    return health if has_other_cause or not health.failures else Health(changed_at=now)
+
+
+def is_open(health: Health, now: float) -> bool:
+    """Whether it is cooling down after failures, and not because the provider told us to."""
+    return health.cause == Cause.PROVIDER and health.cooldown_until > now
 
 
 def needs_probe(health: Health) -> bool:

@@ -17,6 +17,10 @@ class WorkerLost(Exception):
         self.sent = sent
 
 
+class MachineBusy(WorkerLost):
+    """This machine lacks the means to start a worker just now."""
+
+
 class WorkerConnection:
     def __init__(self, send_frame: Callable[[bytes], bool]) -> None:
         self.load = 0  # calls that hold this connection, whether or not they have sent yet

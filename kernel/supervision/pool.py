@@ -2,14 +2,18 @@
 
 import asyncio
 import logging
+import os
 import time
-from collections import deque
+from collections.abc import Hashable
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
 from kernel.config import Config, Provider
-from kernel.supervision.connection import WorkerConnection, WorkerLost
+from kernel.supervision.connection import MachineBusy, WorkerConnection, WorkerLost
+from kernel.supervision.fair_queue import FairQueue
 from kernel.supervision.launch import Launch
+from protocol.errors import is_shortage
 
 if TYPE_CHECKING:
     from kernel.supervision.process import WorkerProcess
@@ -18,6 +22,7 @@ log = logging.getLogger(__name__)
 
 # The wait before a restart, by crashes in a row. One crash more parks the provider.
 _BACKOFF_S = (0.0, 0.1, 0.3, 0.9)
+_DESCRIPTORS_TO_START = 16
 
 
 class Pool:
@@ -27,17 +32,16 @@ class Pool:
         self.connections: list[WorkerConnection] = []  # local and remote
         self.restarts = 0
         self.last_fault: str | None = None
+        self.full_at = 0.0  # when a call was last left waiting for a slot
         self._config = config
         self._launch = Launch.of(provider, config.environment)
-        self._waiting: deque[asyncio.Future[WorkerConnection]] = deque()
+        self._waiting: FairQueue[WorkerConnection] = FairQueue()
         self._crashes = 0
         self._next_start = 0.0
 
     @property
     def calls(self) -> int:
-        return sum(connection.load for connection in self.connections) + sum(
-            not w.done() for w in self._waiting
-        )
+        return sum(connection.load for connection in self.connections) + len(self._waiting)
 
     @property
     def parked_s(self) -> float:
@@ -59,19 +63,22 @@ class Pool:
             return str(lost)
         return None
 
-    async def borrow(self) -> WorkerConnection:
-        """Wait for a worker with room, starting one if need be. Raises WorkerLost."""
-        waiter: asyncio.Future[WorkerConnection] = asyncio.get_running_loop().create_future()
-        self._waiting.append(waiter)
+    async def borrow(self, site: Hashable = None) -> WorkerConnection:
+        """Wait for a slot in a worker, starting one if need be. Raises WorkerLost."""
+        waiter = self._waiting.join(site)
         self._lend()
         try:
             return await waiter
         except asyncio.CancelledError:
+            self._waiting.leave(site, waiter)
             if waiter.done() and not waiter.cancelled() and not waiter.exception():
-                self.give_back(waiter.result())
+                self.give_back(waiter.result(), site)
             raise
 
-    def give_back(self, connection: WorkerConnection, *, answered: bool = False) -> None:
+    def give_back(
+        self, connection: WorkerConnection, site: Hashable = None, *, answered: bool = False
+    ) -> None:
+        self._waiting.release(site)
         connection.load -= 1
         connection.idle_s = 0
         if answered:
@@ -139,9 +146,6 @@ class Pool:
 
     def _lend(self) -> None:
         while self._waiting:
-            if self._waiting[0].done():  # It gave up waiting.
-                self._waiting.popleft()
-                continue
             usable = [
                 connection
                 for connection in self.connections
@@ -153,12 +157,16 @@ class Pool:
                 return
             if not connection or connection.load:
                 self._grow()
-            if connection and connection.load < self.provider.max_concurrency:
+            if connection:
+                each = self.provider.max_concurrency
+                free = sum(max(0, each - other.load) for other in usable)
+                if not self._waiting.grant(connection, free, each * len(usable)):
+                    self.full_at = time.monotonic()
+                    return
                 connection.load += 1
-                self._waiting.popleft().set_result(connection)
-            elif not connection and not self.provider.command:
+            elif not self.provider.command:
                 self._fail_waiters("no remote worker is connected")
-            elif not connection and self.parked_s and self.last_fault:
+            elif self.parked_s and self.last_fault:
                 self._fail_waiters(self.last_fault)
             else:
                 return
@@ -186,7 +194,10 @@ class Pool:
 
             process = WorkerProcess(self._launch, self.add)
         except Exception as error:  # Running out of descriptors or threads takes many forms.
-            self._crashed(f"it could not be started: {error}", started=False)
+            if not (is_shortage(error) or _lacks_descriptors()):
+                self._crashed(f"it could not be started: {error}", started=False)
+            elif not self._serving() and all(each.retiring for each in self.connections):
+                self._waiting.fail_all(MachineBusy, f"its worker cannot be started: {error}")
             return
         log.debug("started a %s worker under pid %d", self.provider.name, process.reaper_pid)
         self.processes.append(process)
@@ -215,6 +226,14 @@ class Pool:
         self._lend()
 
     def _fail_waiters(self, reason: str) -> None:
-        while self._waiting:
-            if not (waiter := self._waiting.popleft()).done():
-                waiter.set_exception(WorkerLost(reason))
+        self._waiting.fail_all(WorkerLost, reason)
+
+
+def _lacks_descriptors() -> bool:
+    with ExitStack() as opened:
+        try:
+            for _ in range(_DESCRIPTORS_TO_START):
+                opened.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        except OSError as error:
+            return is_shortage(error)
+    return False
