@@ -54,6 +54,24 @@ async def test_monospaced_text_that_keeps_its_spaces_is_code(visitor):
     assert f"```\n{code}\n```" in await visitor.read(page(body=body))
 
 
+async def test_a_power_that_css_raises_is_still_a_power(visitor):
+    body = "<style>.up {vertical-align: super}</style><p>It takes 10<span class=up>3</span> s.</p>"
+
+    assert await visitor.read(page(body=body)) == "It takes 10^3 s."
+
+
+async def test_numbered_lines_of_code_keep_their_indentation(visitor):
+    css = """.source {font-family: monospace} .source div {display: flex}
+        .n {width: 3em; user-select: none} .l {white-space: pre}"""
+    lines = "".join(
+        f"<div><span class=n>{n}</span><span class=l>{line}</span></div>"
+        for n, line in enumerate(["def area():", "    return 4"], 1)
+    )
+    body = f"<style>{css}</style><p>Run:</p><div class=source>{lines}</div>"
+
+    assert "```\ndef area():\n    return 4\n```" in await visitor.read(page(body=body))
+
+
 async def test_mathjax_gives_the_authors_tex(visitor):
     script = r"""MathJax = {startup: {document: {math: [
         {typesetRoot: formula, inputJax: {name: 'TeX'}, math: '\\alpha < 2'}]}}}"""

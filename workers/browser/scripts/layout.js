@@ -19,6 +19,9 @@ function meaningfulStyle(element, tag, style, parentStyle, inCode) {
     if (startsCode(style)) rules.push("white-space:pre-wrap;font-family:monospace");
     else if (parentStyle.whiteSpaceCollapse === "collapse") rules.push("white-space:pre-line");
   }
+  if (tag !== "sup" && tag !== "sub" && /^(?:super|sub)$/.test(style.verticalAlign)) {
+    rules.push(`vertical-align:${style.verticalAlign}`);
+  }
   if (placesChildren(style)) {
     if (!inCode) rules.push(`display:${style.display.includes("grid") ? "grid" : "flex"}`);
   } else if (style.display === "block" && INLINE_TAG.test(tag)) {
@@ -34,6 +37,18 @@ const gap = (style, side) =>
 
 const startsCode = (style) =>
   /^(?:preserve|break-spaces)$/.test(style.whiteSpaceCollapse) && MONOSPACE.test(style.fontFamily);
+
+// Whether a monospaced box holds a listing: an element for each line, which keeps its spaces.
+function holdsCodeLines(element, style) {
+  if (element.childElementCount < 2 || style.display !== "block") return false;
+  if (!MONOSPACE.test(style.fontFamily) || !matches(element, "div")) return false;
+  const lines = cellsOf(element);
+  const isLine = (line) =>
+    matches(line, "div") &&
+    !textOf(line).trim().includes("\n") &&
+    startsCode(getComputedStyle(line.lastElementChild ?? line));
+  return lines.length > 1 && lines.every(isLine) && !element.querySelector(`p, ${NOT_IN_CELLS}`);
+}
 
 // The children that take up room, or none if there is loose text among them.
 function cellsOf(element) {
@@ -64,6 +79,7 @@ function isRow(cells) {
   return (
     sizes.filter(Boolean).length > 1 &&
     sizes.every((size) => size <= MAX_CELL_CHARS) &&
+    !startsCode(getComputedStyle(cells.at(-1))) && // a line of code, after its number
     cells.every((cell, i) => !i || isBeside(cells[i - 1], cell)) &&
     cells.every((cell) => !matches(cell, NOT_IN_CELLS) && !cell.querySelector(NOT_IN_CELLS))
   );
