@@ -16,7 +16,7 @@ from protocol.url_policy import MAX_REDIRECTS, parse_url
 from workers.browser.proxy import GuardProxy, too_much_data
 from workers.net.body import partial_content_warnings
 from workers.net.client import MAX_BODY_BYTES
-from workers.page.media import HTML_TYPES, is_readable_type
+from workers.page.media import HTML_TYPES, Resource, binary_format_of, is_readable_type
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HELD = [{"resourceType": "Document", "requestStage": "Response"}]
@@ -63,6 +63,14 @@ class Navigation:
         if error := answer.get("errorText"):
             self._failed_to_load(url, error)
             await asyncio.shield(self.outcome)
+
+    async def sent_body(self) -> bytes | None:
+        """The latest web page as the site sent it, if Chromium still has that."""
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(1):
+                if self._latest and (response := await self._latest.response()):
+                    return await response.body()
+        return None
 
     def fail(self, message: str, kind: ErrorKind = ErrorKind.PERMANENT) -> None:
         self._end(Failure(kind, message, Cause.TARGET))
@@ -186,6 +194,10 @@ class Navigation:
         # A stream that breaks simply ends, so only the stated length can show it.
         length = "" if "content-encoding" in headers else headers.get("content-length", "")
         if len(body) > MAX_BODY_BYTES:
+            try:  # Another browser may manage a large page, but none a large archive.
+                binary_format_of(Resource(bytes(body[:4096]), headers.get("content-type", ""), url))
+            except Failure as refusal:
+                self._end(refusal)
             self.fail(f"the response is over the size limit of {MAX_BODY_BYTES:,} bytes")
         elif length.isdecimal() and len(body) < int(length):
             self.fail(f"{parse_url(url)} did not send a whole HTTP response", ErrorKind.TRANSIENT)

@@ -14,6 +14,7 @@ from workers.browser.loading import PageLoader
 from workers.browser.navigation import Document
 from workers.net.sign_in import unless_sign_in
 from workers.page.limits import unreadable
+from workers.page.verdict import judge_body
 from workers.parsers import ParserPool
 
 _RESERVED_FOR_PARSING_S = 3.0  # of the time-out, or a third of a short one
@@ -66,7 +67,15 @@ class Renderer:
             except Error as error:
                 raise unreadable(f"the page cannot be read: {_first_line(error)}") from None
             tab.proxy.disconnect()
-            return await self._parse(document, params)
+            try:
+                return await self._parse(document, params)
+            except Failure:
+                # An empty response renders as a blank page, as does an app that failed to start.
+                is_file = tab.navigation.outcome.done()
+                sent = document.body if is_file else await tab.navigation.sent_body()
+                if sent is not None:
+                    judge_body(sent, document.status)
+                raise
         except Exception:
             # A dying browser looks like a failing page.
             if tab and await chromium.is_responsive():

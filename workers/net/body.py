@@ -8,6 +8,7 @@ import re
 import sys
 import zlib
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import Any, Protocol
 
 import brotli
@@ -17,6 +18,7 @@ Screen = Callable[[httpx.Response, bytes], None]
 
 _SCREENED_BYTES = 4096
 _SLICE_BYTES = 64 * 1024
+_START_WAIT_S = 1
 _MAX_CODINGS = 2
 _GZIP_START = b"\x1f"
 _ZSTD_START = b"\x28"
@@ -29,11 +31,15 @@ class Unreadable(Exception):
 
 async def read_body(response: httpx.Response, max_bytes: int, screen: Screen | None) -> bytes:
     """`screen` is shown the start of a longer body, and raises to stop the download."""
-    if int(response.headers.get("content-length", 0)) > max_bytes:
-        raise _too_large(max_bytes)
     chunks = response.aiter_raw()
     for decoder in _decoders(response.headers.get("content-encoding", "")):
         chunks = _decoded(chunks, decoder, max_bytes)
+    if int(response.headers.get("content-length", 0)) > max_bytes:
+        if screen:  # Another reader may manage a large page, but none a large archive.
+            with suppress(Unreadable, TimeoutError):
+                async with asyncio.timeout(_START_WAIT_S):
+                    screen(response, (await anext(chunks, b""))[:_SCREENED_BYTES])
+        raise _too_large(max_bytes)
     parts: list[bytes] = []
     size = 0
     async for chunk in chunks:

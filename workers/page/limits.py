@@ -15,5 +15,10 @@ def unreadable(message: str) -> Failure:
     return Failure(ErrorKind.PERMANENT, message, Cause.TARGET)
 
 
+def nothing_to_read(message: str) -> Failure:
+    """Every reader would be sent the same response, so no other is asked, or paid."""
+    return Failure(ErrorKind.FATAL, message, Cause.TARGET)
+
+
 def too_deep() -> Failure:
     return unreadable(f"the page nests elements deeper than the limit of {MAX_DEPTH}")

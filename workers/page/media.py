@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from workers.page.limits import unreadable
+from workers.page.limits import nothing_to_read
 
 _SIGNATURES = {
     b"\x89PNG": "image/png",
@@ -127,7 +127,9 @@ def binary_format_of(resource: Resource) -> DocumentFormat | None:
         is_vague = claims_text or claimed in _UNLABELLED
         name = (sniffed or "binary data") if is_vague else claimed
         readable = ", ".join(row.binary_name for row in FORMATS if row.binary_name)
-        raise unreadable(f"cannot read {name}: only web pages, {readable} and text can be read")
+        raise nothing_to_read(
+            f"cannot read {name}: only web pages, {readable} and text can be read"
+        )
     return None
 
 

@@ -13,7 +13,7 @@ from protocol.errors import Failure
 from protocol.results import Page
 from workers.page.documents import from_markdown
 from workers.page.media import Resource, format_of
-from workers.page.verdict import judge_status
+from workers.page.verdict import judge_body, judge_status
 
 _ERROR_BODY_BYTES = 500_000  # enough to recognise a bot wall
 
@@ -32,6 +32,8 @@ def read_document(
 
     `scope` is `main` for an HTML page's main content, or `page` for all its visible text.
     """
+    if not rendered:  # A hosted browser's empty reply says nothing about the site.
+        judge_body(body, status)
     if status >= 400:
         body = body[:_ERROR_BODY_BYTES]
     resource = Resource(body, content_type, url, formats, status, rendered, scope)

@@ -4,11 +4,12 @@ Such pages are short and open with their message. A page that merely mentions on
 has the words inside a sentence or a code sample, so patterns must match from a line's start.
 """
 
+import codecs
 import re
 from dataclasses import dataclass
 
 from protocol.errors import Cause, ErrorKind, Failure
-from workers.page.limits import unreadable
+from workers.page.limits import nothing_to_read, unreadable
 
 SHORT_PAGE = 1_500  # characters of text; no wall or shell says more
 _TINY_PAGE = 300
@@ -106,7 +107,15 @@ def judge(page: PageSignals, status: int, *, can_render: bool) -> None:
         raise Failure(ErrorKind.FATAL, message, Cause.TARGET)
 
 
+def judge_body(body: bytes, status: int) -> None:
+    """Raise a Failure if the site says that all is well, and sends nothing. A 202 is a wall."""
+    if status < 300 and status != 202 and not body.removeprefix(codecs.BOM_UTF8).strip():
+        raise _empty(status)
+
+
 def judge_status(status: int) -> None:
+    if status in (204, 205):
+        raise _empty(status)
     if status in (404, 410):
         raise Failure(ErrorKind.FATAL, f"the page is gone (HTTP {status})", Cause.TARGET)
     if status in (408, 429) or status >= 500:
@@ -117,6 +126,10 @@ def judge_status(status: int) -> None:
 
 def is_placeholder(line: str) -> bool:
     return len(line) < 200 and _PLACEHOLDER.match(line) is not None
+
+
+def _empty(status: int) -> Failure:
+    return nothing_to_read(f"the page has no text: the site sent an empty body (HTTP {status})")
 
 
 def _is_wall(page: PageSignals, status: int) -> bool:

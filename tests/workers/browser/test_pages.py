@@ -260,12 +260,21 @@ BOMB = gzip.compress(b"a" * 40_000_000)
 NEST = """let node = document.body; node.innerText = 'Deep';
     for (let n = 0; n < 700; n++) node = node.appendChild(document.createElement('div'))"""
 WALL = "<title>Just a moment...</title><p>Enable JavaScript and cookies to continue"
+GZIP = {"Content-Encoding": "gzip"}
 FAULTS = {
     "404": (Response(article_html(), status=404), "fatal", "gone (HTTP 404)"),
     "empty 404": (Response(status=404), "fatal", "gone (HTTP 404)"),
     "empty 503": (Response(status=503), "transient", "HTTP 503"),
     "401": (page(status=401, headers={"WWW-Authenticate": "Basic"}), "permanent", "HTTP 401"),
-    "204": (Response(status=204), "permanent", "no text"),
+    "204": (Response(status=204), "fatal", "empty body"),
+    "empty page": (Response(""), "fatal", "empty body"),
+    "empty stream": (Response([b"\n"]), "fatal", "empty body"),
+    "empty file": (Response("", "text/plain"), "fatal", "empty body"),
+    "large archive": (
+        Response(gzip.compress(bytes(40_000_000)), "video/mp4", headers=GZIP),
+        "fatal",
+        "cannot read video/mp4",
+    ),
     "bot wall": (Response(WALL, status=403), "permanent", "bot wall"),
     "hang-up": (Raw(), "transient", "ERR_EMPTY_RESPONSE"),
     "cut short": (
@@ -273,14 +282,10 @@ FAULTS = {
         "transient",
         "whole HTTP response",
     ),
-    "image": (Response(b"\x89PNG\r\n", "image/png"), "permanent", "image/png"),
+    "image": (Response(b"\x89PNG\r\n", "image/png"), "fatal", "image/png"),
     "redirect loop": (lambda visit: redirect(visit.path), "permanent", "limit of 10"),
     "reload loop": (page("location.reload()"), "permanent", "limit of 10"),
-    "bomb": (
-        Response(BOMB, "text/plain", headers={"Content-Encoding": "gzip"}),
-        "permanent",
-        "limit",
-    ),
+    "bomb": (Response(BOMB, "text/plain", headers=GZIP), "permanent", "limit"),
     "deep": (page(NEST), "permanent", "limit of 512"),
 }
 

@@ -55,7 +55,8 @@ def test_pdf_pages_without_text_are_reported():
 def test_what_cannot_be_read_is_named(body, header, words):
     error = failure(body, header)
 
-    assert (error.kind, error.cause) == (ErrorKind.PERMANENT, Cause.TARGET)
+    kind = ErrorKind.PERMANENT if body.startswith(b"%PDF") else ErrorKind.FATAL
+    assert (error.kind, error.cause) == (kind, Cause.TARGET)
     assert words in error.message
 
 
