@@ -93,6 +93,7 @@ class Problem(Struct, frozen=True):
 class NoticeKind(Enum):
     IGNORED_FILTERS = auto()
     NARROW_INDEX = auto()
+    NO_FRAGMENT = auto()
     SKIPPED = auto()
     NEARLY_SPENT = auto()
 
@@ -115,6 +116,8 @@ class Notice(Struct, frozen=True):
             return f"skipped {self.provider}: {self.skip.describe(names)}"
         if self.meter:
             return f"{self.meter} spent of the {self.meter.name} budget"
+        if self.kind is NoticeKind.NO_FRAGMENT:
+            return f"{self.provider} is hosted, so it read the URL without its #fragment"
         if self.kind is NoticeKind.NARROW_INDEX:
             text = f"{self.provider} is a narrow index and may miss much"
             if not self.broader:

@@ -1,6 +1,7 @@
 """The domain policy in routing: who may see a URL, and what a reload withdraws."""
 
 import asyncio
+import re
 import socket
 from ipaddress import ip_address
 
@@ -11,6 +12,8 @@ from kernel.call import Attempt, Call
 from kernel.config import Config, Provider
 from protocol.capabilities import CAPABILITIES
 from protocol.errors import Failure
+from protocol.params import Params
+from protocol.url_credentials import find_credential
 from protocol.url_policy import (
     DomainPolicy,
     Target,
@@ -22,6 +25,8 @@ from protocol.url_policy import (
 )
 
 _DNS_WAIT_S = 5
+# `#/docs`, `#!docs`, `#inbox/7` or `#tab=2`, as against an anchor, a PDF's page or marked text.
+_HASH_ROUTE = re.compile(r"(?!:~:|!?/?$|page=\d+$)(?:!|.*?(?:[/?=]|%2[Ff]))")
 
 
 def policy_for(config: Config, *providers: Provider) -> DomainPolicy:
@@ -77,6 +82,30 @@ async def why_withheld(provider: Provider, target: Target, policy: DomainPolicy)
     except Failure as refusal:  # A worker that checks its own addresses may still manage.
         return refusal.message
     return None
+
+
+def why_secret(provider: Provider, params: Params) -> str | None:
+    """Why the URL's own text keeps it from this provider, if it does. Repeats none of it."""
+    if (url := params.target_url) is None or not _is_third_party(provider):
+        return None
+    if found := find_credential(url):
+        return f"it is hosted, and the URL holds {found}"
+    if _HASH_ROUTE.match(url.partition("#")[2]):
+        return "it is hosted, so it gets no fragment, and this URL's fragment chooses the page"
+    return None
+
+
+def params_for(provider: Provider, params: Params) -> Params:
+    """The request as the provider gets it."""
+    # The provider's capability differs after a fallback, or if it owns the host.
+    params = CAPABILITIES[provider.capability].convert(params)
+    if (url := params.target_url) and "#" in url and _is_third_party(provider):
+        return replace(params, url=url.partition("#")[0])
+    return params
+
+
+def _is_third_party(provider: Provider) -> bool:
+    return provider.is_hosted and not provider.hosts  # The operator gave an owner its hosts' URLs.
 
 
 def still_allowed(config: Config, old: Config, call: Call, answer: Attempt) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from kernel import Attempt, RouteResult, format_usd, to_dollars, to_nanos
+from kernel import Attempt, Reason, RouteResult, format_usd, to_dollars, to_nanos
 
 Fields = dict[str, Any]
 
@@ -27,6 +27,14 @@ class AttemptLine(Struct, kw_only=True, omit_defaults=True):
         return line if self.error is None else f"{line}: {self.error}"
 
 
+class SkipLine(Struct):
+    provider: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"- {self.provider}: skipped: {self.reason}"
+
+
 class Receipt(Struct, kw_only=True, omit_defaults=True):
     provider_used: str | None = None
     cost_usd: float | None = None
@@ -36,6 +44,7 @@ class Receipt(Struct, kw_only=True, omit_defaults=True):
     latency_ms: int
     est_tokens: int
     attempts: list[AttemptLine]
+    skipped: list[SkipLine] = []  # the providers that might not be given the URL
     cost_uncertain: bool = False
 
     def fields(self) -> Fields:
@@ -52,17 +61,20 @@ class Receipt(Struct, kw_only=True, omit_defaults=True):
         yield line
         if len(self.attempts) > 1:
             yield from map(str, self.attempts)
+        yield from map(str, self.skipped)
 
 
 def make_receipt(routes: Sequence[RouteResult], elapsed_s: float, chars: int) -> Receipt:
     """The first route gave the answer. The same tool call paid for the others."""
     attempts = [attempt for route in routes for attempt in route.attempts]
     is_mixed = len({attempt.capability for attempt in attempts}) > 1
+    skips = dict.fromkeys(skip for route in routes for skip in route.skips)
     receipt = Receipt(
         total_cost_usd=to_dollars(sum(attempt.cost for attempt in attempts)),
         latency_ms=round(elapsed_s * 1000),
         est_tokens=-(-chars // 4),
         attempts=[_attempt_line(attempt, with_capability=is_mixed) for attempt in attempts],
+        skipped=[SkipLine(s.provider, s.why) for s in skips if s.reason is Reason.PRIVATE],
         cost_uncertain=any(attempt.cost_uncertain for attempt in attempts),
     )
     if answer := routes[0].answer:

@@ -28,10 +28,15 @@ _KNOWN_TOKEN = re.compile(
 )
 _PASSWORD = re.compile(r"://[^/?#&@:\s]*+:[^/?#&@\s]++@|://[\w-]{20,}+@")
 # `name=value` wherever it stands, or a JSON member. The value is not consumed: it may hold more.
-_PARAMETER = re.compile(r"""(?<![\w.\[\]-])([\w.\[\]-]++)(?:=|["'] ?: ?["'])(?=([^&;#"']{1,512}))""")
+_PARAMETER = re.compile(
+    r"""(?<![\w.\[\]-])([\w.\[\]-]++)(?:=|["'] ?: ?["'])(?=([^&;#"']{1,256}))"""
+)
+_EXPIRY = re.compile(r"[?&](?:exp|expires?|expiry)=\d{10}", re.I)
 _BARE_VALUE = re.compile(r"[?&#]([\w+-]++)=*+(?=[&#]|$)")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", re.ASCII)
 _RUN = re.compile(r"[\w+/-]{16,}", re.ASCII)
+_PHRASE = re.compile(r"(?:[ +]|%20).{0,12}(?:[ +]|%20)|[({]")
+_ESCAPE = re.compile(r"%[0-9a-f]{2}", re.I)
 _HEX = re.compile(r"[0-9a-f]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 
 # These are matched against a name in snake_case: `X-Amz-Signature` is x_amz_signature.
@@ -49,10 +54,11 @@ _SECRET_NAME = re.compile(
 _KEY_NAME = re.compile(r"(?<!sort_)(?<!order_)(?<!meta_)(?<!search_)(?:(?<=_)|^)key$")
 _CODE_NAME = re.compile(r"(?:code|ticket|pin|invite|sid|sign|tok|creds?|\w*session|\w*nonce)$")
 _TRACKING_NAME = re.compile(
-    r"utm_|(?:\w*clid|\w*clkid|[gw]braid|srsltid|igsh(?:id)?|mc_[ce]id|hsenc|ga|gl|si|list)$"
+    r"utm_|p[df]_rd_|(?:\w*clid|\w*clkid|[gw]braid|srsltid|igsh(?:id)?|mc_[ce]id|hsenc|hstc|ga|gl"
+    r"|si|list)$"
 )
 _ID_NAME = re.compile(
-    r"(?:^|_)(?:\w?\w?id|commit|sha(?:_\d+)?|md_5|checksum|digest|rev|revision|ref|version|ver|v"
+    r"(?:^|_)(?:\w?\w?id|commit|sha(?:_\d+)?|md_5|checksum|digest|doi|rev|revision|ref|version|ver|v"
     r"|h|hb|hp|at|base|head|from|to|since|until|before|after|q|query|search)(?:_\d)?$"
 )
 # A random segment after one of these is a one-time link or a webhook's secret.
@@ -60,7 +66,7 @@ _SECRET_PATH = re.compile(
     r"/(?:[a-z]{1,12}[-_]){0,2}(?:reset|recover|password|verify|verification|confirm(?:ation)?"
     r"|activat(?:e|ion)|invit(?:es?|ations?)|magic|login|signin|auth|unsubscribe|tokens?|secrets?"
     r"|(?:api)?key|sessions?|(?:web)?hooks?|private)(?:[-_][a-z]{1,12}){0,2}"
-    r"(?=(?:/(?!commits?/|blob/|tree/|raw/)[^/?#]*+)??[/-]([\w:=.-]{16,}+))",
+    r"(?=((?:[/-](?!commits?/|blob/|tree/|raw/)[^/?#&]*+){1,3}))",
     re.I | re.ASCII,
 )
 
@@ -79,16 +85,19 @@ def find_credential(url: str) -> str | None:
 def _find_as_spelt(url: str) -> str | None:
     if _PASSWORD.search(url):
         return "a password"
-    parameters = [(_snake_case(name), name, value) for name, value in _PARAMETER.findall(url)]
+    found = dict.fromkeys(_PARAMETER.findall(url))
+    parameters = [(_snake_case(name), name, value) for name, value in found]
     for name, spelt, value in parameters:
         if _is_named_as_secret(name, value):
             is_only_a_name = re.fullmatch(r"[A-Za-z_.-]{1,24}", spelt)
             return f"a credential in `{spelt}`" if is_only_a_name else "a credential"
+    if _EXPIRY.search(url):
+        return "an expiry time, as signed URLs do"
     if (
         _KNOWN_TOKEN.search(url)
         or any(_is_shaped_as_secret(name, value) for name, _, value in parameters)
         or any(_is_random(value, 24) for value in _BARE_VALUE.findall(url) if "-" not in value)
-        or any(_HEX.search(part) or _is_random(part, 16) for part in _SECRET_PATH.findall(url))
+        or any(map(_holds_secret_segment, _SECRET_PATH.findall(url)))
     ):
         return "what looks like a token"
     return None
@@ -97,7 +106,9 @@ def _find_as_spelt(url: str) -> str | None:
 def _is_named_as_secret(name: str, value: str) -> bool:
     if _SECRET_NAME.search(name):
         return value.lower() not in ("true", "false", "0", "1")
-    if len(value) < 6:
+    if len(value) < 6 or _PHRASE.search(value):
+        return False
+    if name == "sid" and len(value) < 12 and value.isdigit():  # a story's or a section's
         return False
     if _CODE_NAME.match(name):
         return len(value) >= 16 or any(map(str.isdigit, value)) or _is_random(value, 6)
@@ -111,8 +122,12 @@ def _is_shaped_as_secret(name: str, value: str) -> bool:
     is_id = _ID_NAME.search(name) is not None
     if is_id:  # A commit hash or a UUID.
         value = _HEX.sub("", value)
-    runs = _RUN.findall(value.replace("%", " "))
+    runs = _RUN.findall(_ESCAPE.sub(" ", value))
     return any(_HEX.fullmatch(run) or _is_random(run, 28 if is_id else 20) for run in runs)
+
+
+def _holds_secret_segment(path: str) -> bool:
+    return any(_HEX.search(segment) or _is_random(segment, 16) for segment in path.split("/"))
 
 
 def _is_random(text: str, shortest: int) -> bool:
@@ -120,6 +135,11 @@ def _is_random(text: str, shortest: int) -> bool:
     if len(text) < shortest:
         return False
     chunks = re.findall(r"[A-Za-z0-9]+", text)
+    longest = max(chunks, key=len, default="")
+    if len(longest) >= shortest:
+        capitals = sum(map(str.isupper, longest)) / len(longest)
+        if capitals > 1 / 3 or len(re.findall(r"\d+", longest)) > 2:
+            return True
     changes = len(_WORD.findall(text)) - len(chunks)
     return changes > sum(map(len, chunks)) / 4
 
