@@ -61,8 +61,8 @@ def print_chain(steps: Sequence[Step]) -> None:
 
 
 def budget_line(meter: Meter, name: str | None = None) -> str:
-    left, limit = format_usd(max(0, meter.limit - meter.used)), format_usd(meter.limit)
-    return f"{left} left of the {name or meter.name} budget of {limit}"
+    name = name or (f"default {meter.name}" if meter.is_default else meter.name)
+    return f"{format_usd(meter.left)} left of the {name} budget of {format_usd(meter.limit)}"
 
 
 def _notes(candidate: Candidate) -> list[str]:

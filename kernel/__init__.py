@@ -17,13 +17,13 @@ __all__ = [
     "ArgumentNames", "Attempt", "CacheEntry", "Call", "CallBudget", "Candidate", "Kernel", "Launch",
     "LocalWorker", "Meter", "Nanos", "Notice", "NoticeKind", "Plan", "Problem", "Progress",
     "Reason", "RouteResult", "Skip", "StartedWorker", "Status", "TtlCache", "WorkerLost",
-    "WorkerStatus", "format_seconds", "format_usd", "meters", "own_keys", "redact", "repeat",
+    "WorkerStatus", "all_meters", "format_seconds", "format_usd", "own_keys", "redact", "repeat",
     "to_dollars", "to_nanos", "watched",
 ]
 # fmt: on
 
 if TYPE_CHECKING:
-    from kernel.billing.budgets import Meter, meters
+    from kernel.billing.budgets import Meter, all_meters
     from kernel.billing.money import Nanos, format_usd, to_dollars, to_nanos
     from kernel.cache.ttl_cache import CacheEntry, TtlCache
     from kernel.call import Attempt, Call, CallBudget, RouteResult

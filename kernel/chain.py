@@ -41,7 +41,7 @@ class Candidate(Struct, frozen=True):
 class Plan(Struct, frozen=True):
     candidates: list[Candidate]
     problem: Problem | None  # why nobody would be asked
-    meters: tuple[Meter, ...]  # the budgets over all providers, if the ledger can be read
+    meters: tuple[Meter, ...]  # the overall and the callers' budgets, if the ledger can be read
     ledger_error: str | None
 
 
@@ -79,7 +79,7 @@ def plan(
             price=price,
             ignored_filters=filters.difference(provider.filters),
             skip=why_off(provider)
-            or _why_unaffordable(config, provider, price, snapshot, money_left)
+            or _why_unaffordable(config, call, provider, price, snapshot, money_left)
             or why_cooling(provider, snapshot),
             free_calls_left=budgets.free_calls_left(provider, spend) if spend else 0,
             own_budget=budgets.own_meter(provider, spend) if spend else None,
@@ -137,12 +137,18 @@ def ledger_skip(provider: Provider, error: str) -> Skip:
 
 
 def _why_unaffordable(
-    config: Config, provider: Provider, price: Nanos, snapshot: ProviderSnapshot, money_left: float
+    config: Config,
+    call: Call,
+    provider: Provider,
+    price: Nanos,
+    snapshot: ProviderSnapshot,
+    money_left: float,
 ) -> Skip | None:
     if price > money_left:
         return Skip(provider.name, Reason.CEILING, price=price)
-    if snapshot.ledger_error and budgets.needs_ledger(config, provider, price):
+    if snapshot.ledger_error and budgets.needs_ledger(config, provider, price, call.payer):
         return ledger_skip(provider, snapshot.ledger_error)
-    if snapshot.spend and (why := budgets.refusal(config, snapshot.spend, provider, price)):
+    spend = snapshot.spend
+    if spend and (why := budgets.refusal(config, spend, provider, price, call.payer)):
         return Skip(provider.name, Reason.BUDGET, why)
     return None

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from msgspec.structs import replace
 
 from kernel import chain, explain, screening
-from kernel.billing import budgets
+from kernel.billing.budgets import Meter, all_meters
 from kernel.billing.money import Nanos
 from kernel.cache.loop_guard import LoopGuard
 from kernel.cache.single_flight import SingleFlight
@@ -69,7 +69,7 @@ class Kernel:
         await self._services.ledger.refresh_fully()
         config, error, host = self.config, self._services.ledger.last_error, None
         snapshot = replace(self._services.snapshot(), ledger_error=error)
-        meters = tuple(budgets.meters(config, snapshot.spend)) if snapshot.spend else ()
+        meters = tuple(meter for meter in self._meters() if not meter.provider)
         if isinstance(call, str):
             call = Call(CAPABILITIES[call].make_params(""))
             candidates = chain.overview(config, call, snapshot)
@@ -85,6 +85,11 @@ class Kernel:
         is_blocked = len(skips) == len(candidates)
         problem = explain.nobody_to_ask(config, call, skips, host) if is_blocked else None
         return Plan(candidates, problem, meters, error)
+
+    async def budgets(self) -> list[Meter]:
+        """Every budget and what was spent of it. Empty while the ledger cannot be used."""
+        await self._services.ledger.refresh_fully()
+        return self._meters()
 
     def status(self) -> Status:
         """From memory, so without pids or memory use."""
@@ -129,6 +134,10 @@ class Kernel:
         await self._services.supervisor.close()
         await self._services.ledger.close()
 
+    def _meters(self) -> list[Meter]:
+        spend = self._services.snapshot().spend
+        return all_meters(self.config, spend) if spend else []
+
     def _status(self, usage: dict[int, MemoryUsage]) -> Status:
         supervisor, ledger = self._services.supervisor, self._services.ledger
         workers = describe_workers(self.config, supervisor.pools, ledger.health, usage)
@@ -148,7 +157,7 @@ class Kernel:
             flight = self._flights.get(key)
             if not flight or not flight.is_open:
                 route = self._route_and_cache(key, call, budget, progress)
-                flight = self._flights[key] = SingleFlight(route, budget)
+                flight = self._flights[key] = SingleFlight(route, budget, call.payer)
                 flight.task.add_done_callback(lambda _: self._forget_finished(key))
             if result := await flight.wait(call, budget):
                 if result.cache_age_s is not None:

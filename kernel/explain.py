@@ -79,10 +79,14 @@ def answer_notices(
 
 
 def budget_notices(
-    config: Config, provider: Provider, skips: Sequence[Skip], snapshot: ProviderSnapshot
+    config: Config,
+    call: Call,
+    provider: Provider,
+    skips: Sequence[Skip],
+    snapshot: ProviderSnapshot,
 ) -> tuple[Notice, ...]:
     about_money = [skip for skip in skips if skip.reason in (Reason.BUDGET, Reason.LEDGER)]
-    meters = budgets.nearly_spent(config, snapshot.spend, provider)
+    meters = budgets.nearly_spent(config, snapshot.spend, provider, call.payer)
     return (
         *(Notice(NoticeKind.SKIPPED, skip.provider, skip=skip) for skip in about_money),
         *(Notice(NoticeKind.NEARLY_SPENT, provider.name, meter=meter) for meter in meters),

@@ -179,7 +179,9 @@ class Router:
         if self._answer:
             answer, candidate = self._answer
             warnings = explain.answer_notices(config, self._call, candidate, attempts, snapshot)
-            about_money = explain.budget_notices(config, candidate.provider, skips, snapshot)
+            about_money = explain.budget_notices(
+                config, self._call, candidate.provider, skips, snapshot
+            )
             return RouteResult(answer, None, attempts, skips, warnings, about_money)
         if self._busy and not self._fatal:
             problem = self._busy

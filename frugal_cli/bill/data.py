@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import defaultdict
 from typing import Any
 
 from frugal_cli.bill.figures import Bill, ProviderRow, Totals
@@ -15,7 +16,7 @@ def as_data(bill: Bill) -> dict[str, Any]:
     total = bill.total
     return {
         "since": bill.since,
-        "until": bill.today,
+        "until": bill.until,
         "recording": bill.keeps_stats,
         **_totals_data(total),
         "chars_kept_out": max(0, total.chars_kept_out),
@@ -44,18 +45,27 @@ def as_data(bill: Bill) -> dict[str, Any]:
 def budget_data(meter: Meter) -> dict[str, Any]:
     return {
         "name": meter.name,
+        "period": meter.period,
+        "caller": meter.caller,
+        "provider": meter.provider,
+        "default": meter.is_default,
         "limit_usd": to_dollars(meter.limit),
         "used_usd": to_dollars(meter.used),
-        "left_usd": to_dollars(max(0, meter.limit - meter.used)),
+        "left_usd": to_dollars(meter.left),
     }
 
 
 def as_csv(bill: Bill) -> str:
-    """One row for each provider."""
+    """One row for each caller of each provider, so that a column adds up to the bill's total."""
+    by_provider = defaultdict(list)
+    for (caller, capability, provider), totals in bill.by_caller.items():
+        by_provider[capability, provider].append((caller, totals))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_provider(ProviderRow("", "", Totals(), None, None)))
-    writer.writerows(map(_cell, _provider(row).values()) for row in bill.providers)
+    writer.writerow([*_provider(ProviderRow("", "", Totals(), None, None)), "caller"])
+    for row in bill.providers:
+        for caller, totals in by_provider[row.capability, row.provider]:
+            writer.writerow(map(_cell, [*_provider(row._replace(totals=totals)).values(), caller]))
     return text.getvalue()
 
 

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from kernel import Meter, Nanos, meters
+from kernel import Meter, Nanos, all_meters
 from kernel.config import Config, Provider
 from kernel.ledger import (
     Ledger,
-    Spend,
     Summary,
     ledger_path,
     open_store,
@@ -65,14 +64,16 @@ class Saving(NamedTuple):
 
 class Bill(NamedTuple):
     since: str | None  # None for all time
-    today: str
+    until: str
     total: Totals
     providers: list[ProviderRow]
     callers: dict[str, Totals]  # empty unless some caller has a name
+    by_caller: dict[tuple[str, str, str], Totals]  # by caller, capability and provider
     days: dict[str, Totals]  # only those with something in them, in order
     savings: list[Saving]
     meters: list[Meter]
     keeps_stats: bool
+    ends_today: bool
 
     @property
     def saved(self) -> Nanos | None:
@@ -86,7 +87,7 @@ class Bill(NamedTuple):
         if not self.days:
             return {}
         first = date.fromisoformat(min(self.days))
-        span = (date.fromisoformat(max(self.today, *self.days)) - first).days + 1
+        span = (date.fromisoformat(max(self.until, *self.days)) - first).days + 1
         label = slice(10 if span <= max_days else 7)
         periods = {str(first + timedelta(n))[label]: Totals() for n in range(span)}
         for day, totals in self.days.items():
@@ -94,21 +95,25 @@ class Bill(NamedTuple):
         return periods
 
 
-def read_bill(config: Config, since: str | None, baselines: Sequence[Provider] = ()) -> Bill:
+def read_bill(
+    config: Config, since: str | None, until: str | None = None, baselines: Sequence[Provider] = ()
+) -> Bill:
     """Raises LedgerError."""
     today = utc_day(time.time())
     summary, spend = Summary([], [], {}), None
     if config.ledger.url or ledger_path(config).exists():  # Do not create a ledger to read it.
         with closing(open_store(config)) as store:
-            summary, spend = summarise(store, since or ""), Ledger(store).spend(today)
+            summary, spend = summarise(store, since, until), Ledger(store).spend(today)
 
     total = Totals()
     providers: dict[tuple[str, str], Totals] = defaultdict(Totals)
     callers: dict[str, Totals] = defaultdict(Totals)
+    by_caller: dict[tuple[str, str, str], Totals] = defaultdict(Totals)
     days: dict[str, Totals] = defaultdict(Totals)
     for (day, caller, capability, provider), totals in _totals_by_key(config, summary).items():
         for each in (total, providers[capability, provider], callers[caller], days[day]):
             each.add(totals)
+        by_caller[caller, capability, provider].add(totals)
     rows = []
     for key, totals in providers.items():
         histogram = summary.latency.get(key, {})
@@ -118,14 +123,16 @@ def read_bill(config: Config, since: str | None, baselines: Sequence[Provider] =
     chosen = cheapest_paid(config) | {provider.capability: provider for provider in baselines}
     return Bill(
         since,
-        today,
+        until or today,
         total,
         rows,
         dict(sorted(callers.items())) if any(callers) else {},
+        dict(sorted(by_caller.items())),
         dict(sorted(days.items())),
         _savings(summary, rows, chosen) if config.keeps_stats and summary.usage else [],
-        _meters(config, spend),
+        all_meters(config, spend),
         config.keeps_stats,
+        ends_today=until in (None, today),
     )
 
 
@@ -172,8 +179,3 @@ def _savings(
             cost = billed * baseline.cost_per_call
             savings.append(Saving(capability, baseline, sum(answers), cost, spent))
     return savings
-
-
-def _meters(config: Config, spend: Spend | None) -> list[Meter]:
-    everyone = (None, *config.workers.values())
-    return list(dict.fromkeys(m for p in everyone for m in meters(config, spend, p)))

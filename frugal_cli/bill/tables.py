@@ -23,10 +23,10 @@ class Headline(NamedTuple):
 
 def period(bill: Bill) -> str:
     if not bill.since:
-        return "all time"
-    return (
-        f"{bill.today} (UTC)" if bill.since == bill.today else f"{bill.since} to {bill.today} (UTC)"
-    )
+        return "all time" if bill.ends_today else f"up to {bill.until} (UTC)"
+    if bill.since == bill.until:
+        return f"{bill.until} (UTC)"
+    return f"{bill.since} to {bill.until} (UTC)"
 
 
 def headlines(bill: Bill) -> list[Headline]:
@@ -61,15 +61,8 @@ def tables(bill: Bill) -> list[BillTable]:
 
 
 def as_text(rows: Sequence[Sequence[str | Nanos]]) -> list[list[str]]:
-    """Numbers are amounts of money. Those of one column get the same number of decimals."""
-    columns = []
-    for column in zip(*rows, strict=True):
-        if isinstance(column[0], Nanos):
-            parts = [format_usd(amount).partition(".") for amount in column]
-            places = max(len(fraction) for _, _, fraction in parts)
-            column = tuple(f"{whole}.{part:0<{places}}".rstrip(".") for whole, _, part in parts)
-        columns.append(column)
-    return [list(row) for row in zip(*columns, strict=True)]
+    """Numbers are amounts of money."""
+    return [[cell if isinstance(cell, str) else format_usd(cell) for cell in row] for row in rows]
 
 
 def _providers(bill: Bill) -> BillTable:
@@ -111,8 +104,12 @@ def _savings(bill: Bill) -> BillTable:
 
 
 def _budgets(bill: Bill) -> BillTable:
-    rows = [(name, limit, used, max(0, limit - used)) for name, limit, used in bill.meters]
-    return BillTable("Budgets", ["Budget", "Limit", "Used", "Left"], rows, 1)
+    rows = [
+        (f"{m.name} (default)" if m.is_default else m.name, m.limit, m.used, m.left)
+        for m in bill.meters
+    ]
+    note = "" if bill.ends_today else "Budgets are today's and this month's, whatever the period."
+    return BillTable("Budgets", ["Budget", "Limit", "Used", "Left"], rows, 1, note)
 
 
 def _duration(milliseconds: int | None) -> str:

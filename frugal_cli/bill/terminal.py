@@ -7,6 +7,7 @@ from frugal_cli import output
 from frugal_cli.bill import tables
 from frugal_cli.bill.figures import Bill, Totals
 from frugal_cli.output import Styled
+from kernel import format_usd
 from plugin.ladder.bill import ModelBill
 
 _MAX_DAYS = 31
@@ -39,16 +40,15 @@ def _print_chart(timeline: dict[str, Totals]) -> None:
     width = max(4, min(20, (shutil.get_terminal_size().columns - 38) // 2))
     most_calls = max(totals.calls for totals in timeline.values())
     most_spent = max(totals.spent for totals in timeline.values())
-    amounts = tables.as_text([[t.spent] for t in timeline.values()])
     rows = [
         (
             label,
             f"{totals.calls:,}",
             Styled(_bar(totals.calls, most_calls, width), "cyan"),
-            amount,
+            format_usd(totals.spent),
             Styled(_bar(totals.spent, most_spent, width), "yellow"),
         )
-        for (label, totals), [amount] in zip(timeline.items(), amounts, strict=True)
+        for label, totals in timeline.items()
     ]
     unit = "Day" if len(min(timeline)) == len("YYYY-MM-DD") else "Month"
     output.print_table([unit, "Calls", "", "Spent", ""], rows, right=["Calls", "Spent"])

@@ -34,9 +34,13 @@ def routes(capability: str | None, as_json: bool) -> None:
                 output.say()
         if as_json:
             output.print_json(data | {"budgets": list(map(budget_data, plan.meters))})
-        elif plan.meters:
-            output.say("\n".join(map(chains.budget_line, plan.meters)))
-        elif not plan.ledger_error:
+            return
+        for meter in plan.meters:
+            output.say(chains.budget_line(meter))
+        budget = kernel.config.budget
+        if kernel.config.has_default_budget:
+            output.say("To set your own daily budget: frugal config set budget.daily_usd 20")
+        elif budget.daily_usd is None and budget.monthly_usd is None:
             output.say("No overall budget. To set one: frugal config set budget.monthly_usd 10")
 
     run_with_kernel(report)

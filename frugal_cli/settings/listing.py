@@ -38,6 +38,8 @@ def settings_in_force(config: Config) -> list[Setting]:
         value, source = default if shipped_value is None else shipped_value, "default"
         if own is not None and all(warning.key != name for warning in config.warnings):
             value, source = overlay({"": value}, {"": own})[""], "file"
+        if name == "budget.daily_usd" and config.budget.daily_usd is None:
+            value = "none"  # A monthly budget takes the default's place.
         if key[0] == "workers" and key[2] == "base_url":
             provider = config.workers[key[1]]
             if provider.enabled and provider.base_url_env in config.environment:

@@ -43,11 +43,12 @@ class Payment:
             if budgets.free_calls_left(provider, spend):
                 return wanted._replace(amount=0, free_calls=1)
             if wanted.amount:
-                refusal = budgets.refusal(config, spend, provider, wanted.amount)
+                refusal = budgets.refusal(config, spend, provider, wanted.amount, self._payer)
             return None if refusal else wanted
 
-        must_know = budgets.needs_ledger(config, provider, self._price)
-        wait_s = FULL_WAIT_S if must_know and not ledger.last_error else BRIEF_WAIT_S
+        must_know = budgets.needs_ledger(config, provider, self._price, self._payer)
+        has_limit = must_know or config.has_default_budget
+        wait_s = FULL_WAIT_S if has_limit and not ledger.last_error else BRIEF_WAIT_S
         self._in_doubt = True
         try:
             if ledger.last_error and not must_know:
@@ -56,7 +57,11 @@ class Payment:
         except LedgerError as error:
             if must_know:
                 return chain.ledger_skip(provider, str(error))
-            ledger.settle(wanted)  # No limit is at stake, so the record can follow the request.
+            # At most the default cap is at stake. It is held in memory, and the record follows.
+            spend = ledger.remembered_spend(wanted.day)
+            if why := budgets.refusal(config, spend, provider, wanted.amount, self._payer):
+                return Skip(provider.name, Reason.BUDGET, why)
+            ledger.settle(wanted)
             return None
         self._in_doubt = False
         return None if self._charge else Skip(provider.name, Reason.BUDGET, refusal)

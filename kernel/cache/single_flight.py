@@ -13,9 +13,12 @@ from kernel.reasons import Reason
 class SingleFlight:
     """A route that runs on its first caller's budget for as long as anyone waits for it."""
 
-    def __init__(self, route: Coroutine[Any, Any, RouteResult], budget: CallBudget) -> None:
+    def __init__(
+        self, route: Coroutine[Any, Any, RouteResult], budget: CallBudget, payer: str
+    ) -> None:
         self.task = asyncio.create_task(route)
         self.budget = budget
+        self._payer = payer
         self._ceiling = budget.money_left
         self._waiting: list[CallBudget] = []
         self._billed = False
@@ -38,6 +41,10 @@ class SingleFlight:
         if not self.task.done():
             return None
         result = self.task.result()
+        if call.payer != self._payer:  # One caller's budget neither stops nor concerns another.
+            if _was_short_of_budget(result):
+                return None
+            result = replace(result, budget_warnings=())
         if budget is not self.budget and (
             self._could_get_further(result, budget) or not _suits(call, result)
         ):
@@ -72,6 +79,12 @@ class SingleFlight:
         was_stopped = reason in (Reason.DEADLINE, Reason.LOOP)
         out_of_money = any(skip.reason is Reason.CEILING for skip in result.skips)
         return was_stopped or (out_of_money and budget.money_left > self._ceiling)
+
+
+def _was_short_of_budget(result: RouteResult) -> bool:
+    if result.answer and result.answer.outcome == "won":
+        return False
+    return any(skip.reason in (Reason.BUDGET, Reason.LEDGER) for skip in result.skips)
 
 
 def _suits(call: Call, result: RouteResult) -> bool:

@@ -14,12 +14,12 @@ from kernel.config.files import (
     read_text,
 )
 from kernel.config.loading import build_config, load_config
-from kernel.config.schema import Config, ConfigWarning, Provider, Sections, WorkerTable
+from kernel.config.schema import Caps, Config, ConfigWarning, Provider, Sections, WorkerTable
 from kernel.config.values import dollars, duration, nearest, positive_duration, url
 
 # fmt: off
 __all__ = [
-    "SHIPPED", "Config", "ConfigError", "ConfigWarning", "Provider", "Sections", "Table",
+    "SHIPPED", "Caps", "Config", "ConfigError", "ConfigWarning", "Provider", "Sections", "Table",
     "WorkerTable", "build_config", "config_path", "dollars", "duration", "home_folder", "keys_path",
     "load_config", "nearest", "overlay", "parse_table", "positive_duration", "read_keys",
     "read_table", "read_text", "url",

@@ -13,6 +13,7 @@ from kernel.config import files, values
 from kernel.config.files import SHIPPED, ConfigError, Table
 from kernel.config.schema import (
     FORGIVING,
+    Caps,
     Config,
     ConfigWarning,
     Provider,
@@ -23,6 +24,8 @@ from kernel.config.schema import (
 from protocol.capabilities import CAPABILITIES
 
 Section = TypeVar("Section", bound=Struct)
+
+_ATTACHED = "attached"  # the caller that stands for every `frugal-kernel --attach` client
 
 
 def load_config(given: Path | None = None, environment: Mapping[str, str] = os.environ) -> Config:
@@ -57,7 +60,7 @@ def build_config(user: Table, path: Path, environment: Mapping[str, str] = os.en
         environment=variables,
         warnings=tuple(reader.warnings),
     )
-    return reader.with_policies(config)
+    return reader.with_policies(reader.with_budgets(config, user.get("budget", {})))
 
 
 class _ConfigReader:
@@ -134,6 +137,32 @@ class _ConfigReader:
                 raise ConfigError(f"{worker.base_url_env} {problem}") from None
         api_key = variables.get(worker.api_key_env, "")
         return Provider(**asdict(worker), name=name, folder=folder, api_key=api_key)
+
+    def with_budgets(self, config: Config, own: Table) -> Config:
+        """Read the callers' budgets, and drop the default cap if the user has a budget over all."""
+        budget, callers = config.budget, {}
+        known = {name.lower(): name for name in (_ATTACHED, *config.http.tokens)}
+        for spelt, table in own.get("callers", {}).items():
+            key = f"budget.callers.{spelt}"
+            name = spelt if spelt in config.http.tokens else known.get(spelt.lower(), spelt)
+            if not name or "#" in name:
+                self.fail(key, "needs another name: one that is not empty and has no #")
+            if name in callers:
+                self.fail(key, f"is a second table for {name}")
+            callers[name] = self.section(Caps, self.table(table, key), {}, f"{key}.")
+            if name.lower() not in known:
+                # Not an error, or deleting a caller's token would fail to revoke it.
+                hint = values.nearest(name, config.http.tokens)
+                problem = f"limits nobody, since [http.tokens] has no {name}{hint}"
+                self.warnings += (ConfigWarning(self._path, f"{key}.{k}", problem) for k in table)
+        if "daily_usd" not in own and budget.monthly_usd is not None:
+            budget = replace(budget, daily_usd=None)
+        return replace(
+            config,
+            budget=replace(budget, callers=callers),
+            has_default_budget="daily_usd" not in own and budget.daily_usd is not None,
+            warnings=tuple(self.warnings),
+        )
 
     def with_policies(self, config: Config) -> Config:
         """Check the names in `order` and `deny`, and mark the providers that are denied."""

@@ -25,7 +25,7 @@ Count = Annotated[int, v.whole(0)]
 Positive = Annotated[int, v.whole(1)]
 Timeout = Annotated[float, v.positive_duration]
 Period = Annotated[float, v.duration, FORGIVING]
-Cap = Annotated[Nanos | None, v.dollars]
+Cap = Annotated[Nanos | None, v.cap]
 Variable = Annotated[str, v.variable]
 Names = Annotated[tuple[str, ...], v.list_of(v.name)]
 Domains = Annotated[tuple[str, ...], v.list_of(v.domain)]
@@ -64,9 +64,14 @@ class _Routing(Struct, frozen=True):
         return policy
 
 
-class Budget(Struct, frozen=True):
+class Caps(Struct, frozen=True):
     daily_usd: Cap = None
     monthly_usd: Cap = None
+
+
+class Budget(Caps, frozen=True):
+    # The loader reads each caller's table as a section.
+    callers: Annotated[dict[str, Caps], v.table_of(lambda table: table)] = {}
 
 
 class _Cache(Struct, frozen=True):
@@ -223,15 +228,16 @@ class Sections(Struct, frozen=True):
 
 
 class ConfigWarning(NamedTuple):
-    """A bad value, for which the default is used."""
+    """A bad value, for which the default is used, or a setting that has no effect."""
 
     path: Path
     key: str
     problem: str
-    default: Any
+    default: Any = None
 
     def __str__(self) -> str:
-        return f'{self.as_error()}; using "{self.default}"'
+        instead = "" if self.default is None else f'; using "{self.default}"'
+        return f"{self.as_error()}{instead}"
 
     def as_error(self) -> ConfigError:
         return ConfigError.about(self.path, self.key, self.problem)
@@ -243,6 +249,7 @@ class Config(Sections, frozen=True):
     path: Path  # the user's file, which need not exist
     environment: dict[str, str]  # the stored keys, under the process's variables
     warnings: tuple[ConfigWarning, ...]
+    has_default_budget: bool = False  # `budget.daily_usd` is the shipped cap, not the user's
 
     def __repr__(self) -> str:
         return f"Config({str(self.path)!r})"

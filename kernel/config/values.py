@@ -74,6 +74,15 @@ def dollars(value: Any) -> Nanos:
     return to_nanos(value)
 
 
+def cap(value: Any) -> Nanos | None:
+    if isinstance(value, str) and name(value) == "none":
+        return None
+    try:
+        return dollars(value)
+    except ValueError as problem:
+        raise ValueError(f'{problem}, or "none" for no limit') from None
+
+
 def duration(value: Any) -> float:
     spelt = str(value).replace(" ", "").lower()
     if spelt != "0" and not re.fullmatch(f"(?:{_DURATION_PART})+", spelt):

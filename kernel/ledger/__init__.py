@@ -4,6 +4,8 @@ stores.py        connections to SQLite and PostgreSQL: all that differs between 
 schema.py        the tables and their migrations
 records.py       the values that go in and come out
 ledger.py        the statements, written once; blocking
+summary.py       the sums that the bill is made from
+unwritten.py     the charges that a kernel holds until the ledger takes them
 async_ledger.py  the kernel's side: runs the ledger off the loop and never waits long for it
 """
 

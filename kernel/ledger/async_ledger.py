@@ -16,8 +16,9 @@ from typing import TypeVar
 from kernel.config import Config
 from kernel.ledger.ledger import Ledger, ReservationRequest
 from kernel.ledger.records import Batch, Charge, Entry, Health, Latency, Spend, utc_day
-from kernel.ledger.stores import LOCK_WAIT_S, LedgerError, open_store
-from kernel.tasks import watched
+from kernel.ledger.stores import LOCK_WAIT_S, LedgerError, ledger_path, open_store
+from kernel.ledger.unwritten import UnwrittenCharges
+from kernel.tasks import repeat, watched
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -26,6 +27,7 @@ BRIEF_WAIT_S = 0.5  # for what a call can go without
 FULL_WAIT_S = LOCK_WAIT_S + 1  # for what a call cannot go without
 _VIEW_LIFE_S = 1.0
 _WRITE_EVERY_S = 0.5
+_WATCH_EVERY_S = 1.0
 _MAX_UNWRITTEN_ENTRIES = 100_000
 
 
@@ -42,11 +44,14 @@ class _LedgerThread:
     def _run(self, work: Callable[[Ledger], T]) -> T:
         started = time.monotonic()
         try:
+            self._ledger.follow_replacement()
             return work(self._ledger)
         except LedgerError:
             if time.monotonic() - started > BRIEF_WAIT_S:
                 raise
-            return work(self._ledger)  # A quick failure is often a connection that went stale.
+            # A quick failure is often a connection that went stale.
+            self._ledger.follow_replacement()
+            return work(self._ledger)
 
     def close(self) -> None:
         self._thread.submit(self._ledger.store.close)
@@ -68,7 +73,11 @@ class AsyncLedger:
         self._writing: asyncio.Task[None] | None = None
         self._reserving: asyncio.Task[None] | None = None
         self._unreserved: dict[asyncio.Future[Charge | None], ReservationRequest] = {}
-        self._unwritten = Batch.empty()
+        self._unwritten = Batch.empty()  # all but the charges
+        self._charges = UnwrittenCharges()
+        self._last_known = ("", Spend.empty())  # a day and its spend, kept through an outage
+        self._file = None if config.ledger.url else ledger_path(config)
+        self._watching: asyncio.Task[None] | None = None
         self._urgent = asyncio.Event()
         self._written = asyncio.Event()  # set once `_unwritten` is in the ledger
         self._settling: asyncio.Event | None = None  # the same, for the latest settlement
@@ -76,6 +85,8 @@ class AsyncLedger:
     async def refresh(self, longest_s: float = BRIEF_WAIT_S) -> None:
         """Read what other kernels wrote, but wait only briefly for it."""
         now = time.monotonic()
+        if self._file and not self._watching:
+            self._watching = repeat("watching the ledger's file", _WATCH_EVERY_S, self._watch)
         if not self._reading or (self._reading.done() and now > self._read_at + _VIEW_LIFE_S):
             self._reading, self._read_at = watched("reading the ledger", self._read()), now
         wait_s = min(longest_s, self._read_at + BRIEF_WAIT_S - now)
@@ -102,8 +113,16 @@ class AsyncLedger:
         except TimeoutError:
             raise LedgerError(self.last_error or "the ledger is locked or too slow") from None
 
+    def remembered_spend(self, day: str) -> Spend:
+        """For an outage: the day's total as last read, plus what this kernel has spent since."""
+        known_day, known = self._last_known
+        spend = Spend.empty()
+        spend.today[""] = self._charges.total_on(day)  # Only the sum over providers is used.
+        spend.today.update(known.today if known_day == day else {})
+        return spend
+
     def settle(self, charge: Charge) -> None:
-        self._unwritten.charges.append(charge)
+        self._charges.put(charge)
         self._settling = self._written
         self._write_behind(urgent=True)
 
@@ -146,19 +165,29 @@ class AsyncLedger:
         if self._writing:
             self._urgent.set()
             await asyncio.wait([self._writing], timeout=BRIEF_WAIT_S if self.last_error else 2)
-        for task in filter(None, (self._reading, self._reserving, self._writing)):
+        for task in filter(None, (self._reading, self._reserving, self._writing, self._watching)):
             task.cancel()
         self._reader.close()
         self._writer.close()
 
+    async def _watch(self) -> None:
+        """Even an idle kernel must carry its spending over to a file that replaced its ledger."""
+        if self._file and self._file.exists():  # A home that was deleted is not brought back.
+            with suppress(LedgerError):  # The next call reports it.
+                await self._reader.run(lambda _: None)
+
+    def _learn(self, day: str, spend: Spend) -> None:
+        self.spend, self._last_known = spend, (day, spend)
+
     async def _read(self) -> None:
+        day = utc_day(time.time())
         try:
-            snapshot = await self._reader.run(lambda ledger: ledger.snapshot(utc_day(time.time())))
+            snapshot = await self._reader.run(lambda ledger: ledger.snapshot(day))
         except LedgerError as error:
             self.spend = None
             self._report(error)
             return
-        self.spend = snapshot.spend
+        self._learn(day, snapshot.spend)
         if not self._writing or self._writing.done():
             self.last_error = None
         self.latency |= snapshot.latency | self._unwritten.latency
@@ -176,14 +205,17 @@ class AsyncLedger:
             day = min(wanted.day for wanted, _ in waiting.values())
             group = {o: request for o, request in waiting.items() if request[0].day == day}
             self._unreserved = {o: request for o, request in waiting.items() if o not in group}
+            earlier = self._charges.latest()
             try:
-                work = partial(Ledger.reserve, requests=list(group.values()))
-                charges, self.spend = await self._write(work)
+                work = partial(Ledger.reserve, requests=list(group.values()), earlier=earlier)
+                charges, spend = await self._write(work)
             except LedgerError as error:
                 for outcome in group:
                     if not outcome.done():
                         outcome.set_exception(error)
             else:
+                self._charges.forget(earlier)
+                self._learn(day, spend)
                 for outcome, charge in zip(group, charges, strict=True):
                     if not outcome.done():
                         outcome.set_result(charge)
@@ -204,7 +236,7 @@ class AsyncLedger:
             self._writing = watched("writing the ledger", self._drain())
 
     async def _drain(self) -> None:
-        while any(self._unwritten):
+        while self._settling is self._written or any(self._unwritten):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._urgent.wait(), _WRITE_EVERY_S)
             self._urgent.clear()
@@ -215,12 +247,14 @@ class AsyncLedger:
             written.set()
 
     async def _try_to_write(self, batch: Batch) -> bool:
+        day, batch = utc_day(time.time()), batch._replace(charges=self._charges.latest())
         with suppress(LedgerError):
-            self.spend = await self._write(lambda ledger: ledger.write(batch, utc_day(time.time())))
+            self._learn(day, await self._write(lambda ledger: ledger.write(batch, day)))
+            self._charges.forget(batch.charges)
             return True
         return False
 
     def _report(self, error: LedgerError) -> None:
         if str(error) != self.last_error:
-            log.warning("%s; free calls go on, and paid ones under a budget are refused", error)
+            log.warning("%s; paid calls under a budget that you set are refused", error)
         self.last_error = str(error)

@@ -3,6 +3,8 @@
 All of it blocks, and every write is safe to repeat: a lost connection hides whether it committed.
 """
 
+import logging
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,6 +21,12 @@ from kernel.ledger.records import (
 )
 from kernel.ledger.stores import Store
 
+log = logging.getLogger(__name__)
+
+MAX_ENTRIES = 100_000
+_KEEP_ENTRIES_S = 3600  # A write that is repeated must still find its own rows.
+_PRUNE_EVERY = 1000  # entries that this connection writes
+_MAX_PRUNED_AT_ONCE = 5000  # Other kernels wait for the lock meanwhile.
 _ROWS_PER_STATEMENT = 500
 _HEALTH_COLUMNS = ("failures", "rests", "rest_until", "cause", "changed_at")  # as in `Health`
 
@@ -29,6 +37,8 @@ ReservationRequest = tuple[Charge, Callable[[Spend], Charge | None]]
 class Ledger:
     def __init__(self, store: Store) -> None:
         self.store = store
+        self._to_carry_over: list[Charge] = []
+        self._entries_until_pruning = 0
 
     def snapshot(self, day: str) -> LedgerSnapshot:
         health = {row[0]: Health(*row[1:]) for row in self.store.run("SELECT * FROM health")}
@@ -36,31 +46,56 @@ class Ledger:
         return LedgerSnapshot(self.spend(day), health, latency)
 
     def spend(self, day: str) -> Spend:
-        spend = Spend({}, {}, {})
-        for provider, today, this_month, free_calls in self.store.run(
-            "SELECT provider, SUM(CASE WHEN day = ? THEN amount ELSE 0 END), SUM(amount),"
-            " SUM(free_calls) FROM spend WHERE day BETWEEN ? AND ? GROUP BY provider",
+        spend = Spend.empty()
+        for provider, caller, *sums in self.store.run(
+            "SELECT provider, caller, SUM(CASE WHEN day = ? THEN amount ELSE 0 END), SUM(amount),"
+            " SUM(free_calls) FROM spend WHERE day BETWEEN ? AND ? GROUP BY provider, caller",
             [day, f"{day[:7]}-01", f"{day[:7]}-31"],
         ):
-            spend.today[provider] = int(today)
-            spend.this_month[provider] = int(this_month)
-            spend.free_calls[provider] = int(free_calls)
+            spend.add(provider, caller, *map(int, sums))
         return spend
 
-    def reserve(self, requests: Sequence[ReservationRequest]) -> tuple[list[Charge | None], Spend]:
-        """Decide and write each charge in one transaction. The requests are all of one day."""
+    def reserve(
+        self, requests: Sequence[ReservationRequest], earlier: Sequence[Charge] = ()
+    ) -> tuple[list[Charge | None], Spend]:
+        """Decide and write each charge in one transaction. The requests are all of one day.
+
+        The `earlier` charges are written first, so that the decisions count them.
+        """
         charges, day = [], requests[0][0].day
         with self.store.writing():
+            self._put_charges(earlier, self._stored([charge.id for charge in earlier]))
             spend, stored = self.spend(day), self._stored([wanted.id for wanted, _ in requests])
             for wanted, decide in requests:
                 charge = stored.get(wanted.id)
                 if not charge and (charge := decide(spend)):
-                    added = (charge.amount, charge.amount, charge.free_calls)
-                    for totals, more in zip(spend, added, strict=True):
-                        totals[charge.provider] = totals.get(charge.provider, 0) + more
+                    amount = charge.amount
+                    spend.add(charge.provider, charge.caller, amount, amount, charge.free_calls)
                 charges.append(charge)
             self._put_charges([charge for charge in charges if charge], stored)
             return charges, spend
+
+    def follow_replacement(self) -> None:
+        """If the ledger's file was removed or replaced, move on to the file now in its place.
+
+        Other kernels will open that one, so staying would give each side a budget of its own. This
+        month's charges come along, or removing the file would reset the budgets.
+        """
+        if self.store.was_replaced():
+            log.warning(
+                "the ledger (%s) was removed or replaced while in use; this month's spending is "
+                "carried over to the new file, so that budgets hold",
+                self.store.place,
+            )
+            month = utc_day(time.time())[:7]
+            rows = self.store.run("SELECT * FROM charges WHERE day >= ?", [month])
+            self._to_carry_over += map(Charge._make, rows)
+            self.store.close()
+        if self._to_carry_over:
+            with self.store.writing():
+                stored = self._stored([charge.id for charge in self._to_carry_over])
+                self._put_charges([c for c in self._to_carry_over if c.id not in stored], {})
+            self._to_carry_over = []
 
     def claim_probe(self, account: str, probing: Health) -> Health:
         """Store `probing` unless the cooldown still lasts. Returns what is stored after."""
@@ -95,7 +130,7 @@ class Ledger:
             stored |= {row[0]: Charge(*row) for row in self.store.run(sql, chunk)}
         return stored
 
-    def _put_charges(self, charges: list[Charge], stored: dict[str, Charge]) -> None:
+    def _put_charges(self, charges: Sequence[Charge], stored: dict[str, Charge]) -> None:
         changed = []
         changes: defaultdict[tuple[str, ...], list[tuple[int, int]]] = defaultdict(list)
         for charge in {charge.id: charge for charge in charges}.values():  # The latest one counts.
@@ -125,6 +160,7 @@ class Ledger:
                 latency_ms = int(float(f"{e.latency_ms:.2g}"))  # two digits keep histograms small
                 timings["day", day, e.capability, e.provider, latency_ms] += 1
                 timings["month", day[:7], e.capability, e.provider, latency_ms] += 1
+        self._prune_entries(len(entries))
         self._insert("entries", entries)
         self._insert(
             "usage",
@@ -144,6 +180,20 @@ class Ledger:
                 "timings.{0} + excluded.{0}",
             ),
         )
+
+    def _prune_entries(self, arriving: int) -> None:
+        """Delete the oldest rows past the limit. The bill reads only sums, which stay."""
+        self._entries_until_pruning -= arriving
+        if self._entries_until_pruning > 0:
+            return
+        self._entries_until_pruning = _PRUNE_EVERY
+        [(count,)] = self.store.run("SELECT COUNT(*) FROM entries")
+        if (excess := count + arriving - MAX_ENTRIES) > 0:
+            self.store.run(
+                "DELETE FROM entries"
+                " WHERE id IN (SELECT id FROM entries ORDER BY id LIMIT ?) AND at < ?",
+                [min(excess, arriving + _MAX_PRUNED_AT_ONCE), time.time() - _KEEP_ENTRIES_S],
+            )
 
     def _put_health(self, health: dict[str, Health], condition: str) -> None:
         self._insert(

@@ -30,11 +30,29 @@ class Charge(NamedTuple):
 
 
 class Spend(NamedTuple):
-    """By provider."""
+    """What budgets count on one day. The first three are by provider."""
 
     today: dict[str, Nanos]
     this_month: dict[str, Nanos]
     free_calls: dict[str, int]
+    callers_today: dict[str, Nanos]
+    callers_this_month: dict[str, Nanos]
+
+    @classmethod
+    def empty(cls) -> "Spend":
+        return cls({}, {}, {}, {}, {})
+
+    def add(
+        self, provider: str, caller: str, today: Nanos, this_month: Nanos, free_calls: int
+    ) -> None:
+        for totals, key, more in (
+            (self.today, provider, today),
+            (self.this_month, provider, this_month),
+            (self.free_calls, provider, free_calls),
+            (self.callers_today, caller, today),
+            (self.callers_this_month, caller, this_month),
+        ):
+            totals[key] = totals.get(key, 0) + more
 
 
 class Health(NamedTuple):

@@ -1,7 +1,8 @@
 """The ledger's tables, in SQL that SQLite and PostgreSQL both accept.
 
 No column may hold a query, a URL or content. Days are UTC, as YYYY-MM-DD; amounts are `Nanos`.
-A released migration is never edited: a change is a new entry.
+A released migration is never edited: a change is a new entry. A running kernel of an earlier
+release refuses a higher version once it reconnects, so prefer a change that needs none.
 """
 
 MIGRATIONS = (
@@ -23,7 +24,7 @@ MIGRATIONS = (
         """CREATE TABLE latency (
             provider TEXT PRIMARY KEY, samples BIGINT NOT NULL,
             mean_ms DOUBLE PRECISION NOT NULL, spread_ms DOUBLE PRECISION NOT NULL)""",
-        # Attempts and cache hits, one row each.
+        # Attempts and cache hits, one row each. Only the newest are kept.
         """CREATE TABLE entries (
             id TEXT PRIMARY KEY, at DOUBLE PRECISION NOT NULL, caller TEXT NOT NULL,
             capability TEXT NOT NULL, provider TEXT NOT NULL, outcome TEXT NOT NULL,

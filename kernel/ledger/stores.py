@@ -4,7 +4,7 @@ import os
 import sqlite3
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,10 @@ class Store(ABC):
     @abstractmethod
     def _connect(self) -> Any: ...
 
+    def was_replaced(self) -> bool:
+        """Whether a new connection would reach a different ledger. Raises LedgerError."""
+        return False
+
     def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
         try:
             if self._connection is None:
@@ -44,8 +48,7 @@ class Store(ABC):
             return list(cursor.fetchall()) if cursor.description else []
         except self._errors as error:
             self.close()
-            cause = str(error).strip().partition("\n")[0]
-            raise LedgerError(f"the ledger ({self.place}) cannot be used: {cause}") from error
+            raise self._unusable(str(error).strip().partition("\n")[0]) from error
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -63,6 +66,9 @@ class Store(ABC):
         if connection is not None:
             with suppress(*self._errors):
                 connection.close()
+
+    def _unusable(self, cause: str) -> LedgerError:
+        return LedgerError(f"the ledger ({self.place}) cannot be used: {cause}")
 
     def _migrate(self) -> None:
         if self._version() == VERSION:
@@ -85,7 +91,24 @@ class SqliteStore(Store):
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._log, self._log_index = Path(f"{path}-wal"), Path(f"{path}-shm")
+        self._opened_file: int | None = None
+        self._opened_log: int | None = None
         self.place = str(path)
+
+    def was_replaced(self) -> bool:
+        if self._connection is None:
+            return False
+        if _inode(self._path) != self._opened_file:
+            try:
+                self._remove_stale_log(lambda: _inode(self._log) == self._opened_log)
+            except OSError as error:
+                raise self._unusable(str(error)) from error
+            return True
+        if _inode(self._log) != self._opened_log:
+            # Reconnecting would pair a new log with the old one's index, and damage the file.
+            raise self._unusable(f"{self._log.name} was removed while in use; restart Frugal")
+        return False
 
     def _connect(self) -> sqlite3.Connection:
         if not self._path.exists():
@@ -93,11 +116,24 @@ class SqliteStore(Store):
         # SQLite would take an emptied file for a new ledger, and so reset every budget.
         if not self._path.stat().st_size:
             raise OSError("the file is empty, so it was damaged")
+        self._opened_file = _inode(self._path)
         connection = sqlite3.connect(
             self._path, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False
         )
         connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA schema_version").fetchall()  # The first read opens the log.
+        self._opened_log = _inode(self._log)
         return connection
+
+    def _remove_stale_log(self, is_stale: Callable[[], bool]) -> None:
+        """SQLite finds its write-ahead log by name, and would apply an old file's to a new one."""
+        if self._log.exists() or self._log_index.exists():
+            from filelock import FileLock  # Slow to import, and seldom needed.
+
+            with FileLock(f"{self._path}.lock", timeout=LOCK_WAIT_S, mode=0o600):
+                if is_stale():
+                    self._log_index.unlink(missing_ok=True)
+                    self._log.unlink(missing_ok=True)
 
     def _create(self) -> None:
         """Build it in a temporary folder and link it in, so that no kernel sees it half made."""
@@ -107,6 +143,7 @@ class SqliteStore(Store):
             draft.touch(mode=0o600)
             with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
                 connection.executescript(";".join((*_VERSION_TABLE, "PRAGMA journal_mode = WAL")))
+            self._remove_stale_log(lambda: not self._path.exists())
             with suppress(FileExistsError):
                 os.link(draft, self._path)
 
@@ -141,6 +178,13 @@ class PostgresStore(Store):
         connection.execute(f"SET idle_in_transaction_session_timeout = {wait_ms * 2}")
         connection.execute(";".join((*self._begin, *_VERSION_TABLE, "COMMIT")))
         return connection
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None
 
 
 def ledger_path(config: Config) -> Path:

@@ -34,20 +34,27 @@ class Summary(NamedTuple):
     latency: dict[tuple[str, str], Histogram]  # of answers, by capability and provider
 
 
-def summarise(store: Store, since: str | None = None) -> Summary:
-    """From the UTC day `since` on. Raises LedgerError."""
-    since = since or ""  # which sorts before every day
-    usage = store.run(f"SELECT {', '.join(Usage._fields)} FROM usage WHERE day >= ?", [since])
+def summarise(store: Store, since: str | None = None, until: str | None = None) -> Summary:
+    """From the UTC day `since` to the day `until`, both included. Raises LedgerError."""
+    days = since, until = since or "0000-01-01", until or "9999-12-31"
+    usage = store.run(
+        f"SELECT {', '.join(Usage._fields)} FROM usage WHERE day BETWEEN ? AND ?", days
+    )
     spent = store.run(
-        "SELECT day, caller, provider, amount FROM spend WHERE day >= ? AND amount <> 0", [since]
+        "SELECT day, caller, provider, amount FROM spend WHERE day BETWEEN ? AND ? AND amount <> 0",
+        days,
     )
     latency: dict[tuple[str, str], Histogram] = defaultdict(dict)
-    # The first month by its days, and the later ones whole.
+    # The first and the last month by their days, and those between them whole.
+    first_month = since, min(until, f"{since[:7]}-31")
+    last_month = max(since, f"{until[:7]}-01"), until
     for latency_ms, provider, capability, answers in store.run(
         "SELECT latency_ms, provider, capability, SUM(answers) FROM timings"
-        " WHERE unit = 'day' AND period BETWEEN ? AND ? OR unit = 'month' AND period > ?"
+        " WHERE unit = 'day' AND period BETWEEN ? AND ?"
+        " OR unit = 'day' AND period BETWEEN ? AND ?"
+        " OR unit = 'month' AND period > ? AND period < ?"
         " GROUP BY latency_ms, provider, capability",
-        [since, since and f"{since[:7]}-31", since[:7]],
+        [*first_month, *last_month, since[:7], until[:7]],
     ):
         latency[capability, provider][latency_ms] = int(answers)  # PostgreSQL sums to a decimal.
     return Summary(list(map(Usage._make, usage)), list(map(Spent._make, spent)), dict(latency))

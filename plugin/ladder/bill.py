@@ -17,15 +17,21 @@ _SESSIONS_SHOWN = 5
 _PLUGIN_ROW = "(policy, denials)"
 
 
-def load(since: float | None = None, *, path: str | None = None) -> ModelBill:
-    """The bill since a time in epoch seconds. A missing file gives an empty bill."""
+def load(
+    since: float | None = None, before: float | None = None, *, path: str | None = None
+) -> ModelBill:
+    """The bill between two times in epoch seconds. A missing file gives an empty bill."""
     prices = Prices()
     bill = ModelBill(prices)
     reader = records.RecordReader(prices)
     now = time.time()
     for line, _ in files.lines(path or files.metrics_path()):
         record = reader.read(line)
-        if record and (since is None or record.time >= since):
+        if (
+            record
+            and (since is None or record.time >= since)
+            and (before is None or record.time < before)
+        ):
             bill._add(record, now)
     bill._skipped_lines = reader.skipped_lines
     return bill

@@ -81,7 +81,9 @@ def config_for(variant, budgets, world):
         {
             "limits": {"call_timeout": f"{DEADLINE_S:.0f}s"},
             "routing": routing,
-            "budget": {} if overall is None else {"monthly_usd": overall / DOLLAR},
+            "budget": {"daily_usd": "none"}
+            if overall is None
+            else {"monthly_usd": overall / DOLLAR},
             "cache": {"enabled": variant.cache},
             "supervision": {"heartbeat_timeout": f"{HEARTBEAT_S:.0f}s"},
             "http": {"rate_limit_rpm": 0},

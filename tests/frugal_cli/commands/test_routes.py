@@ -33,8 +33,18 @@ def test_routes_knows_what_earlier_commands_spent_and_who_rests(searxng, serper)
     out = {step["provider"]: step["out"] for step in report["search"]["chain"]}
     assert "daily budget reached" in out["serper"]
     assert "cooling down" in out["searxng"]
+    which = {"name": "daily", "period": "daily", "caller": None, "provider": None, "default": False}
     assert report["budgets"] == [
-        {"name": "daily", "limit_usd": 0.0015, "used_usd": 0.001, "left_usd": 0.0005}
+        which | {"limit_usd": 0.0015, "used_usd": 0.001, "left_usd": 0.0005}
+    ]
+
+
+def test_routes_shows_the_default_cap_and_each_callers_budget():
+    write_config('[http.tokens]\nci = "CI_TOKEN"\n[budget.callers.ci]\nmonthly_usd = 2.5')
+
+    assert frugal("routes", "search").out.splitlines()[-3:-1] == [
+        "$5 left of the default daily budget of $5",
+        "$2.50 left of the caller ci monthly budget of $2.50",
     ]
 
 

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frugal_cli.commands.stats import first_day
+from frugal_cli.commands.stats import first_day, last_day
+from kernel.ledger import utc_day
 from kernel.ledger.summary import percentile
 from plugin.ladder import bill as model_bill
 from tests.frugal_cli.commands.kit import frugal, providers, quick
@@ -154,6 +155,58 @@ def test_an_unclear_period_is_refused(when):
     assert quick("stats", "--since", when).status == 2
 
 
+def test_until_ends_the_period_for_every_figure(either_store):
+    days = range(1, 100)
+    record(*(attempts(1, "serper", usd=0.001, days_ago=ago, latency_ms=ago) for ago in days))
+
+    for last, count in ((1, 1), (3, 2), (10, 30), (5, 90), (40, 60)):
+        until = utc_day(time.time() - last * 86400)
+        bill = stats("--until", until, "--since", f"{count}d")
+        [row] = bill["providers"]
+        assert (bill["until"], bill["calls"], bill["spent_usd"]) == (until, count, count / 1000)
+        assert row["median_ms"] == last - 1 + math.ceil(count / 2)
+        assert row["p95_ms"] == last - 1 + math.ceil(count * 0.95)
+    assert stats("--all", "--until", utc_day(time.time() - 90 * 86400))["calls"] == 10
+
+
+@pytest.mark.parametrize(
+    ("when", "day"),
+    [("Yesterday", "03-14"), ("2027-02", "02-28"), ("2027-03", "03-15"), ("2027-01-09", "01-09")],
+)
+def test_until_is_the_last_day_of_what_it_names_and_never_after_today(when, day):
+    assert str(last_day(when, date(2027, 3, 15))) == f"2027-{day}"
+
+
+@pytest.mark.parametrize(
+    "options", [["7d"], [""], ["2026-13"], ["2020-01-01", "--since", "2020-01-02"]]
+)
+def test_an_unclear_or_backward_until_is_refused(options):
+    assert quick("stats", "--until", *options).status == 2
+
+
+def test_csv_has_a_row_for_each_caller_of_each_provider():
+    record(attempts(3, "serper", usd=0.001, caller="=ci"), attempts(1, "serper", usd=0.001))
+    record(attempts(1, "searxng", caller="=ci"))
+
+    rows = csv.DictReader(quick("stats", "--csv").out.splitlines())
+
+    assert [(r["provider"], r["caller"], r["calls"], r["spent_usd"]) for r in rows] == [
+        ("serper", "", "1", "0.001"),
+        ("serper", "'=ci", "3", "0.003"),
+        ("searxng", "'=ci", "1", "0"),
+    ]
+
+
+def test_budgets_of_callers_are_shown_and_an_amount_reads_the_same_in_every_table():
+    write_config('[http.tokens]\nci = "CI_TOKEN"\n[budget.callers.ci]\ndaily_usd = 2')
+    record(attempts(1, "serper", usd=0.5, caller="ci"), attempts(1, "brave", usd=0.00025))
+
+    out = " ".join(quick("stats").out.split())
+
+    assert "daily (default) $5 $0.50025 $4.49975 caller ci daily $2 $0.50 $1.50" in out
+    assert "$0.500 " not in out and "$0.50000" not in out
+
+
 def test_the_chart_has_a_row_for_each_day_and_for_a_long_period_each_month():
     record(attempts(8, "searxng", days_ago=2), attempts(2, "searxng"))
     chart = quick("stats").out.partition("\nDay ")[2].splitlines()[1:]
@@ -176,6 +229,7 @@ def test_the_plugins_bill_stands_beside_the_tools(home):
 
     assert model_bill.load().as_text() in quick("stats", "--all").out
     assert (stats()["plugin"]["runs"], stats("--all")["plugin"]["runs"]) == (1, 2)
+    assert stats("--all", "--until", "yesterday")["plugin"]["runs"] == 1
 
 
 def test_looking_at_nothing_creates_nothing(home):

@@ -1,11 +1,12 @@
 """The ledger's statements, on both stores."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from kernel.config import load_config
-from kernel.ledger import stores
+from kernel.ledger import stores, summarise
 from kernel.ledger.ledger import Ledger
 from kernel.ledger.records import Batch, Charge, Entry, Health, Latency, new_id
 from kernel.ledger.stores import LedgerError, open_store
@@ -72,6 +73,31 @@ def test_reservations_from_many_connections_exclude_each_other(open_ledger):
 
     with ThreadPoolExecutor(4) as threads:
         assert sum(threads.map(reserve_ten, [open_ledger() for _ in range(4)])) == 25
+
+
+def test_a_reservation_counts_the_charges_that_were_waiting_to_be_written(open_ledger):
+    wanted, seen = charge(1), []
+    open_ledger().reserve([(wanted, lambda spend: seen.append(spend.today["paid"]))], [charge(4)])
+    assert seen == [4]
+
+
+def test_old_entries_past_the_limit_go_and_every_sum_stays(open_ledger, monkeypatch):
+    monkeypatch.setattr("kernel.ledger.ledger.MAX_ENTRIES", 1500)
+
+    def entries(count, at):
+        return [Entry(new_id(), at, "ci", "search", "paid", "won", cost=2) for _ in range(count)]
+
+    ledger = open_ledger()
+    for _ in range(5):
+        write(ledger, entries=entries(1000, time.time() - 7200))
+    assert ledger.store.run("SELECT COUNT(*) FROM entries") == [(1500,)]
+
+    recent = [entries(1000, time.time()) for _ in range(3)]
+    for batch in (*recent, recent[0]):  # The last is a write that is repeated.
+        write(ledger, entries=batch)
+    assert ledger.store.run("SELECT COUNT(*) FROM entries") == [(3000,)]
+    assert ledger.store.run("SELECT SUM(entries), SUM(cost) FROM usage") == [(8000, 16000)]
+    assert summarise(ledger.store).latency == {("search", "paid"): {0: 8000}}
 
 
 def test_only_one_kernel_gets_the_probe(open_ledger):
