@@ -61,7 +61,9 @@ async def test_a_shared_request_does_not_hand_one_callers_refusal_to_another(pro
     paid = providers.add("paid", cost_per_call=0.001)
     layers = (providers.config, budgets(ada={"daily_usd": 0}), "cache.enabled = true")
     async with in_process(*layers) as frugal:
-        ada, ci = await asyncio.gather(*(frugal.call("search", n, query="q") for n in ("ada", "ci")))
+        ada, ci = await asyncio.gather(
+            *(frugal.call("search", n, query="q") for n in ("ada", "ci"))
+        )
     assert (ada.is_error, ci.is_error, len(paid.requests)) == (True, False, 1)
 
 
@@ -82,7 +84,9 @@ def test_a_bad_budget_is_refused(callers, problem, tmp_path):
 
 def test_a_misspelt_caller_is_refused_by_config_set_but_only_warned_of_in_the_file():
     write_config(TOKENS)
-    assert "did you mean ada?" in run_frugal("config", "set", "budget.callers.adda.daily_usd", "1").err
+    assert (
+        "did you mean ada?" in run_frugal("config", "set", "budget.callers.adda.daily_usd", "1").err
+    )
     assert run_frugal("config", "set", "budget.callers.Ada.daily_usd", "1").status == 0
     assert load_config().budget.callers["ada"].daily_usd == 10**9
 

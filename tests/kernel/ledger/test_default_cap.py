@@ -47,9 +47,9 @@ async def test_the_commands_in_the_refusal_work_at_once(providers, tmp_path, whi
         results = [await search() for _ in range(3)]
         refusal = results[2].content[0].text
         assert "daily budget reached ($4 of $5 spent)" in refusal and len(paid.requests) == 2
-        command = re.findall(r"`frugal ([^`]+)`", refusal)[which]
+        command = re.findall(r"`frugal (config [^`]+)`", refusal)[which]
         assert (await asyncio.to_thread(run_frugal, *shlex.split(command))).status == 0
-        assert not (await search()).is_error
+        assert "Receipt: paid" in (await search()).content[0].text
 
 
 async def test_the_higher_cap_that_is_offered_leaves_room(providers):
@@ -74,7 +74,9 @@ async def test_an_outage_neither_resets_it_nor_loses_what_was_spent_meanwhile(pr
     async with in_process(providers.config) as frugal:
 
         async def answers(calls):
-            return sum([not (await frugal.call("search", query="q")).is_error for _ in range(calls)])
+            return sum(
+                [not (await frugal.call("search", query="q")).is_error for _ in range(calls)]
+            )
 
         assert await answers(2) == 2
         with closing(sqlite3.connect(ledger_file(), isolation_level=None)) as lock:

@@ -85,7 +85,8 @@ def test_old_entries_past_the_limit_go_and_every_sum_stays(open_ledger, monkeypa
     monkeypatch.setattr("kernel.ledger.ledger.MAX_ENTRIES", 1500)
 
     def entries(count, at):
-        return [Entry(new_id(), at, "ci", "search", "paid", "won", cost=2) for _ in range(count)]
+        ids = (f"{int(at):09x}{new_id()}" for _ in range(count))  # An id begins with its time.
+        return [Entry(each, at, "ci", "search", "paid", "won", cost=2) for each in ids]
 
     ledger = open_ledger()
     for _ in range(5):
