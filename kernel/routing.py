@@ -92,13 +92,15 @@ class Router:
         return None
 
     def _allow_for_outage(self) -> None:
-        if self._answer:  # They may all have failed for one reason, which has passed.
-            for candidate in self._open_circuits[1:]:
-                CircuitBreaker(self._services, candidate.provider).half_open()
+        """Forget failures that had one cause: this machine is offline, or a probe shows it was."""
+        names = []
+        if self._answer:
+            names = [candidate.provider.name for candidate in self._open_circuits[1:]]
         elif steps.shows_outage(self._attempts):
-            for attempt in self._attempts:
-                if provider := self._services.config.workers.get(attempt.provider):
-                    CircuitBreaker(self._services, provider).forget_failures()
+            names = [attempt.provider for attempt in self._attempts]
+        for name in names:
+            if provider := self._services.config.workers.get(name):
+                CircuitBreaker(self._services, provider).forget_failures()
 
     async def _wait_and_hedge(self) -> None:
         newest, tasks = self._running[-1], [runner.task for runner in self._running]

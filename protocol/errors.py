@@ -62,6 +62,11 @@ def declined(message: str) -> Failure:
     return Failure(ErrorKind.PERMANENT, message, Cause.DECLINED)
 
 
+def out_of_resources() -> Failure:
+    message = "it has run out of file descriptors, memory or processes"
+    return Failure(ErrorKind.TRANSIENT, message, Cause.BUSY)
+
+
 def is_shortage(error: object) -> bool:
     """Whether this machine has run out of descriptors, memory or processes."""
     return getattr(error, "errno", None) in _SHORTAGES

@@ -19,10 +19,11 @@ from typing import Any, Self
 import msgpack
 
 from protocol.codec import decode
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorKind, Failure, is_shortage, out_of_resources
 from protocol.launch import Settings
 from protocol.messages import Reply
 from protocol.results import Page
+from workers.congestion import waiting_for
 from workers.parser_child import LENGTH
 
 MAX_CHILDREN = 12
@@ -125,7 +126,8 @@ class ParserPool:
         return await self._parse("read_markdown", markdown, url, formats, **options)
 
     async def _parse(self, reader: str, *arguments: Any, **options: Any) -> Page:
-        child = await self._acquire(len(arguments[0]))
+        with waiting_for("a parser", behind_others=bool(self._busy or self._waiting)):
+            child = await self._acquire(len(arguments[0]))
         try:
             child.send(msgpack.packb((reader, arguments, options), unicode_errors="replace"))
             reply = decode(await child.receive())
@@ -217,10 +219,13 @@ class ParserPool:
             await child.receive()
             self._release(child)
             child = None
-        except (OSError, asyncio.IncompleteReadError):
+        except (OSError, asyncio.IncompleteReadError) as error:
             message = "the page parser did not start; the kernel's log has its output"
             while not self._busy and self._has_next():
-                self._waiting[0][2].set_exception(Failure(ErrorKind.UNKNOWN, message))
+                failure = Failure(ErrorKind.UNKNOWN, message)
+                self._waiting[0][2].set_exception(
+                    out_of_resources() if is_shortage(error) else failure
+                )
         finally:
             self._starting = None
             if child:

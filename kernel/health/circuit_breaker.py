@@ -52,12 +52,6 @@ class CircuitBreaker:
     def forget_failures(self) -> None:
         self._conclude(cooldowns.after_outage(self._current(), time.time()))
 
-    def half_open(self) -> None:
-        """Let the next call probe it."""
-        record, now = self._current(), time.time()
-        if cooldowns.is_open(record, now):
-            self._conclude(record._replace(cooldown_until=now, changed_at=now))
-
     def inconclusive(self) -> None:
         self._conclude(self._current())
 

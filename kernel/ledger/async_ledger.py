@@ -180,6 +180,7 @@ class AsyncLedger:
         self.spend, self._last_known = spend, (day, spend)
 
     async def _read(self) -> None:
+        self.health = _not_from_the_future(self.health)
         day = utc_day(time.time())
         try:
             snapshot = await self._reader.run(lambda ledger: ledger.snapshot(day))
@@ -191,7 +192,7 @@ class AsyncLedger:
         if not self._writing or self._writing.done():
             self.last_error = None
         self.latency |= snapshot.latency | self._unwritten.latency
-        for account, theirs in snapshot.health.items():
+        for account, theirs in _not_from_the_future(snapshot.health).items():
             ours = self.health.get(account, Health())
             only_a_failure = ours.failures and not ours.cooldown_until
             if theirs.changed_at > ours.changed_at or (
@@ -258,3 +259,9 @@ class AsyncLedger:
         if str(error) != self.last_error:
             log.warning("%s; paid calls under a budget that you set are refused", error)
         self.last_error = str(error)
+
+
+def _not_from_the_future(health: dict[str, Health]) -> dict[str, Health]:
+    """A cooldown that was recorded while a clock was fast would last as long as its error."""
+    now = time.time()
+    return {account: record for account, record in health.items() if record.changed_at <= now}

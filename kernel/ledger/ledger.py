@@ -196,6 +196,8 @@ class Ledger:
             )
 
     def _put_health(self, health: dict[str, Health], condition: str) -> None:
+        # A record from the future was written under a wrong clock, and any other replaces it.
+        condition = f"({condition}) OR health.changed_at > {time.time()!r}"
         self._insert(
             "health",
             [(account, *record) for account, record in health.items()],

@@ -16,6 +16,7 @@ from playwright.async_api import Browser, CDPSession, Playwright, async_playwrig
 from workers.browser.launch import launch
 from workers.browser.proxy import GuardProxy
 from workers.browser.tab import Tab
+from workers.congestion import waiting_for
 
 SPARE_TABS = 2
 MAX_TAB_BYTES = 1536 * 1024 * 1024  # Below the worker's limit, at which every call would be lost.
@@ -83,7 +84,8 @@ class Chromium:
         while True:
             spare = self._spares.popleft() if self._spares else self._prepare()
             try:
-                tab = await asyncio.shield(spare)
+                with waiting_for("a tab", behind_others=bool(self._open)):
+                    tab = await asyncio.shield(spare)
             except asyncio.CancelledError:
                 self._spares.appendleft(spare)
                 raise

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from python_socks import ProxyError, ProxyType
 from python_socks.async_.asyncio.v2 import Proxy as ProxyClient
 
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorKind, Failure, is_shortage, out_of_resources
 from protocol.url_policy import DomainPolicy, Target
 from workers.net.guard import check_for_proxy, checked_addresses
 from workers.net.proxies import Proxy, proxy_for
@@ -40,7 +40,9 @@ async def connect(
         kind, reason = ErrorKind.TRANSIENT, "timed out"
     except ConnectionRefusedError:
         kind, reason = ErrorKind.TRANSIENT, "connection refused"
-    except OSError:
+    except OSError as error:
+        if is_shortage(error):
+            raise out_of_resources() from None
         kind, reason = ErrorKind.TRANSIENT, "the connection failed"
     except ProxyError as refusal:
         kind, reason = ErrorKind.PERMANENT, f"the proxy refused ({str(refusal)[:80]})"

@@ -1,5 +1,6 @@
 """The HTTP client of every worker, and the one place where network errors become Failures."""
 
+import errno
 import os
 import socket
 import ssl
@@ -11,7 +12,7 @@ import httpx
 from socksio import SOCKSError
 
 from protocol import __version__
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorKind, Failure, is_shortage, out_of_resources
 from protocol.url_policy import DomainPolicy, is_no_such_name
 from workers.net.body import Screen, Unreadable, read_body
 from workers.net.proxies import proxy_for
@@ -22,6 +23,7 @@ USER_AGENT = f"Frugal/{__version__.rpartition('.')[0]}"
 
 _DEFAULT_HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
 _BROKEN = (httpcore2.NetworkError, httpcore2.RemoteProtocolError, httpcore2.ProxyError, SOCKSError)
+_NO_NETWORK = (errno.ENETUNREACH, errno.ENETDOWN, errno.EADDRNOTAVAIL, socket.EAI_AGAIN)
 
 
 class _NoCookies(httpx.Cookies):
@@ -72,6 +74,11 @@ async def fetch(
         if request.extensions["sent"]:
             message = f"{_route(request.url)} did not send a whole HTTP response"
             raise Failure(ErrorKind.TRANSIENT, message, cause, cost_uncertain=True) from None
+        underlying = error.args[0] if isinstance(error, httpcore2.ConnectError) else None
+        if is_shortage(underlying):
+            raise out_of_resources() from None
+        if not policy and isinstance(underlying, OSError):
+            cause = _cause_of(underlying)
         kind, reason = _why_not_connected(error)
         raise Failure(kind, f"cannot connect to {_route(request.url)}: {reason}", cause) from None
     except httpcore2.LocalProtocolError:
@@ -89,6 +96,12 @@ async def fetch(
     return httpx.Response(
         response.status_code, headers=response.headers, content=content, request=request
     )
+
+
+def _cause_of(error: OSError) -> Cause:
+    if isinstance(error, ssl.SSLError):  # Something answered.
+        return Cause.PROVIDER
+    return Cause.OFFLINE if error.errno in _NO_NETWORK else Cause.UNREACHABLE
 
 
 def _why_not_connected(error: Exception) -> tuple[ErrorKind, str]:

@@ -1,6 +1,6 @@
 """The one check under every fetch of a caller's URL."""
 
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorKind, Failure, is_shortage, out_of_resources
 from protocol.url_policy import Address, DomainPolicy, Target, is_no_such_name
 from workers.net import dns
 
@@ -11,6 +11,8 @@ async def checked_addresses(target: Target, policy: DomainPolicy) -> list[Addres
     try:
         addresses = await dns.resolve(target.host)
     except OSError as error:
+        if is_shortage(error):
+            raise out_of_resources() from None
         if is_no_such_name(error):
             message = f"the name {target.host} does not exist in DNS"
             raise Failure(ErrorKind.PERMANENT, message, Cause.TARGET) from None

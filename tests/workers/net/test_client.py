@@ -95,7 +95,7 @@ async def test_what_was_never_sent_costs_nothing(closed_port):
     unknown = await failure_of(get("http://nowhere.invalid/"))
 
     assert refused.message == f"cannot connect to 127.0.0.1:{closed_port}: connection refused"
-    assert (refused.kind, refused.cause) == (ErrorKind.TRANSIENT, Cause.PROVIDER)
+    assert (refused.kind, refused.cause) == (ErrorKind.TRANSIENT, Cause.UNREACHABLE)
     assert "does not exist in DNS" in unknown.message
     assert not refused.cost_uncertain and not unknown.cost_uncertain
 

@@ -1,0 +1,128 @@
+"""A queue on this machine means waiting or "busy", and never another provider."""
+
+import asyncio
+import errno
+import random
+
+import pytest
+
+from kernel import steps
+from kernel.supervision.fair_queue import FairQueue
+from kernel.supervision.launch import Launch
+from tests.support.frugal import eventually, in_process
+from tests.support.scripted import HANG, HITS, error, outcomes, page
+
+BUSY = error("transient", "busy", "it waited for a parser")
+
+
+def add_readers(providers, *script, **table):
+    local = providers.add("local", *script, capability="extract", **table)
+    return local, providers.add("paid", page(), capability="extract", cost_per_call=0.001)
+
+
+def read(frugal, url):
+    return asyncio.create_task(frugal.call("extract", url=url))
+
+
+async def test_300_reads_of_a_slow_site_cost_nothing(providers):
+    """Thirteen rounds of 0.4 s take far longer than the time-out."""
+    _, paid = add_readers(providers, page(delay=0.4), max_concurrency=32, timeout="3s")
+    async with in_process(providers.config) as frugal:
+        results = await asyncio.gather(*(read(frugal, f"https://a.org/{n}") for n in range(300)))
+    assert all(outcomes(result) == [("local", "won")] for result in results)
+    assert not paid.requests
+
+
+async def test_a_hung_site_leaves_slots_for_a_healthy_one(providers):
+    def answer(request):
+        return page(delay=3600 if "hung" in request["params"]["url"] else 0)
+
+    local, _ = add_readers(providers, answer, max_concurrency=32, timeout="50s")
+    async with in_process(providers.config) as frugal:
+        hung = [read(frugal, f"https://hung{n % 3}.org/{n}") for n in range(96)]
+        await eventually(lambda: len(local.requests) >= 24)
+        assert outcomes(await read(frugal, "https://a.org/")) == [("local", "won")]
+        assert not any(task.done() for task in hung)
+        for task in hung:
+            task.cancel()
+
+
+async def test_a_call_that_gets_no_slot_in_time_is_told_so(providers):
+    _, paid = add_readers(providers, page(delay=1), max_concurrency=1)
+    async with in_process(providers.config, 'limits.call_timeout = "2.5s"') as frugal:
+        assert await frugal.kernel.check_worker("local") is None
+        results = await asyncio.gather(*(read(frugal, f"https://a.org/{n}") for n in range(6)))
+    assert all(result.is_error and "busy: " in result.text for result in results[3:])
+    assert not paid.requests
+
+
+async def test_a_queued_search_is_not_hedged(providers):
+    providers.add("single", HITS | {"delay": 0.2}, max_concurrency=1)
+    other = providers.add("other")
+    async with in_process(providers.config, 'routing.hedge_after = "1500ms"') as frugal:
+        assert await frugal.kernel.check_worker("single") is None
+        await asyncio.gather(*(frugal.call("search", query=f"q{n}") for n in range(12)))
+    assert not other.requests
+
+
+async def test_a_busy_free_worker_is_asked_until_it_has_room(providers):
+    add_readers(providers, *[BUSY] * 4, page(), timeout="1s")
+    async with in_process(providers.config) as frugal:
+        assert outcomes(await read(frugal, "https://a.org/")) == [("local", "won")]
+
+
+@pytest.mark.parametrize("price", [0, 0.0005])
+async def test_a_worker_that_stays_busy_ends_the_chain(providers, price):
+    local, paid = add_readers(providers, BUSY, cost_per_call=price)
+    async with in_process(providers.config, 'limits.call_timeout = "2s"') as frugal:
+        assert await frugal.kernel.check_worker("local") is None
+        result = await read(frugal, "https://a.org/")
+    assert "busy: " in result.text and "it waited for a parser" in result.text
+    assert not paid.requests and (len(local.requests) == 1 or not price)
+
+
+async def test_running_out_of_descriptors_is_no_crash(providers, monkeypatch):
+    providers.add("free")
+    paid = providers.add("paid", HANG, cost_per_call=0.001)
+    refusals = []
+
+    def start(*_):
+        refusals.append(1)
+        if len(refusals) == 6:  # One more than parks a worker that crashes.
+            monkeypatch.undo()
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    async with in_process(providers.config, 'routing.hedge_after = "0"') as frugal:
+        monkeypatch.setattr(Launch, "start", start)
+        assert outcomes(await frugal.call("search", query="q")) == [("free", "won")]
+        assert not any(worker.restarts for worker in frugal.kernel.status().workers)
+    assert not paid.requests
+
+
+@pytest.mark.parametrize(
+    ("queued_s", "allowed_s", "used_s", "is_ours"),
+    [(50, 10, 7, True), (50, 10, 1, False), (25, 30, 30, False), (0, 10, 10, False)],
+)
+def test_a_late_failure_is_ours_only_if_the_queue_cut_its_time(
+    queued_s, allowed_s, used_s, is_ours
+):
+    assert steps.queue_took_its_time(30, queued_s, allowed_s, used_s) is is_ours
+
+
+@pytest.mark.parametrize("slots", [1, 2, 6, 32])
+async def test_slots_are_never_overdrawn_nor_kept_from_a_site_that_has_none(slots):
+    dice, queue, waiting, held = random.Random(slots), FairQueue(), {}, []
+    for _ in range(2000):
+        if dice.random() < 0.55 or not held:
+            site = dice.choice("aaaaabbcd")
+            waiting[queue.join(site)] = site
+        else:
+            queue.release(held.pop(dice.randrange(len(held))))
+        if waiting and dice.random() < 0.05:
+            gone = dice.choice(list(waiting))
+            gone.cancel()
+            queue.leave(waiting.pop(gone), gone)
+        while queue.grant("slot", slots - len(held), slots):
+            held.append(waiting.pop(next(each for each in waiting if each.done())))
+        assert len(held) <= slots and len(queue) == len(waiting)
+        assert len(held) == slots or set(waiting.values()) <= set(held)
