@@ -22,6 +22,7 @@ from kernel.config.schema import (
     WorkerTable,
 )
 from protocol.capabilities import CAPABILITIES
+from protocol.url_policy import as_address
 
 Section = TypeVar("Section", bound=Struct)
 
@@ -150,7 +151,8 @@ class _ConfigReader:
             if name in callers:
                 self.fail(key, f"is a second table for {name}")
             callers[name] = self.section(Caps, self.table(table, key), {}, f"{key}.")
-            if name.lower() not in known:
+            # A caller with the shared token is known by its address.
+            if name.lower() not in known and not as_address(name):
                 # Not an error, or deleting a caller's token would fail to revoke it.
                 hint = values.nearest(name, config.http.tokens)
                 problem = f"limits nobody, since [http.tokens] has no {name}{hint}"

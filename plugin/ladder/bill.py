@@ -8,7 +8,7 @@ from typing import Any
 
 from . import files, records
 from .agents import ALIASES, PREFIX, default_model
-from .prices import DOLLAR, TOP_TIER, Prices, dollars
+from .prices import DOLLAR, TOP_TIER, Prices, money
 
 __all__ = ["ModelBill", "load"]
 
@@ -85,10 +85,10 @@ class ModelBill:
             return "\n".join(["No worker runs are recorded.", *self._notes()])
         total = self._total
         summary = [
-            ["Work that the main loop was spared", _money(total["baseline"])],
-            ["What the workers cost", _money(total["cost"])],
-            ["Overhead: briefs, replies, policy, denials", _money(total["overhead"])],
-            ["Saved (an estimate)", _money(records.saved(total))],
+            ["Work that the main loop was spared", money(total["baseline"])],
+            ["What the workers cost", money(total["cost"])],
+            ["Overhead: briefs, replies, policy, denials", money(total["overhead"])],
+            ["Saved (an estimate)", money(records.saved(total))],
         ]
         rates = [
             f"Delegation rate: {_share(total['delegated_prompts'], total['prompts'], 'prompts')}",
@@ -175,18 +175,14 @@ def _share(part: int, whole: int, unit: str) -> str:
     return f"no {unit} recorded" if rate is None else f"{rate:.0%} ({part} of {whole} {unit})"
 
 
-def _money(amount: int) -> str:
-    return dollars(amount, 2 if abs(amount) >= DOLLAR else 4)
-
-
 def _table(title: str, tallies: dict[str, Counter[str]]) -> list[str]:
     rows = [[title, "Runs", "Failed", "Spared", "Cost", "Overhead", "Saved"]]
     for name, tally in tallies.items():
         is_unpriced = tally["unpriced_runs"] and not tally["cost"]
         counts = [str(tally["runs"]), str(tally["escalations"])]
-        cost = "unpriced" if is_unpriced else _money(tally["cost"])
-        money = [_money(tally["baseline"]), cost, _money(tally["overhead"])]
-        rows.append([records.printable(name), *counts, *money, _money(records.saved(tally))])
+        cost = "unpriced" if is_unpriced else money(tally["cost"])
+        amounts = [money(tally["baseline"]), cost, money(tally["overhead"])]
+        rows.append([records.printable(name), *counts, *amounts, money(records.saved(tally))])
     return _align(rows) if tallies else []
 
 

@@ -84,6 +84,13 @@ def dollars(amount: int, places: int = 2) -> str:
     return f"-${digits}" if amount < 0 and digits.strip("0.") else f"${digits}"
 
 
+def money(amount: int) -> str:
+    """Rounded, since it is an estimate, and written as `frugal` writes every amount."""
+    text = dollars(amount, 2 if abs(amount) >= DOLLAR else 4).replace(",", "")
+    whole, _, fraction = text.rstrip("0").partition(".")
+    return f"{whole}.{fraction:0<2}" if fraction else whole
+
+
 def _rates(price: Json) -> list[int]:
     base = price["input"]
     usual = {"cache_read": base / 10, "cache_write_5m": base * 1.25, "cache_write_1h": base * 2}

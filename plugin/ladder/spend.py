@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .prices import DOLLAR, Prices, dollars
+from .prices import DOLLAR, Prices, money
 from .session import SessionState, worker_transcripts
 from .transcript import Transcript
 
@@ -15,7 +15,7 @@ class Spending:
     def __init__(self, spent: int, limit: int) -> None:
         self.is_near_budget = spent >= limit * WARN_FROM
         self.is_over_budget = spent >= limit
-        self._text = f"this session has spent {dollars(spent)} of its {dollars(limit)} budget"
+        self._text = f"this session has spent {money(spent)} of its {money(limit)} budget"
 
     def __str__(self) -> str:
         return self._text

@@ -165,7 +165,7 @@ def test_a_loss_shows_as_a_loss(host):
     append(host.metrics, run_line(model=FABLE, input_tokens=1_250_000))
 
     assert host.badge() == "frugal -$5.00/-$5.00 saved"
-    assert "-$5.00" in host.command("router-stats")
+    assert "-$5\n" in host.command("router-stats")
 
 
 def test_the_bill_can_start_at_a_time(host):

@@ -58,12 +58,12 @@ def test_the_session_budget_warns_at_80_percent_and_denies_at_100(host):
 
     append(host.transcript, answered(OPUS, output_tokens=1))
     warned = host.prompt()
-    assert "$4.00 of its $5.00" in warned["systemMessage"]
+    assert "$4 of its $5 budget" in warned["systemMessage"]
     assert context(warned) == policy.BUDGET_REMINDER
     assert host.spawn("frugal:sage") is None
 
     host.work(answered(FABLE, output_tokens=25_000), agent="frugal:sage", model=FABLE)
-    assert "$5.00 of its $5.00" in denial(host.spawn("frugal:sage"))
+    assert "$5 of its $5 budget" in denial(host.spawn("frugal:sage"))
     assert denial(host.use("SendMessage", {"to": "w1", "message": "more"}))
     assert host.spawn("frugal:scout") is None
 

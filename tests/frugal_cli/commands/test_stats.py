@@ -9,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frugal_cli.commands.stats import first_day, last_day
+from kernel import format_usd
 from kernel.ledger import utc_day
 from kernel.ledger.summary import percentile
 from plugin.ladder import bill as model_bill
+from plugin.ladder.prices import money
 from tests.frugal_cli.commands.kit import frugal, providers, quick
 from tests.frugal_cli.commands.ledgers import PLUGIN_RUN, attempts, record
 from tests.support.frugal import ALLOW_LOOPBACK, in_process, write_config
@@ -205,6 +207,11 @@ def test_budgets_of_callers_are_shown_and_an_amount_reads_the_same_in_every_tabl
 
     assert "daily (default) $5 $0.50025 $4.49975 caller ci daily $2 $0.50 $1.50" in out
     assert "$0.500 " not in out and "$0.50000" not in out
+
+
+@given(st.integers(-(10**4), 10**4), st.sampled_from([10**5, 10**7, 10**9]))
+def test_the_plugins_bill_writes_money_as_the_kernel_does(count, nanos):
+    assert money(count * nanos * 1000) == format_usd(count * nanos)
 
 
 def test_the_chart_has_a_row_for_each_day_and_for_a_long_period_each_month():

@@ -11,6 +11,7 @@ from kernel.ledger import Batch, Charge, Ledger, new_id, open_store, utc_day
 from tests.frugal_cli.commands.kit import frugal as run_frugal
 from tests.kernel.ledger.test_shared_budgets import ledger_file
 from tests.support.frugal import in_process, write_config
+from tests.support.http_kernel import TOKEN, http_kernel
 from tests.support.scripted import HITS, error
 
 TOKENS = {"http": {"tokens": {"ada": "ADA_TOKEN", "ci": "CI_TOKEN"}}}
@@ -32,6 +33,17 @@ async def test_three_kernels_send_exactly_what_each_caller_may_spend(providers, 
     assert len(paid.requests) == 7 + 11 + 30 and len(refused) == 23 + 19
     assert sum("caller ada daily budget reached ($0.007 of $0.007" in t for t in refused) == 23
     assert sum("caller ci monthly budget reached" in text for text in refused) == 19
+
+
+async def test_over_http_the_token_decides_whose_budget_pays(providers):
+    providers.add("paid", cost_per_call=0.001)
+    tokens = {"ADA_TOKEN": "a" * 24, "CI_TOKEN": "c" * 24}
+    limits = budgets(ada={"daily_usd": 0.001}, **{"127.0.0.1": {"daily_usd": 0}})
+    async with http_kernel(providers.config, limits, env=tokens) as kernel:
+        order = ("a" * 24, "a" * 24, "c" * 24, TOKEN)
+        results = [await kernel.call("search", token=token, query="q") for token in order]
+        assert "limits nobody" not in kernel.log
+    assert [bool(result.get("isError")) for result in results] == [False, True, False, True]
 
 
 async def test_last_months_spend_does_not_count_and_the_caller_is_warned(providers):
