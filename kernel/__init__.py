@@ -9,18 +9,11 @@ routing.py  the loop that follows the chain, which `chain` orders and `steps` ad
 attempt.py  one provider's attempt, with `screening`, `billing` and `health`
 """
 
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
 from importlib import import_module
 from typing import TYPE_CHECKING
-
-# fmt: off
-__all__ = [
-    "ArgumentNames", "Attempt", "CacheEntry", "Call", "CallBudget", "Candidate", "Kernel", "Launch",
-    "LocalWorker", "Meter", "Nanos", "Notice", "NoticeKind", "Plan", "Problem", "Progress",
-    "Reason", "RouteResult", "Skip", "StartedWorker", "Status", "TtlCache", "WorkerLost",
-    "WorkerStatus", "all_meters", "format_seconds", "format_usd", "own_keys", "redact", "repeat",
-    "to_dollars", "to_nanos", "watched",
-]
-# fmt: on
 
 if TYPE_CHECKING:
     from kernel.billing.budgets import Meter, all_meters
@@ -40,15 +33,29 @@ if TYPE_CHECKING:
     from kernel.supervision.status import Status, WorkerStatus
     from kernel.tasks import repeat, watched
 else:
-    # Searched in this order, lightest first: `frugal config` needs neither asyncio nor ZeroMQ.
-    _MODULES = (
-        *("billing.money", "redaction", "billing.budgets", "reasons", "call", "health.cooldowns"),
-        *("chain", "cache.ttl_cache", "supervision.launch", "supervision.connection", "tasks"),
-        *("supervision.status", "core", "supervision.local_worker", "supervision.remote"),
-    )
+    # The same names, imported on first use: `frugal config` needs neither asyncio nor ZeroMQ.
+    _NAMES = {
+        "billing.budgets": "Meter all_meters",
+        "billing.money": "Nanos format_usd to_dollars to_nanos",
+        "cache.ttl_cache": "CacheEntry TtlCache",
+        "call": "Attempt Call CallBudget RouteResult",
+        "chain": "Candidate Plan",
+        "core": "Kernel",
+        "health.cooldowns": "format_seconds",
+        "reasons": "ArgumentNames Notice NoticeKind Problem Reason Skip",
+        "redaction": "redact",
+        "routing": "Progress",
+        "supervision.connection": "WorkerLost",
+        "supervision.launch": "Launch StartedWorker",
+        "supervision.local_worker": "LocalWorker",
+        "supervision.remote": "own_keys",
+        "supervision.status": "Status WorkerStatus",
+        "tasks": "repeat watched",
+    }
+    _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}
+    __all__ = sorted(_MODULE_OF)
 
     def __getattr__(name: str) -> object:
-        for module in _MODULES if name in __all__ else ():
-            if value := getattr(import_module(f"kernel.{module}"), name, None):
-                return value
-        raise AttributeError(f"module 'kernel' has no attribute {name!r}")
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'kernel' has no attribute {name!r}")
+        return getattr(import_module(f"kernel.{_MODULE_OF[name]}"), name)

@@ -23,11 +23,14 @@ KERNEL_MODULES = ("kernel", "kernel.config", "kernel.ledger")  # all that other 
 
 
 def exported(module: str) -> set[str]:
-    """A package's `__all__`, read without importing it."""
+    """A package's `__all__`, or what it imports for the type checker. It is not imported here."""
     file = ROOT.joinpath(*module.split("."), "__init__.py")
     for node in ast.parse(file.read_bytes()).body:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__":
             return set(ast.literal_eval(node.value))
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+            imports = (line for line in node.body if isinstance(line, ast.ImportFrom))
+            return {alias.name for line in imports for alias in line.names}
     return set()
 
 
