@@ -43,6 +43,7 @@ Handler = Callable[[Request], Awaitable[Result]]
 
 # The worker times out just before the kernel, because it knows whether the target was slow.
 _TIMEOUT_LEAD_S = 0.1
+_RELEASE_EVERY_S = 3.0
 
 
 def load_settings() -> Settings:
@@ -96,24 +97,26 @@ class Session:
         self._handler = handler
         self._slow = slow
         self._running: dict[str, asyncio.Task[Reply]] = {}
+        self._has_worked = False  # since memory was last released
 
     async def run(self, hello: Hello) -> str:
         """Return the reason that the kernel gave for stopping."""
         self._send(hello)
         heartbeat = asyncio.create_task(self._send_heartbeats())
+        releasing = asyncio.create_task(self._release_memory_when_idle())
         try:
             while True:
                 match await self.receive():
                     case Request() as request:
                         task = asyncio.create_task(self._answer(request))
                         task.add_done_callback(partial(self._reply, request.id))
-                        self._running[request.id] = task
+                        self._running[request.id], self._has_worked = task, True
                     case Cancel(id=request_id) if request_id in self._running:
                         self._running[request_id].cancel()
                     case Stop(reason=reason):
                         return reason
         finally:
-            unfinished = [heartbeat, *self._running.values()]
+            unfinished = [heartbeat, releasing, *self._running.values()]
             self._running.clear()  # The kernel did not cancel these, so they get no reply.
             for pending in unfinished:
                 pending.cancel()
@@ -126,6 +129,13 @@ class Session:
         while True:
             await asyncio.sleep(HEARTBEAT_INTERVAL_S)
             self._send(Heartbeat())
+
+    async def _release_memory_when_idle(self) -> None:
+        while True:
+            await asyncio.sleep(_RELEASE_EVERY_S)
+            if self._has_worked and not self._running:
+                self._has_worked = False
+                _release_memory()
 
     async def _answer(self, request: Request) -> Reply:
         allowed_s = request.timeout_ms / 1000
@@ -157,6 +167,15 @@ class Session:
 
     def _send(self, message: Message) -> None:
         self._socket.send(encode(message))  # Queued in order; nothing to wait for.
+
+
+def _release_memory() -> None:
+    """Bodies wait in reference cycles for a collection, and glibc then keeps what they took."""
+    import ctypes  # Imported late, to keep it out of the start.
+
+    gc.collect()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _when_stdin_closes(callback: Callable[[], object]) -> None:
