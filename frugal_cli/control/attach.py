@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from contextlib import suppress
 
 from mcp_front.serving import sockets
@@ -26,16 +27,36 @@ def attach() -> int:
         )
     client_left = threading.Event()
     threading.Thread(target=_copy_requests, args=(kernel, client_left), daemon=True).start()
+    replies = _Replies()
+    threading.Thread(target=replies.exit_if_abandoned, daemon=True).start()
     try:
-        with suppress(ConnectionResetError), open(1, "wb", closefd=False) as stdout:
-            while chunk := kernel.recv(_CHUNK_BYTES):
-                stdout.write(chunk)
-                stdout.flush()
+        replies.copy(kernel)
     except (BrokenPipeError, KeyboardInterrupt):
         return 0
     if client_left.is_set():
         return 0
     return _fail("the kernel went away; calls in flight are lost and were not sent again")
+
+
+class _Replies:
+    def __init__(self) -> None:
+        self._writing_since: float | None = None
+
+    def copy(self, kernel: socket.socket) -> None:
+        with suppress(ConnectionResetError), open(1, "wb", closefd=False) as stdout:
+            while chunk := kernel.recv(_CHUNK_BYTES):
+                self._writing_since = time.monotonic()
+                stdout.write(chunk)
+                stdout.flush()
+                self._writing_since = None
+
+    def exit_if_abandoned(self) -> None:
+        """A client that stops reading and then closes stdin leaves both copies stuck in a write."""
+        while True:
+            time.sleep(sockets.STALLED_S / 2)
+            since = self._writing_since
+            if since and time.monotonic() - since > sockets.STALLED_S and sockets.has_hung_up(0):
+                os._exit(0)
 
 
 def _join() -> socket.socket | None:

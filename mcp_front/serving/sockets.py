@@ -5,6 +5,7 @@ is a Unix socket. Python has none on Windows, where it is a file with a loopback
 """
 
 import os
+import select
 import socket
 import sys
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 SUPERVISED, STDIO = "http", "stdio"
+STALLED_S = 2.0  # A client that takes none of its replies for this long has stopped reading.
 
 _HAS_UNIX_SOCKETS = sys.platform != "win32"
 _LONGEST_SOCKET_PATH = 100  # bytes; macOS allows 103
@@ -115,3 +117,13 @@ def _short_name(path: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="frugal-", dir="/tmp") as shortcut:
         Path(shortcut, "run").symlink_to(path.parent)
         yield f"{shortcut}/run/{path.name}"
+
+
+def has_hung_up(descriptor: int) -> bool:
+    """Whether the other end has stopped writing, even if not all that it wrote has been read."""
+    if sys.platform == "win32":
+        return False
+    hung_up = select.POLLHUP | getattr(select, "POLLRDHUP", 0)  # Linux's, for a half-closed socket
+    poll = select.poll()
+    poll.register(descriptor, hung_up)
+    return any(events & hung_up for _, events in poll.poll(0))

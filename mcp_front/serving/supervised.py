@@ -13,7 +13,7 @@ from kernel.config import Config
 from mcp_front.serving.control import ControlServer, Json
 from mcp_front.serving.operations import Operator
 from mcp_front.serving.process import Options
-from mcp_front.serving.sockets import SUPERVISED
+from mcp_front.serving.sockets import SUPERVISED, has_hung_up
 from mcp_front.toolbox import Toolbox
 from mcp_front.transports.http.access import Access
 from mcp_front.transports.http.app import HttpApp
@@ -107,7 +107,12 @@ class _Service:
         server = build_server(self._toolbox, lambda _: caller, self._calls)
         self._attached.add(writer)
         try:
-            await serve_stream(server, reader, writer)
+            await serve_stream(
+                server,
+                reader,
+                writer.transport,
+                lambda: has_hung_up(writer.get_extra_info("socket").fileno()),
+            )
         finally:
             self._attached.discard(writer)
 

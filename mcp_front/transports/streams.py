@@ -11,22 +11,30 @@ from typing import Any, BinaryIO
 import anyio
 from mcp.server import Server
 
+from mcp_front.serving.sockets import has_hung_up
 from mcp_front.transports.lines import MAX_LINE_BYTES, serve_lines
+from mcp_front.transports.output import Output
 
 Read = Callable[[int], Awaitable[bytes]]
 
 
 async def serve_stream(
-    server: Server[Any], reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    server: Server[Any],
+    reader: asyncio.StreamReader,
+    transport: asyncio.WriteTransport,
+    has_left: Callable[[], bool],
 ) -> None:
-    async def send(line: bytes) -> None:
-        if not writer.is_closing():  # If the client has gone, its input will end too.
-            with suppress(ConnectionError):
-                writer.write(line)
-                await writer.drain()
+    """Takes no more requests while the client leaves its replies unread."""
+    output = Output(transport)
+
+    async def read(size: int) -> bytes:
+        chunk = await reader.read(size)
+        goes_on = chunk and await output.wait_for_room(has_left)
+        return chunk if goes_on else b""
 
     with suppress(ConnectionError):
-        await serve_lines(server, _lines(reader.read), send)
+        await serve_lines(server, _lines(read), output.send)
+    await output.finish()
 
 
 async def serve_stdio(server: Server[Any]) -> None:
@@ -36,19 +44,23 @@ async def serve_stdio(server: Server[Any]) -> None:
         return
     # Read and written by the loop itself: a hop to a thread and back would double a call's time.
     loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+    watched = os.dup(stdin.fileno())  # The loop closes its own at the end of the input.
     await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), stdin)
-    transport, protocol = await loop.connect_write_pipe(
-        lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), stdout
-    )
-    await serve_stream(server, reader, asyncio.StreamWriter(transport, protocol, None, loop))
+    transport, _ = await loop.connect_write_pipe(asyncio.Protocol, stdout)
+    await serve_stream(server, reader, transport, lambda: has_hung_up(watched))
 
 
 async def _serve_files(server: Server[Any], stdin: BinaryIO, stdout: BinaryIO) -> None:
+    writing = asyncio.Lock()
+
     async def read(size: int) -> bytes:
-        return await anyio.to_thread.run_sync(stdin.read, size, abandon_on_cancel=True)
+        chunk = await anyio.to_thread.run_sync(stdin.read, size, abandon_on_cancel=True)
+        async with writing:  # Take no more requests while a reply is stuck.
+            return chunk
 
     async def send(line: bytes) -> None:
-        await anyio.to_thread.run_sync(stdout.write, line)
+        async with writing:
+            await anyio.to_thread.run_sync(stdout.write, line)
 
     await serve_lines(server, _lines(read), send)
 

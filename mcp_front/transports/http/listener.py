@@ -10,6 +10,8 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from kernel.config import ConfigError
+from mcp_front.serving.sockets import STALLED_S
+from mcp_front.transports.output import MAX_UNREAD_BYTES
 
 _BACKLOG = 2048
 _MAX_HEAD_BYTES = 64 * 1024
@@ -34,7 +36,7 @@ class HttpListener:
         self.url = f"http://{shown}:{self._socket.getsockname()[1]}/mcp"
         config = uvicorn.Config(
             app,
-            http=type("Protocol", (_BoundedProtocol,), {"head_wait_s": head_wait_s}),
+            http=type("Protocol", (_BoundedProtocol,), {"head_wait_s": head_wait_s, "unread": {}}),
             ws="none",
             lifespan="off",
             interface="asgi3",
@@ -65,9 +67,10 @@ class _ServerWithoutSignals(uvicorn.Server):
 
 
 class _BoundedProtocol(HttpToolsProtocol):
-    """Limits the size and arrival time of a request's head, which uvicorn does not."""
+    """Limits a request's head, and the replies that nobody reads, which uvicorn does not."""
 
     head_wait_s: float
+    unread: dict["_BoundedProtocol", int]  # bytes, for all connections that have a reply waiting
     _head_bytes = 0
     _timer: asyncio.TimerHandle | None = None
 
@@ -77,7 +80,29 @@ class _BoundedProtocol(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_timer()
+        self.unread.pop(self, None)
         super().connection_lost(exc)
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        if self not in self.unread:
+            self.unread[self] = self.transport.get_write_buffer_size()
+            self.loop.call_later(STALLED_S, self._check_reading, STALLED_S)
+
+    def _check_reading(self, stalled_s: float) -> None:
+        """Drop a client that has stopped reading: soon if replies are piling up, else later."""
+        if self not in self.unread:
+            return
+        before, self.unread[self] = self.unread[self], self.transport.get_write_buffer_size()
+        if not self.unread[self]:
+            del self.unread[self]
+        elif self.unread[self] != before:
+            self.loop.call_later(STALLED_S, self._check_reading, STALLED_S)
+        elif stalled_s < self.head_wait_s and sum(self.unread.values()) <= MAX_UNREAD_BYTES:
+            self.loop.call_later(STALLED_S, self._check_reading, stalled_s + STALLED_S)
+        else:
+            del self.unread[self]
+            self.transport.abort()
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
