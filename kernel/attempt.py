@@ -157,7 +157,7 @@ class AttemptRunner:
         if url := self._call.params.target_url:
             target, policy = parse_url(url), screening.policy_for(self._services.config, provider)
             self._site = target.host, target.port
-            if why := await screening.why_withheld(provider, target, policy):
+            if why := await screening.why_withheld(provider, url, policy):
                 raise _Skipped(Skip(provider.name, Reason.PRIVATE, why))
         self.timing.leave_out(self.timing.used_s, queued=False)
         if not await self._keep_pace():
@@ -271,8 +271,7 @@ class AttemptRunner:
             raise TimeoutError  # Waiting took the time: this would be billed and never answered.
         return Request(
             id=new_id(),
-            # The provider's capability differs after a fallback, or if it owns the host.
-            params=CAPABILITIES[provider.capability].convert(self._call.params),
+            params=screening.params_for(provider, self._call.params),
             timeout_ms=max(1, int(left_s * 1000)),
             max_cost_usd=to_dollars(provider.cost_per_call),
             policy=screening.policy_for(self._services.config, provider),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kernel import chain
+from kernel import chain, screening
 from kernel.billing import budgets
 from kernel.call import Attempt, Call, CallBudget
 from kernel.chain import Candidate, ProviderSnapshot
@@ -68,6 +68,9 @@ def answer_notices(
     provider, notices = winner.provider, []
     if ignored := tuple(sorted(winner.ignored_filters)):
         notices.append(Notice(NoticeKind.IGNORED_FILTERS, provider.name, filters=ignored))
+    url = call.params.target_url
+    if url and screening.params_for(provider, call.params).target_url != url:
+        notices.append(Notice(NoticeKind.NO_FRAGMENT, provider.name))
     if provider.narrow:
         unpinned, tried = Call(call.params), {attempt.provider for attempt in attempts}
         others = chain.providers_for(config, unpinned, [provider.capability])

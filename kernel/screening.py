@@ -48,7 +48,7 @@ def checked_host(config: Config, call: Call) -> str | None:
     return target.host
 
 
-async def why_withheld(provider: Provider, target: Target, policy: DomainPolicy) -> str | None:
+async def why_withheld(provider: Provider, url: str, policy: DomainPolicy) -> str | None:
     """Why the provider may not see the URL, if it may not.
 
     Raises a Failure if no provider may, but never for a hosted one, which is only ever skipped.
@@ -56,8 +56,9 @@ async def why_withheld(provider: Provider, target: Target, policy: DomainPolicy)
     hosted = provider.is_hosted
     if provider.hosts or (provider.guards_addresses and not hosted):
         return None
-    if hosted and target.has_credentials:
-        return "it is hosted, and the URL holds a password"
+    target = parse_url(url)
+    if hosted and (why := _why_secret(url, target)):
+        return f"it is hosted, and {why}"
     addresses = []
     try:
         async with asyncio.timeout(_DNS_WAIT_S):
@@ -84,14 +85,11 @@ async def why_withheld(provider: Provider, target: Target, policy: DomainPolicy)
     return None
 
 
-def why_secret(provider: Provider, params: Params) -> str | None:
-    """Why the URL's own text keeps it from this provider, if it does. Repeats none of it."""
-    if (url := params.target_url) is None or not _is_third_party(provider):
-        return None
-    if found := find_credential(url):
-        return f"it is hosted, and the URL holds {found}"
+def _why_secret(url: str, target: Target) -> str | None:
+    if found := "a password" if target.has_credentials else find_credential(url):
+        return f"the URL holds {found}"
     if _HASH_ROUTE.match(url.partition("#")[2]):
-        return "it is hosted, so it gets no fragment, and this URL's fragment chooses the page"
+        return "the URL's #fragment, which it never gets, chooses the page"
     return None
 
 
@@ -99,13 +97,9 @@ def params_for(provider: Provider, params: Params) -> Params:
     """The request as the provider gets it."""
     # The provider's capability differs after a fallback, or if it owns the host.
     params = CAPABILITIES[provider.capability].convert(params)
-    if (url := params.target_url) and "#" in url and _is_third_party(provider):
+    if (url := params.target_url) and "#" in url and provider.is_hosted and not provider.hosts:
         return replace(params, url=url.partition("#")[0])
     return params
-
-
-def _is_third_party(provider: Provider) -> bool:
-    return provider.is_hosted and not provider.hosts  # The operator gave an owner its hosts' URLs.
 
 
 def still_allowed(config: Config, old: Config, call: Call, answer: Attempt) -> bool:

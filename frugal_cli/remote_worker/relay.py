@@ -66,7 +66,7 @@ class Relay:
         if (url := request.params.target_url) is not None:
             try:
                 target = own.check_url(url)
-                withheld = await self._worker.why_withheld(target, policy)
+                withheld = await self._worker.why_withheld(url, policy)
             except Failure as refusal:  # Not fatal: another provider may take the URL.
                 withheld = refusal.message
             if not withheld and provider.hosts and not matches(target.host, provider.hosts):

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from kernel import screening
 from kernel.config import Config, Provider
 from kernel.supervision.supervisor import Supervisor
 from protocol.messages import Reply, Request
-from protocol.url_policy import DomainPolicy, Target
+from protocol.url_policy import DomainPolicy
 
 
 class LocalWorker:
@@ -22,15 +24,17 @@ class LocalWorker:
     def calls(self) -> int:
         return self._pool.calls
 
-    async def why_withheld(self, target: Target, policy: DomainPolicy) -> str | None:
+    async def why_withheld(self, url: str, policy: DomainPolicy) -> str | None:
         """Raises a Failure if the policy refuses the target to every provider."""
-        return await screening.why_withheld(self.provider, target, policy)
+        return await screening.why_withheld(self.provider, url, policy)
 
     async def exchange(self, make_request: Callable[[], Request]) -> Reply:
         """`make_request` runs once a worker is free. Raises WorkerLost."""
         connection, reply = await self._pool.borrow(), None
         try:
-            return (reply := await connection.exchange(make_request()))
+            request = make_request()
+            params = screening.params_for(self.provider, request.params)
+            return (reply := await connection.exchange(replace(request, params=params)))
         finally:
             self._pool.give_back(connection, answered=reply is not None)
 

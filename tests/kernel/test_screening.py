@@ -48,6 +48,11 @@ async def extract(providers, monkeypatch):
         ("https://inside.example.org/", "the URL is private"),
         ("https://sly.example.org/", "allow_private"),
         ("https://me:secret@example.org/", "holds a password"),
+        ("https://example.org/f?X-Amz-Signature=secret", "a credential in `X-Amz-Signature`"),
+        ("https://example.org/reset#id_token=secret", "a credential in `id_token`"),
+        ("https://example.org/#/secret", "chooses the page"),
+        ("https://example.org/#!secret", "chooses the page"),
+        ("https://example.org/#inbox/secret", "chooses the page"),
         ("https://gone.example.org/", "is not in DNS"),
         ("https://www.bad.org/", "refused by domain policy"),
         ("/etc/passwd", "local path"),
@@ -85,6 +90,35 @@ async def test_an_unguarded_reader_is_skipped_if_only_some_addresses_are_allowed
 async def test_a_hosted_reader_gets_a_public_url(providers, extract):
     providers.add("hosted", page(), capability="extract", hosted=True)
     assert outcomes(await extract("example.org/a")) == [("hosted", "won")]
+
+
+@pytest.mark.parametrize("fragment", ["install", "", "/", ":~:text=high%20tide", "page=3"])
+async def test_a_hosted_reader_gets_an_ordinary_query_but_no_fragment(providers, extract, fragment):
+    hosted = providers.add("hosted", page(), capability="extract", hosted=True)
+    url = "https://example.org/a?page=2&keyword=tides"
+    result = await extract(f"{url}#{fragment}")
+    assert [request["params"]["url"] for request in hosted.requests] == [url]
+    assert result.fields["url"] == url
+    assert result.fields["warnings"] == [
+        "hosted is hosted, so it read the URL without its #fragment"
+    ]
+
+
+async def test_the_receipt_of_an_answer_says_who_was_kept_from_the_url(providers, extract):
+    providers.add("local", NEEDS_JS, capability="extract")
+    hosted = providers.add("hosted", page(), capability="extract", hosted=True)
+    remote = providers.add("remote", page(), capability="browse", hosted=True)
+    own = providers.add("own", page(url="https://example.org/"), capability="browse")
+    url = "https://example.org/a?api_key=hunter2#/b"
+
+    result = await extract(url, intent=f"read {url}")
+
+    why = "it is hosted, and the URL holds a credential in `api_key`"
+    assert result.fields["skipped"] == [
+        {"provider": n, "reason": why} for n in ("hosted", "remote")
+    ]
+    assert f"- hosted: skipped: {why}" in result.text and "hunter2" not in result.text
+    assert own.requests[0]["params"]["url"] == url and not hosted.requests + remote.requests
 
 
 async def test_a_reader_at_a_private_address_is_not_hosted(providers, extract):
