@@ -9,6 +9,7 @@ from tests.soak.terms import DOLLAR, KERNELS, PROVIDERS
 
 # A page that `read_top` reads has its search's tag and a number.
 TAG = re.compile(r"(tag\d+x)(\d*)")
+SECRET = "sesame"
 
 # A render costs about a hundred searches' CPU.
 _MIX = {
@@ -16,6 +17,8 @@ _MIX = {
     "read_top": 10,
     "extract": 270,
     "gone": 10,
+    "archive": 10,
+    "signed": 10,
     "execute_search": 80,
     "execute_read": 50,
     "execute_shell": 3,
@@ -74,6 +77,10 @@ class Workload:
                 return "extract", {"url": article} | extra, ("extract",)
             case "gone":
                 return "extract", {"url": self._site.url(f"/gone?{tag}")}, ("extract",)
+            case "archive":
+                return "extract", {"url": self._site.url(f"/archive?{tag}")}, ("extract",)
+            case "signed":
+                return "extract", {"url": f"{article}&sig={SECRET}#token={SECRET}"}, ("extract",)
             case "execute_search":
                 priority = pick(("cheap", "balanced", "balanced", "premium"))
                 return "execute", {"intent": f"search {query}", "priority": priority}, ("search",)

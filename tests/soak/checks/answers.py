@@ -1,10 +1,11 @@
 """Every call not cancelled gets exactly one answer, its own, by the deadline plus 250 ms."""
 
 import json
+import re
 
 from tests.soak.evidence import Verdict
 from tests.soak.terms import DEADLINE_S
-from tests.soak.workload import TAG
+from tests.soak.workload import SECRET, TAG
 
 GRACE_S = 0.25
 
@@ -15,6 +16,8 @@ def check(evidence):
         if "Traceback" in log:
             start = log.index("Traceback")
             verdict.breaches.append(f"{kernel} logged {log[max(0, start - 200) : start + 1500]}")
+        if found := TAG.search(log) or re.search(SECRET, log):
+            verdict.breaches.append(f"{kernel} logged a caller's text: {found[0]}")
     overruns, excused = [], 0
     for call in evidence.calls:
         # An answer may cross a cancel on the wire.
@@ -24,6 +27,8 @@ def check(evidence):
             continue
         if why := _why_not_its_own(call, evidence):
             verdict.breaches.append(f"not its own answer, {why}: {call}: {call.answer.text[:300]}")
+        if any("cannot read application/zip" in a.get("error", "") for a in call.attempts[:-1]):
+            verdict.breaches.append(f"an archive went on to another reader: {call}")
         overruns.append(over_s := call.answer.at - call.sent_at - DEADLINE_S)
         if over_s > GRACE_S:
             waited_s = lateness_at_the_ends(evidence, call, over_s)

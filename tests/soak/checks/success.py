@@ -23,7 +23,7 @@ _STARVED_SHARE = 0.25
 def check(evidence):
     judge, verdict, used, owed = _Judge(evidence), Verdict(), Counter(), 0
     for call in evidence.calls:
-        if not call.answer or call.kind in ("bad_input", "gone"):
+        if not call.answer or call.kind in ("bad_input", "gone", "archive"):
             continue
         excuses = ((name, judge.excuse(call, name)) for name in _chain(call))
         if not call.answer.is_error:
@@ -69,6 +69,11 @@ class _Judge:
         source = SITE if name in LOCAL else name
         if any(request.fault for request in requests if request.provider == source):
             return "it misbehaved"
+        was_unreadable = any(
+            r.fault in ("empty", "rubbish") for r in requests if r.provider == SITE
+        )
+        if was_unreadable and call.attempts and call.attempts[-1].get("error_kind") == "fatal":
+            return "the site sent nothing to read"
         if PROVIDERS[name].price > max(0, call.ceiling - _spent(alike, requests)):
             return "above the ceiling"
         if any(name in variant.deny for variant in self._variants(call)):
