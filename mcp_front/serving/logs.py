@@ -24,9 +24,8 @@ class _BackgroundHandler(logging.Handler):
         level, message = record.levelname.lower(), self.format(record)
         line = f"{at} {level} {message}"
         if self._as_json:
-            line = json.dumps(
-                {"time": at, "level": level, "logger": record.name, "message": message}
-            )
+            fields = {"time": at, "level": level, "logger": record.name, "message": message}
+            line = json.dumps(fields | getattr(record, "fields", {}))
         with suppress(Full):
             self._lines.put_nowait(line)
 

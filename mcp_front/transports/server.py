@@ -1,14 +1,16 @@
 """The SDK's server, wired to the tools. The kernel lives outside it and outlives connections."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import mcp_types as types
 from mcp import MCPError
 from mcp.server import CacheHint, Server, ServerRequestContext
 
+from mcp_front.results import ToolResult
 from mcp_front.toolbox import Toolbox
 from mcp_front.tools import INSTRUCTIONS, TOOLS, list_tools
 from protocol import __version__
@@ -17,6 +19,12 @@ Context = ServerRequestContext[Any]
 T = TypeVar("T")
 
 _LIST_TTL_MS = 300_000
+
+
+class EndedCall(NamedTuple):
+    tool: str | None  # None if there is no such tool
+    result: ToolResult | BaseException
+    seconds: float
 
 
 class InFlightCalls:
@@ -50,6 +58,7 @@ def build_server(
     toolbox: Toolbox,
     caller_of: Callable[[Context], str | None] = lambda _: None,
     shared_calls: InFlightCalls | None = None,
+    on_call_end: Callable[[Context, EndedCall], None] = lambda _context, _call: None,
 ) -> Server[Any]:
     calls = shared_calls or InFlightCalls()
 
@@ -59,6 +68,20 @@ def build_server(
     async def on_call_tool(
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        tool, started_at = params.name if params.name in TOOLS else None, time.monotonic()
+        try:
+            result = await run_tool(context, params)
+        except BaseException as error:
+            on_call_end(context, EndedCall(tool, error, time.monotonic() - started_at))
+            raise
+        on_call_end(context, EndedCall(tool, result, time.monotonic() - started_at))
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=result.text)],
+            structured_content=result.fields,
+            is_error=result.is_error,
+        )
+
+    async def run_tool(context: Context, params: types.CallToolRequestParams) -> ToolResult:
         if params.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name[:100]}")
         steps, notices = count(1), []
@@ -77,11 +100,7 @@ def build_server(
         finally:
             for notice in notices:
                 notice.cancel()
-        return types.CallToolResult(
-            content=[types.TextContent(type="text", text=result.text)],
-            structured_content=result.fields,
-            is_error=result.is_error,
-        )
+        return result
 
     hint = CacheHint(_LIST_TTL_MS, "private")
     server: Server[Any] = Server(

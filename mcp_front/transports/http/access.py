@@ -56,7 +56,7 @@ class Access:
         if is_proxied and is_loopback(peer):
             # The proxy wrote the last entry. The client may have written those before it.
             last = headers.get("x-forwarded-for", "").rpartition(",")[2].strip()
-            return str(as_address(last) or peer)
+            return str(as_address(last.partition("%")[0]) or peer)  # An IPv6 zone is free text.
         return peer
 
     def name_for(self, authorization: str) -> str | None:

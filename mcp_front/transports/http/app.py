@@ -21,9 +21,11 @@ from mcp_front.transports.http.access import Access, RateLimit
 from mcp_front.transports.http.legacy import LegacyHttpTransport, PostBody
 from mcp_front.transports.http.metrics import Metrics
 from mcp_front.transports.http.refusal import Refusal
-from mcp_front.transports.server import Context, InFlightCalls, build_server
+from mcp_front.transports.http.request_log import log_call, log_refusal
+from mcp_front.transports.server import Context, EndedCall, InFlightCalls, build_server
 
-_CALLER = "frugal.caller"  # in the ASGI scope
+# Our keys in the ASGI scope.
+_CALLER, _ADDRESS, _WAS_LOGGED = "frugal.caller", "frugal.address", "frugal.was_logged"
 _HANG_UP = {"Connection": "close"}
 
 
@@ -35,7 +37,7 @@ class HttpApp:
         self._kernel, self._calls, self._body_wait_s = toolbox.kernel, calls, body_wait_s
         self._rate_limit = RateLimit()
         self._metrics = Metrics(toolbox.kernel)
-        server = build_server(toolbox, _caller_of, calls)
+        server = build_server(toolbox, _caller_of, calls, self._note_call)
         self._legacy = LegacyHttpTransport(server)
         # The SDK is much faster when it knows that a reply will not be a stream.
         self._modern_streams = _modern_transport(server, json_only=False)
@@ -47,16 +49,19 @@ class HttpApp:
             yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, headers = Request(scope, receive), _joined_headers(scope)
+        scope[_ADDRESS] = self.access.address_of(
+            request.client.host if request.client else "", headers
+        )
         try:
             with suppress(ClientDisconnect):
-                await self._serve(Request(scope, receive), send)
+                await self._serve(request, headers, send)
         except Refusal as refusal:
-            self._metrics.refusals.labels(refusal.response.status_code).inc()
+            self._note_refusal(scope, refusal.response.status_code)
             await refusal.response(scope, receive, send)
 
-    async def _serve(self, request: Request, send: Send) -> None:
+    async def _serve(self, request: Request, headers: dict[str, str], send: Send) -> None:
         path = request.scope["path"].removesuffix("/")
-        headers = _joined_headers(request.scope)
         if path == "/mcp":
             await self._serve_mcp(request, headers, send)
             return
@@ -69,14 +74,13 @@ class HttpApp:
             response = PlainTextResponse(f"{state}\n", 200 if state == "ok" else 503)
         elif path == "/metrics":
             self._admit(request, headers)
-            response = Response(self._metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+            response = Response(await self._metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
         else:
             raise Refusal(404, "MCP is served at /mcp")
         await response(request.scope, request.receive, send)
 
     async def _serve_mcp(self, request: Request, headers: dict[str, str], send: Send) -> None:
-        caller, address = self._admit(request, headers)
-        request.scope[_CALLER] = caller
+        caller = self._admit(request, headers)
         if request.method != "POST":
             raise Refusal(405, "this server is stateless: POST each message", {"Allow": "POST"})
         if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
@@ -87,25 +91,49 @@ class HttpApp:
         version = headers.get("mcp-protocol-version", DEFAULT_NEGOTIATED_VERSION)
         if version not in HANDSHAKE_PROTOCOL_VERSIONS:
             modern = self._modern_streams if b"progressToken" in body else self._modern_json
-            await modern.handle_request(request.scope, _replay(body, request), send)
+            watched = self._noting_refusals(request.scope, send)
+            await modern.handle_request(request.scope, _replay(body, request), watched)
             return
         post = PostBody(body)
         if len(post.requests) > 1:
             self._count_against(caller, len(post.requests) - 1)
-        client = (caller, address, headers.get("user-agent"))
+        client = (caller, request.scope[_ADDRESS], headers.get("user-agent"))
         await self._legacy.serve(post, request, version, client, send)
 
-    def _admit(self, request: Request, headers: dict[str, str]) -> tuple[str, str]:
-        """Returns the caller and its address. Raises Refusal."""
+    def _admit(self, request: Request, headers: dict[str, str]) -> str:
+        """Returns the caller. Raises Refusal."""
         if why := self.access.check_origin(headers):
             raise Refusal(403, why)
-        address = self.access.address_of(request.client.host if request.client else "", headers)
         name = self.access.name_for(headers.get("authorization", ""))
-        self._count_against(name or address, 1)
+        caller: str = name or request.scope[_ADDRESS]
+        if name is not None:
+            request.scope[_CALLER] = caller
+        self._count_against(caller, 1)
         if name is None:
             challenge = {"WWW-Authenticate": 'Bearer realm="frugal"'}
             raise Refusal(401, "send a valid token, as `Authorization: Bearer TOKEN`", challenge)
-        return name or address, address
+        return caller
+
+    def _note_call(self, context: Context, call: EndedCall) -> None:
+        assert context.request is not None
+        scope = context.request.scope
+        scope[_WAS_LOGGED] = True
+        log_call(scope[_CALLER], scope[_ADDRESS], call)
+        self._metrics.count_call(scope[_CALLER], call)
+
+    def _note_refusal(self, scope: Scope, status: int) -> None:
+        log_refusal(scope.get(_CALLER), scope[_ADDRESS], status)
+        self._metrics.refusals.labels(status).inc()
+
+    def _noting_refusals(self, scope: Scope, send: Send) -> Send:
+        """The SDK's transport turns requests away by itself."""
+
+        async def watched(message: Message) -> None:
+            if message.get("status", 200) >= 400 and _WAS_LOGGED not in scope:
+                self._note_refusal(scope, message["status"])
+            await send(message)
+
+        return watched
 
     def _count_against(self, caller: str, requests: int) -> None:
         limit = self._kernel.config.http.rate_limit_rpm
