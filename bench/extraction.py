@@ -155,7 +155,14 @@ def _code_samples(page: dict) -> list[list[str]]:
         line_break.replace_with("\n")
     codes = [pre.text() for pre in tree.css("pre") if re.search(r"[^\d\s]", pre.text())]
     labelled = [code for code in codes if " ".join(re.findall(r"\w+", code)) in truth]
-    return [lines for code in labelled if len(lines := _lines(code)) > 1]
+    return [_unnumbered(lines) for code in labelled if len(lines := _lines(code)) > 1]
+
+
+def _unnumbered(lines: list[str]) -> list[str]:
+    """Some labels include a listing's line numbers, which are not part of the code."""
+    if not all(line.startswith(str(number)) for number, line in enumerate(lines, 1)):
+        return lines
+    return _lines("\n".join(line.removeprefix(str(n)) for n, line in enumerate(lines, 1)))
 
 
 def _lines(code: str) -> list[str]:

@@ -10,11 +10,11 @@ from training.network import fit_network
 from training.vocabulary import Vocabulary
 from workers.page.model import LEAVES, Scorer, first_features, quantised, second_features
 
-PASSES = {"first": {"num_trees": 80}, "second": {"num_trees": 200, "extra_trees": True}}
+PASSES = {"first": {"num_trees": 80}, "second": {"num_trees": 160, "extra_trees": True}}
 SETTINGS = {
     "objective": "cross_entropy",
     "num_leaves": LEAVES,
-    "learning_rate": 0.09,
+    "learning_rate": 0.1,
     "feature_fraction": 0.25,
     "min_data_in_leaf": 200,
     "lambda_l2": 30,
@@ -25,7 +25,7 @@ SETTINGS = {
     "seed": 1,
     "verbose": -1,
 }
-ROWS = 100_000  # blocks sampled for each pass, the weightiest most surely
+ROWS = 60_000  # blocks sampled for each pass, the weightiest most surely
 WORDLESS_SHARE = 0.2  # of pages, shown as if in a language that the vocabulary lacks
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 HIDDEN = (96, 32)
-STEPS, BATCH = 4_000, 256
+STEPS, BATCH = 2_500, 256
 RATE, DECAY, DROPOUT = 0.003, 0.3, 0.3
 
 

@@ -105,9 +105,18 @@ class Measures:
 
     def regions_named(self, terms: Set[str]) -> Mask:
         """For each region, whether it has one of these name words, or a tag written as `<nav`."""
-        is_wanted = np.fromiter(map(terms.__contains__, self.names.terms), bool)
-        by_box = np.logical_or.reduceat(is_wanted, self.names.starts)[self.names.group_of]
-        return np.logical_or.reduceat(by_box, self.layout.outer_box)
+        numbers, numbered = self._numbered_names
+        if not (found := [numbers[term] for term in terms if term in numbers]):
+            return np.zeros(len(self.layout.starts), bool)
+        is_wanted = np.zeros(len(numbers), bool)
+        is_wanted[found] = True
+        by_group = np.logical_or.reduceat(is_wanted[numbered], self.names.starts)
+        return np.logical_or.reduceat(by_group[self.names.group_of], self.layout.outer_box)
+
+    @cached_property
+    def _numbered_names(self) -> tuple[dict[str, int], Indexes]:
+        numbers = {term: number for number, term in enumerate(set(self.names.terms))}
+        return numbers, np.fromiter(map(numbers.__getitem__, self.names.terms), np.intp)
 
     def _text(self, blocks: list[Block]) -> Iterator[ArrayLike]:
         yield from (np.log1p(self.size), self.linked, self.level, self.is_code)

@@ -13,7 +13,7 @@ from workers.page.second_opinion import readability_blocks
 _CUT_OFF, _ARTICLE_CUT_OFF = 1.0, 1.3  # times the cut-off that would maximise the expected F1
 _NOISE_COST = 0.5  # a word of boilerplate kept, against a word of content lost
 _DISPUTED_PROSE = 0.4  # left out, as a share of that kept, at which Readability is asked
-_READABILITY_MAX_BOXES = 3_000  # its time is more than linear
+_READABILITY_MAX_PARAGRAPHS = 500  # its time is more than linear
 _LEADS = word_set(
     "deck dek excerpt intro lead lede standfirst subhead subheadline subtitle summary"
 )
@@ -61,17 +61,20 @@ def _with_second_opinion(
     kept = prose[start:end].sum()
     if (
         prose.sum() - kept <= _DISPUTED_PROSE * kept
-        or len(page.tree.boxes) > _READABILITY_MAX_BOXES
+        or np.count_nonzero(prose) > _READABILITY_MAX_PARAGRAPHS
     ):
         return start, end
-    article = prose * readability_blocks(page.tree)
+    article = prose * readability_blocks(page, prose > 0)
     inside = article[start:end].sum()
     missed = article.sum() - inside
     if missed <= _DISPUTED_PROSE * kept:
         return start, end
-    # An article apart from the run may be a comment or a legal notice, so the model has a say.
-    is_apart = inside < 0.5 * kept
-    if is_apart and (article * chance).sum() - (article * chance)[start:end].sum() < 0.2 * missed:
+    # Unless it goes on from an article, this may be comments or small print: the model has a say.
+    goes_on = page.about.is_article and inside >= 0.5 * kept
+    if (
+        not goes_on
+        and (article * chance).sum() - (article * chance)[start:end].sum() < 0.15 * missed
+    ):
         return start, end
     first, last = np.flatnonzero(article)[[0, -1]].tolist()
     return min(start, first), max(end, last + 1)

@@ -5,22 +5,23 @@ from html import escape
 
 import numpy as np
 
-from workers.page.blocks import Block, BlockTree, Kind, word_set
+from workers.page.blocks import Block, word_set
 from workers.page.layout import Mask
+from workers.page.measures import Measures
 
 _MARKER = re.compile(r"\ue000(\d+)\ue001")  # private-use characters around a block's index
 _TEXT_READ = 400  # characters of a block; Readability's score for length stops at 300
-_TAGS_READ = word_set(
-    "article aside blockquote div footer form h1 h2 h3 h4 h5 h6 header li ol p pre td ul"
-)
+_MAX_FILLER = 5_000
+_TAGS_READ = word_set("article aside blockquote div footer form header li ol ul")
 
 
-def readability_blocks(tree: BlockTree) -> Mask:
+def readability_blocks(page: Measures, candidates: Mask) -> Mask:
+    """Which of the candidate paragraphs are in the article."""
     from readability.readability import Document, Unparseable
 
-    chosen = np.zeros(len(tree.blocks), bool)
+    chosen = np.zeros(len(candidates), bool)
     try:
-        article = Document(_skeleton(tree)).summary(html_partial=True)
+        article = Document(_skeleton(page, candidates), retry_length=0).summary(html_partial=True)
     except Unparseable:
         return chosen
     indexes = [int(index) for index in _MARKER.findall(article)]
@@ -28,20 +29,29 @@ def readability_blocks(tree: BlockTree) -> Mask:
     return chosen
 
 
-def _skeleton(tree: BlockTree) -> str:
-    """The page's boxes, names and text. Readability reads this far faster than the page itself."""
-    parts, next_box = ["<html><body>"], 1
-    open_boxes: list[tuple[int, str]] = []  # where each ends, and its tag
-    for index, block in enumerate(tree.blocks):
-        while open_boxes and open_boxes[-1][0] <= index:
-            parts.append(f"</{open_boxes.pop()[1]}>")
-        while next_box < len(tree.boxes) and (box := tree.boxes[next_box]).start <= index:
-            tag = box.tag if box.tag in _TAGS_READ else "div"
-            parts.append(f'<{tag} class="{escape(box.names[:100])}">')
-            open_boxes.append((box.end, tag))
-            next_box += 1
-        if block.kind is not Kind.MENU:
-            parts.append(f"\ue000{index}\ue001{_text(block)} ")
+def _skeleton(page: Measures, candidates: Mask) -> str:
+    """The candidates, in their boxes. Readability reads this far faster than the page itself.
+
+    The link text between them is replaced by filler, so that each box keeps its link density.
+    """
+    layout, tree = page.layout, page.tree
+    regions = np.flatnonzero(layout.totals(candidates) > 0)[1:]
+    links = layout.totals(page.size * page.linked * ~candidates)
+    own_links = links - np.bincount(layout.parent[regions], links[regions], len(links))
+    parts = ["<html><body>"]
+    open_tags: list[tuple[int, str]] = []  # where each ends, and its name
+    for region in regions.tolist():
+        box = tree.boxes[layout.outer_box[region]]
+        while open_tags and open_tags[-1][0] <= box.start:
+            parts.append(f"</{open_tags.pop()[1]}>")
+        if box.end - box.start == 1:
+            parts.append(f"<p>\ue000{box.start}\ue001{_text(tree.blocks[box.start])}</p>")
+            continue
+        tag = box.tag if box.tag in _TAGS_READ else "div"
+        filler = "x" * min(int(own_links[region]), _MAX_FILLER)
+        parts.append(f'<{tag} class="{escape(box.names[:100])}">')
+        parts.append(f"<a>{filler}</a>" if filler else "")
+        open_tags.append((box.end, tag))
     return "".join(parts)
 
 
