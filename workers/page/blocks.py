@@ -43,7 +43,7 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-class Kind(Enum):
+class BlockKind(Enum):
     PARAGRAPH = "paragraph"
     HEADING = "heading"
     CODE = "code"
@@ -65,7 +65,7 @@ class Nest:
 
 @dataclass(slots=True)
 class Block:
-    kind: Kind
+    kind: BlockKind
     text: str
     box: int
     nests: tuple[Nest, ...]

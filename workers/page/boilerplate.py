@@ -9,7 +9,7 @@ import re
 
 import numpy as np
 
-from workers.page.blocks import Kind, word_set
+from workers.page.blocks import BlockKind, word_set
 from workers.page.layout import Floats, Mask, running_sum, shifted
 from workers.page.measures import Measures
 
@@ -121,7 +121,7 @@ def _controls(page: Measures) -> Mask:
     is_action = layout.blocks_in(page.regions_named({"<button"}) & is_brief) & (page.level == 0)
     for index in np.flatnonzero(is_action).tolist():
         is_action[index] = not _STATEMENT.search(page.tree.blocks[index].text)
-    controls: Mask = is_action | page.of_kind(Kind.MENU)
+    controls: Mask = is_action | page.of_kind(BlockKind.MENU)
     return controls
 
 
@@ -129,7 +129,7 @@ def _is_protected(page: Measures) -> Mask:
     """Notes and facts, which are often set in an `aside` or a `footer` and full of links."""
     layout = page.layout
     is_part = layout.totals(page.size) < 0.5 * page.size.sum()
-    is_data = page.of_kind(Kind.TABLE) & (page.linked < 0.5)
+    is_data = page.of_kind(BlockKind.TABLE) & (page.linked < 0.5)
     is_data &= ~layout.blocks_in(page.regions_named(_NAVIGATION) & is_part)
     protected: Mask = is_data | layout.blocks_in(page.regions_named(NOTES | FACT_BOXES) & is_part)
     return protected

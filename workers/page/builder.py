@@ -3,7 +3,18 @@
 from selectolax.lexbor import LexborNode
 
 from workers.page import tags
-from workers.page.blocks import BREAK, CODE, IMAGE, MATH, Block, Box, Kind, Nest, Span, one_line
+from workers.page.blocks import (
+    BREAK,
+    CODE,
+    IMAGE,
+    MATH,
+    Block,
+    BlockKind,
+    Box,
+    Nest,
+    Span,
+    one_line,
+)
 from workers.page.dom import Attributes
 from workers.page.lists import ListCounter
 from workers.page.tables import CellRange, grid
@@ -93,15 +104,15 @@ class BlockBuilder:
 
     def add_math(self, tex: str, stands_alone: bool) -> None:
         if tex and stands_alone:
-            self.add(Kind.MATH, tex, [(tex, MATH, "")])
+            self.add(BlockKind.MATH, tex, [(tex, MATH, "")])
         elif tex:
             self.spans.append((tex, MATH, ""))
 
     def add_code(self, text: str, language: str) -> None:
         if text:
-            self.add(Kind.CODE, text, [(text, CODE, "")]).language = language
+            self.add(BlockKind.CODE, text, [(text, CODE, "")]).language = language
 
-    def add(self, kind: Kind, text: str, spans: list[Span], link_chars: int = 0) -> Block:
+    def add(self, kind: BlockKind, text: str, spans: list[Span], link_chars: int = 0) -> Block:
         """Add a block after the text that is waiting."""
         if self.spans:
             self.flush()
@@ -122,7 +133,7 @@ class BlockBuilder:
             text = one_line("".join([text for text, marks, _ in spans if marks != IMAGE]))
             linked = sum([len(text.strip()) for text, marks, to in spans if to and marks != IMAGE])
         if text:
-            kind = Kind.HEADING if self.level else Kind.PARAGRAPH
+            kind = BlockKind.HEADING if self.level else BlockKind.PARAGRAPH
             self.add(kind, text, spans, min(linked, len(text))).level = self.level
         else:
             self._images += [span for span in spans if span[1] == IMAGE]
@@ -138,7 +149,7 @@ class BlockBuilder:
         merged = self.blocks[cells[0].start : cells[-1].end]
         if not merged:
             return
-        block = Block(Kind.TABLE, " ".join([b.text for b in merged]), self.box, self.nests, [])
+        block = Block(BlockKind.TABLE, " ".join([b.text for b in merged]), self.box, self.nests, [])
         block.link_chars, block.rows = sum(b.link_chars for b in merged), rows
         self.blocks[cells[0].start : cells[-1].end] = [block]
         self._images = []  # The last cells' icons are in the table.

@@ -11,7 +11,7 @@ from workers.page.blocks import (
     MATH,
     STRUCK,
     Block,
-    Kind,
+    BlockKind,
     Nest,
     Span,
 )
@@ -44,7 +44,7 @@ def _plain_block(block: Block) -> str:
     if block.rows:
         rows = [[_plain(cell).replace("\n", " ") for cell in row] for row in block.rows]
         return "\n".join("\t".join(row) for row in rows if any(row))
-    return _plain(block.spans) if block.kind is Kind.PARAGRAPH else block.text
+    return _plain(block.spans) if block.kind is BlockKind.PARAGRAPH else block.text
 
 
 def _plain(spans: list[Span]) -> str:
@@ -71,7 +71,7 @@ def _change_nests(before: tuple[Nest, ...], after: tuple[Nest, ...]) -> str:
 
 def _html_block(block: Block, links: Links) -> str:
     images = _html_inline(block.images, links) if block.images else ""
-    if block.kind is Kind.CODE:
+    if block.kind is BlockKind.CODE:
         return images + preformatted(block.text, block.language)
     if block.rows:
         rows = [

@@ -2,7 +2,7 @@
 
 import re
 
-from workers.page.blocks import Block, Kind, one_line
+from workers.page.blocks import Block, BlockKind, one_line
 from workers.page.dom import Attributes
 from workers.page.links import Links
 
@@ -40,7 +40,7 @@ def frame_link(tag: str, attributes: Attributes) -> tuple[str, str] | None:
 
 
 def frame_warnings(blocks: list[Block], links: Links) -> list[str]:
-    urls = links.listed(block.spans[0][2] for block in blocks if block.kind is Kind.FRAME)
+    urls = links.listed(block.spans[0][2] for block in blocks if block.kind is BlockKind.FRAME)
     if not urls:
         return []
     listed = ", ".join(urls[:_MAX_LISTED])

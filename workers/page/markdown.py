@@ -13,7 +13,7 @@ from workers.page.blocks import (
     MATH,
     STRUCK,
     Block,
-    Kind,
+    BlockKind,
     Nest,
     Span,
     one_line,
@@ -63,7 +63,9 @@ def nested(blocks: list[Block], write: Callable[[Block], str], *, quote: str) ->
             indents = [marker if marker == quote else " " * len(marker) for marker in markers]
             outer, indent = "".join(indents[:shared]), "".join(indents)
             if (label := nests[-1].label) and shared < len(nests):
-                text = f"{label}. {text}" if block.kind is Kind.PARAGRAPH else f"{label}.\n{text}"
+                text = (
+                    f"{label}. {text}" if block.kind is BlockKind.PARAGRAPH else f"{label}.\n{text}"
+                )
             first, *rest = text.split("\n")
             lines = [outer + "".join(markers[shared:]) + first]
             lines += [indent + line if line else indent.rstrip() for line in rest]
@@ -95,9 +97,9 @@ def _continues_list(before: tuple[Nest, ...], nests: tuple[Nest, ...], shared: i
 
 
 def _block(block: Block, links: Links) -> str:
-    if block.kind is Kind.CODE:
+    if block.kind is BlockKind.CODE:
         return fenced(block.text, block.language)
-    if block.kind is Kind.MATH:
+    if block.kind is BlockKind.MATH:
         return f"$$\n{block.text}\n$$"
     if block.rows:
         rows = [
@@ -106,7 +108,7 @@ def _block(block: Block, links: Links) -> str:
         ]
         rows.insert(1, ["---"] * len(rows[0]))
         return "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    if block.kind is Kind.HEADING:
+    if block.kind is BlockKind.HEADING:
         # A heading's link to itself and its bold type say nothing more.
         spans = [(text, m & ~BOLD, "" if to[:1] == "#" else to) for text, m, to in block.spans]
         text = _inline(spans, links).replace("\n", " ")

@@ -12,7 +12,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from workers.page.blocks import BOLD, CODE, ITALIC, Block, BlockTree, Box, Kind
+from workers.page.blocks import BOLD, CODE, ITALIC, Block, BlockKind, BlockTree, Box
 from workers.page.dom import About
 from workers.page.layout import Floats, Indexes, Layout, Mask, around, running_sum, shifted, since
 from workers.page.terms import names_of, words_of
@@ -59,7 +59,7 @@ class Measures:
         is_prose = (self.size > 80) & ((pauses > 0) | is_unpunctuated)
         self.prose = self.size * (1 - self.linked) * is_prose
         self.has_digits = self._counts[_DIGIT] > 0
-        self.is_code = np.array([block.kind is Kind.CODE for block in blocks])
+        self.is_code = np.array([block.kind is BlockKind.CODE for block in blocks])
         self.level = np.array([block.level for block in blocks])
         self.heading = since(self.level > 0)
         self.chapter = since((self.level == 1) | (self.level == 2))
@@ -100,7 +100,7 @@ class Measures:
         bits: Indexes = self._within & sum(_LANDMARK_BITS[tag] for tag in tags)
         return bits > 0
 
-    def of_kind(self, *kinds: Kind) -> Mask:
+    def of_kind(self, *kinds: BlockKind) -> Mask:
         return np.array([block.kind in kinds for block in self.tree.blocks])
 
     def regions_named(self, terms: Set[str]) -> Mask:

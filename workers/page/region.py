@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from workers.page.blocks import Kind, word_set
+from workers.page.blocks import BlockKind, word_set
 from workers.page.boilerplate import FACT_BOXES, NOTES
 from workers.page.layout import Floats, Mask, running_sum
 from workers.page.measures import Measures
@@ -115,7 +115,7 @@ def _with_neighbours(page: Measures, boilerplate: Mask, start: int, end: int) ->
     size, place = page.size, page.place
     is_inside = (place >= start) & (place < end)
     in_style = np.bincount(page.style, size * is_inside) > 0.9 * np.bincount(page.style, size)
-    is_data = page.of_kind(Kind.CODE, Kind.MATH, Kind.TABLE)
+    is_data = page.of_kind(BlockKind.CODE, BlockKind.MATH, BlockKind.TABLE)
     is_text = (page.linked < 0.5) & ~boilerplate
     belongs = (is_data | (in_style[page.style] & (page.level == 0))) & is_text
     is_heading = (page.level > 1) & is_text & ~page.inside("figure")
@@ -164,7 +164,7 @@ def _attachments(page: Measures, start: int, end: int) -> Mask:
     is_apart = (layout.ends <= start) | (layout.starts >= end)
     is_beside = (place >= layout.starts[inner]) & (place < layout.ends[inner])
     facts = layout.blocks_in(page.regions_named(FACT_BOXES) & is_near & is_apart)
-    facts |= page.of_kind(Kind.TABLE) & (page.linked < 0.5) & is_beside
+    facts |= page.of_kind(BlockKind.TABLE) & (page.linked < 0.5) & is_beside
     is_notes = page.regions_named(NOTES) | _cited_regions(page, start, end)
     notes = layout.blocks_in(is_notes & (layout.ends > end) & (layout.starts > start))
     is_outside = (place < start) | (place >= end)

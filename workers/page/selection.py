@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workers.page.blocks import Block, BlockTree, Kind
+from workers.page.blocks import Block, BlockKind, BlockTree
 from workers.page.boilerplate import boilerplate, copied_passages, reference_boilerplate
 from workers.page.dom import About
 from workers.page.layout import Mask
@@ -38,14 +38,14 @@ def main_content(tree: BlockTree, about: About, model: Model) -> Selection:
         kept = content_region(page, chance, removed) & ~removed
         kept &= ~copied_passages(page, chance, kept)
     if page.size[kept].sum() < SHORT_PAGE:  # The content may be in a frame.
-        kept |= page.of_kind(Kind.FRAME)
+        kept |= page.of_kind(BlockKind.FRAME)
     chosen = [
         block
         for block, keep in zip(tree.blocks, kept.tolist(), strict=True)
         if keep and not _is_placeholder(block, tree)
     ]
     if not chosen:
-        return Selection([block for block in tree.blocks if block.kind is not Kind.MENU], [])
+        return Selection([block for block in tree.blocks if block.kind is not BlockKind.MENU], [])
     return Selection(chosen, _omission_warnings(page, kept))
 
 
@@ -63,7 +63,7 @@ def _omission_warnings(page: Measures, kept: Mask) -> list[str]:
 
 
 def _is_placeholder(block: Block, tree: BlockTree) -> bool:
-    if block.kind is not Kind.PARAGRAPH or block.nests:
+    if block.kind is not BlockKind.PARAGRAPH or block.nests:
         return False
     box = tree.boxes[block.box]
     is_fallback = box.tag == "noscript" or tree.boxes[box.parent].tag == "noscript"

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from workers.page.blocks import Block, BlockTree, Kind
+from workers.page.blocks import Block, BlockKind, BlockTree
 from workers.page.verdict import SHORT_PAGE, WALL_MARKUP, PageSignals, is_placeholder
 
 _MOUNT_POINTS = (
@@ -41,11 +41,13 @@ def signals_of(tree: LexborHTMLParser, whole: BlockTree, title: str) -> PageSign
     blocks = [block for index, block in enumerate(whole.blocks) if index not in left_out]
     if (size := prose_size(blocks)) >= SHORT_PAGE:
         return PageSignals(title, [], size)
-    prose = [b for b in blocks if b.kind in (Kind.PARAGRAPH, Kind.HEADING) and not b.link_chars]
+    prose = [
+        b for b in blocks if b.kind in (BlockKind.PARAGRAPH, BlockKind.HEADING) and not b.link_chars
+    ]
     machinery = tree.css('script:not([type*="json"]), iframe, #px-captcha, #anubis_challenge')
     scripts = [node for node in machinery if node.tag == "script"]
     onload = (tree.body and tree.body.attrs.get("onload")) or ""
-    has_only_headlines = all(block.kind in (Kind.HEADING, Kind.MENU) for block in blocks)
+    has_only_headlines = all(block.kind in (BlockKind.HEADING, BlockKind.MENU) for block in blocks)
     return PageSignals(
         title,
         [block.text for block in prose],

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from selectolax.lexbor import LexborNode
 
-from workers.page.blocks import BREAK, Block, Cell, Kind, Span, one_line
+from workers.page.blocks import BREAK, Block, BlockKind, Cell, Span, one_line
 
 _MAX_SPAN = 50
 _MAX_CELL_BLOCKS, _MAX_CELL_CHARS = 4, 600
@@ -80,7 +80,7 @@ def _holds_data(rows: list[list[CellRange]], blocks: list[Block]) -> bool:
         for cell in row:
             inside = blocks[cell.start : cell.end]
             for block in inside:
-                if block.kind is Kind.CODE and "\n" in block.text:
+                if block.kind is BlockKind.CODE and "\n" in block.text:
                     return False
                 if block.rows and (not has_header or len(block.text) > _MAX_CELL_CHARS):
                     return False
@@ -112,7 +112,7 @@ def _joined(blocks: list[Block]) -> Cell:
             lines += [_between(row, ("; ", 0, "")) for row in cells if row]
         elif item and item.tag == "ol" and not (index and blocks[index - 1].nests == block.nests):
             lines.append([(f"{item.number}. ", 0, ""), *block.spans])
-        elif block.kind is Kind.MENU:
+        elif block.kind is BlockKind.MENU:
             lines.append([(block.text, 0, "")])
         else:
             lines.append(block.spans)

@@ -5,7 +5,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from workers.page import dom, effects, tags
-from workers.page.blocks import BOLD, CODE, IMAGE, BlockTree, Kind, one_line
+from workers.page.blocks import BOLD, CODE, IMAGE, BlockKind, BlockTree, one_line
 from workers.page.builder import BlockBuilder
 from workers.page.code import (
     GUTTERS,
@@ -140,7 +140,7 @@ class _Walk:
             if tag in tags.BOXES:
                 restore = out.open_box(node, tag, attributes)
                 if label:
-                    out.add(Kind.PARAGRAPH, label, [(label, BOLD, "")])
+                    out.add(BlockKind.PARAGRAPH, label, [(label, BOLD, "")])
                 if tag == "pre":
                     self.code(node)
                 elif not (tag == "nav" and self.menu(node)) and not (
@@ -279,7 +279,7 @@ class _Walk:
         if node.css_first("h1, main, article, pre"):  # It was left unclosed.
             return False
         if text := one_line(node.text(separator=" ")[:20_000])[:2_000]:
-            self.out.add(Kind.MENU, text, [], len(text))
+            self.out.add(BlockKind.MENU, text, [], len(text))
         return True
 
     def styled_text(self, text: str, marks: int, href: str, style: int) -> None:
@@ -352,7 +352,7 @@ class _Walk:
                 self.out.flush()
         elif link := frame_link(tag, attributes):
             text, address = link
-            self.out.add(Kind.FRAME, text, [(text, 0, address)], len(text))
+            self.out.add(BlockKind.FRAME, text, [(text, 0, address)], len(text))
 
     def math(self, node: LexborNode) -> bool:
         if found := formula(node):

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 from protocol.errors import Failure
 from protocol.results import Page
 from workers.page import dom
-from workers.page.blocks import Block, BlockTree, Kind
+from workers.page.blocks import Block, BlockKind, BlockTree
 from workers.page.formats import to_html, to_text
 from workers.page.frames import frame_warnings
 from workers.page.limits import unreadable
@@ -40,7 +40,7 @@ def read_html(
         raise
     about = dom.about(tree)
     judge(signals_of(tree, whole, about.title), status, can_render=not rendered)
-    if tree.body and whole.blocks and all(block.kind is Kind.MENU for block in whole.blocks):
+    if tree.body and whole.blocks and all(block.kind is BlockKind.MENU for block in whole.blocks):
         whole = read_blocks(tree.body, reveal=True)  # A site map has nothing else.
     if not whole.blocks:
         raise unreadable("the page has no text")

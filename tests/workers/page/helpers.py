@@ -6,7 +6,7 @@ import pytest
 
 from protocol.errors import Failure
 from workers.page import dom
-from workers.page.blocks import Kind
+from workers.page.blocks import BlockKind
 from workers.page.links import Links
 from workers.page.markdown import to_markdown
 from workers.page.pipeline import read_document
@@ -33,7 +33,7 @@ def visible_markdown(html, **options):
     """All that the walk reads, with no choice of the main content."""
     tree = dom.parse(html, rendered=options.get("rendered", False))
     blocks = read_blocks(tree.body, **options).blocks
-    return to_markdown([block for block in blocks if block.kind is not Kind.MENU], Links(URL))
+    return to_markdown([block for block in blocks if block.kind is not BlockKind.MENU], Links(URL))
 
 
 def failure(*arguments, **options) -> Failure:
