@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from kernel import CacheEntry, Call, Kernel, RouteResult, TtlCache
 from mcp_front.shaping.excerpts import TEXT_FORMATS, page_length
 from mcp_front.wording import Sentence
-from protocol.params import PageParams
+from protocol.params import PageParams, Params
 from protocol.results import Page
 
 _TTL_S = 600
@@ -78,12 +78,13 @@ class PageCopies:
         """Take note of a page that was just fetched."""
         older = self._versions(copy.call)
         if replaces_older and older:
-            self._cache.keep_only(lambda each: not _continues(copy.call, each))
+            self._cache.keep_only(lambda each: all(each is not old for _, old in older))
         if is_cut or older:
             assert copy.result.answer
             page = _page(copy.result)
             version = (copy.result.answer.provider, _digest(page, page_length(page)))
-            key = (copy.call.caller, copy.call.params, version)
+            urls = (_name(copy.call).url, page.url)
+            key = _Key(urls, copy.call.caller, copy.call.params, version)
             self._cache.put(key, copy, _MAX_COPIES, _MAX_MB)
             if not self._timer:
                 self._timer = asyncio.get_running_loop().call_later(_TTL_S, self.sweep)
@@ -130,7 +131,14 @@ class PageCopies:
 
     def _versions(self, call: Call) -> list[tuple[Hashable, CacheEntry]]:
         """Newest first."""
-        found = ((key, copy) for key, copy in self._cache.items() if _continues(call, copy))
+        name = _name(call)
+        found = (
+            (key, copy)
+            for key, copy in self._cache.items()
+            if isinstance(key, _Key)
+            and name.url in key.urls
+            and name in _names(copy.call, copy.result)
+        )
         return sorted(found, key=lambda item: -item[1].stored_at)
 
     def _suits(self, call: Call, copy: CacheEntry) -> bool:
@@ -139,6 +147,13 @@ class PageCopies:
         is_pin_met = not call.pin or bool(pinned and pinned.name == copy.result.answer.provider)
         is_fresh = time.monotonic() - copy.stored_at < _TTL_S
         return is_pin_met and is_fresh and self._kernel.still_allows(copy)
+
+
+class _Key(NamedTuple):
+    urls: tuple[str, str]  # asked for and final: a quick test, since each read looks at every copy
+    caller: str | None
+    params: Params
+    version: tuple[str, int]  # the provider, and a hash of the text
 
 
 class _Name(NamedTuple):
@@ -166,12 +181,6 @@ def _names(call: Call, route: RouteResult) -> set[_Name]:
         for url in {asked.url, _page(route).url}
         for capability in {asked.capability, route.answer.capability}
     }
-
-
-def _continues(call: Call, copy: CacheEntry) -> bool:
-    # Every read looks at every copy, so the quick test comes first.
-    urls = (copy.call.params.target_url, _page(copy.result).url)
-    return call.params.target_url in urls and _name(call) in _names(copy.call, copy.result)
 
 
 def _page(route: RouteResult) -> Page:
