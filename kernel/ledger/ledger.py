@@ -187,13 +187,17 @@ class Ledger:
         if self._entries_until_pruning > 0:
             return
         self._entries_until_pruning = _PRUNE_EVERY
-        [(count,)] = self.store.run("SELECT COUNT(*) FROM entries")
-        if (excess := count + arriving - MAX_ENTRIES) > 0:
-            self.store.run(
-                "DELETE FROM entries"
-                " WHERE id IN (SELECT id FROM entries ORDER BY id LIMIT ?) AND at < ?",
-                [min(excess, arriving + _MAX_PRUNED_AT_ONCE), time.time() - _KEEP_ENTRIES_S],
-            )
+        most, before = arriving + _MAX_PRUNED_AT_ONCE, time.time() - _KEEP_ENTRIES_S
+        [(count, last_id)] = self.store.run(
+            "SELECT COUNT(*), MAX(id) FROM (SELECT id FROM entries WHERE at < ?"
+            " AND id <= (SELECT id FROM entries ORDER BY id DESC LIMIT 1 OFFSET ?)"
+            " ORDER BY id LIMIT ?) AS oldest",
+            [before, max(0, MAX_ENTRIES - arriving), most],
+        )
+        if count:
+            self.store.run("DELETE FROM entries WHERE id <= ? AND at < ?", [last_id, before])
+        if count == most:  # There may be more, so the next write goes on.
+            self._entries_until_pruning = 0
 
     def _put_health(self, health: dict[str, Health], condition: str) -> None:
         # A record from the future was written under a wrong clock, and any other replaces it.
