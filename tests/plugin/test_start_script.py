@@ -8,7 +8,9 @@ import sys
 import pytest
 
 from tests.plugin.kit import append, denial, run_line
+from tests.support.needs import ROOT, require
 
+POWERSHELL = ROOT / ".cache" / "powershell"
 STORE_STUB = "#!/bin/sh\necho 'Python was not found' >&2\nexit 49\n"
 SHELLS = {"sh": ["-c"], "bash": ["-c"], "pwsh": ["-NoProfile", "-NonInteractive", "-Command"]}
 
@@ -16,13 +18,19 @@ SHELLS = {"sh": ["-c"], "bash": ["-c"], "pwsh": ["-NoProfile", "-NonInteractive"
 @pytest.fixture(params=SHELLS)
 def programs(request, host, tmp_path):
     """The only folder on the PATH."""
-    if not (shell := shutil.which(request.param)):
-        pytest.skip(f"{request.param} is not installed")
+    search_path = os.pathsep.join([str(POWERSHELL / "powershell"), os.environ["PATH"]])
+    shell = require(shutil.which(request.param, path=search_path), "scripts/install-test-tools")
     folder = tmp_path / "my programs"
     folder.mkdir()
     host.shell = [shell, *SHELLS[request.param]]
     del host.env["FRUGAL_PYTHON"]
-    host.env |= {"PATH": str(folder), "POWERSHELL_TELEMETRY_OPTOUT": "1"}
+    host.env |= {
+        "PATH": str(folder),
+        "DOTNET_ROOT": str(POWERSHELL / "lib" / "dotnet"),
+        "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
+        "POWERSHELL_TELEMETRY_OPTOUT": "1",
+        "POWERSHELL_UPDATECHECK": "Off",
+    }
     return folder
 
 

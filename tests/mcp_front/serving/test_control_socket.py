@@ -70,7 +70,7 @@ def test_another_users_folder_is_neither_served_from_nor_trusted(monkeypatch):
 
 
 def test_a_frozen_kernel_is_reported_and_keeps_its_socket(monkeypatch):
-    monkeypatch.setattr(client, "_PATIENCE_S", 0.1)
+    monkeypatch.setattr(client, "_TIMEOUT_S", 0.1)
     frozen = sockets.Listener(sockets.STDIO)
     with frozen.socket:
         assert "no answer" in client.reload_kernels()[0]
