@@ -26,7 +26,6 @@ def programs(request, host, tmp_path):
     del host.env["FRUGAL_PYTHON"]
     host.env |= {
         "PATH": str(folder),
-        "DOTNET_ROOT": str(POWERSHELL / "lib" / "dotnet"),
         "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
         "POWERSHELL_TELEMETRY_OPTOUT": "1",
         "POWERSHELL_UPDATECHECK": "Off",
