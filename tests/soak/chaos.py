@@ -22,6 +22,7 @@ SPARED = {("http", "searxng"), ("http", "readability")}
 # which would hold the run up, so one that has had time to start is chosen.
 _REPLACED_WITHIN_S = {"worker": HEARTBEAT_S + 2, "browser": 28, "driver": 28}
 _BROWSER_STARTS_S = 4
+_BURST_CALLS = 48
 _SEARCH = [name for name, terms in PROVIDERS.items() if terms.capability == "search"]
 
 
@@ -40,7 +41,7 @@ class Chaos:
             *(self._blackout, self._limit_the_free),
             *(partial(self._lock_ledger, seconds) for seconds in (0.5, 3.5)),
             *(self._reload_routing, self._reload_routing, self._reload_worker),
-            self._reload_rubbish,
+            *(self._reload_rubbish, self._cooldown_from_the_future, self._outage, self._burst),
         ]
 
     def deal(self):
@@ -116,6 +117,29 @@ class Chaos:
     async def _blackout(self, _dice):
         """Every search provider hangs, so that calls reach the deadline."""
         await self._cast(_SEARCH[::-1], Spell("hang", 1), 0.4)
+
+    async def _outage(self, _dice):
+        """Every search provider fails at once, so that every circuit opens."""
+        await self._cast(_SEARCH, Spell("outage", 1), 1.5)
+
+    async def _burst(self, dice):
+        """More reads of one site than the local reader has slots."""
+        kernel = dice.choice(KERNELS)
+        with self._noted("burst"):
+            calls = [self._stage.workload.read_call(kernel) for _ in range(_BURST_CALLS)]
+            await asyncio.gather(*map(self._stage.call, calls))
+
+    async def _cooldown_from_the_future(self, dice):
+        """As a kernel would record it whose clock is eight hours fast. It excuses nothing."""
+        at = time.time() + 8 * 3600
+
+        def write(account):
+            with closing(sqlite3.connect(self._stage.ledger_path, timeout=30)) as ledger, ledger:
+                row = (account, at + 60, at)
+                ledger.execute("REPLACE INTO health VALUES (?, 1, 1, ?, 'quota', ?)", row)
+
+        with self._noted("wrong clock"):
+            await asyncio.to_thread(write, self._stage.account(dice.choice(list(PROVIDERS))))
 
     async def _limit_the_free(self, _dice):
         await self._cast(

@@ -12,6 +12,7 @@ from contextlib import suppress
 import psutil
 import tomlkit
 
+from kernel.config import load_config
 from tests.soak.clients import HttpClient, StdioClient
 from tests.soak.processes import Family
 from tests.soak.terms import KERNELS, Variant, config_for
@@ -38,6 +39,7 @@ class Stage:
         self._home.mkdir()
         self._scratch.mkdir()
         self._write(self._config())
+        (self._folder / "first.toml").write_text(self._config(), encoding="utf-8")
         self._evidence.variants.append((0, 0, self._variant))
         variables = self.world.keys | {"FRUGAL_AUTH_TOKEN": TOKEN, "TMPDIR": str(self._scratch)}
         for kernel, arguments in {"stdio": [], "http": ["--http", "127.0.0.1:0"]}.items():
@@ -64,6 +66,10 @@ class Stage:
 
     def log(self, kernel):
         return (self._folder / f"{kernel}.log").read_text(encoding="utf-8", errors="replace")
+
+    def account(self, provider):
+        variables = environment(self._home, **self.world.keys)
+        return load_config(self._folder / "first.toml", variables).workers[provider].account
 
     async def call(self, call):
         self._evidence.calls.append(call)

@@ -21,7 +21,7 @@ def test_frugal_keeps_its_promises_while_things_break():
     assert not any(v.breaches for v in verdicts.values()), report.describe(evidence, verdicts)
     # The run was a real trial: things broke, and yet most calls had no excuse for failing.
     done = {disturbance.kind.split()[0] for disturbance in evidence.disturbances}
-    assert done == {"kill", "freeze", "pause", "spell", "lock", "reload"}
+    assert done == {"kill", "freeze", "pause", "spell", "lock", "reload", "burst", "wrong"}
     assert {request.fault for request in evidence.requests} >= set(FAULTS)
     assert any(call.cancelled for call in evidence.calls)
     assert verdicts["success"].figures["had to succeed"] > 300

@@ -62,6 +62,10 @@ class Workload:
         arguments["provider"] = provider
         return Call(next(self._ids), kernel, tag, capability, tool, arguments, capabilities)
 
+    def read_call(self, kernel):
+        tag = next(self._tags)
+        return Call(next(self._ids), kernel, tag, "extract", *self._shape("extract", tag))
+
     def _shape(self, kind, tag):
         """The tool, its arguments, and the capabilities whose providers make up its chain."""
         pick, query = self._random.choice, f"harbour tides {tag}"

@@ -17,7 +17,9 @@ from tests.soak.world import REFUSALS
 _NOTICED_WITHIN_S = 1.5  # a dead worker, or a ledger that is free again
 _ENOUGH_S = {"search": 1, "extract": 1.5, "browse": 3}  # for a warm provider to answer in
 _WARM_AFTER_S = 3
+_READERS_GRACE_S = 1  # for a local reader to say why it timed out
 _STARVED_SHARE = 0.25
+_WAITS = ("without being sent", "waited ")
 
 
 def check(evidence):
@@ -25,6 +27,8 @@ def check(evidence):
     for call in evidence.calls:
         if not call.answer or call.kind in ("bad_input", "gone", "archive"):
             continue
+        if _left_our_queue(call):
+            verdict.breaches.append(f"our own queue sent {call} elsewhere: {call.answer.text}")
         excuses = ((name, judge.excuse(call, name)) for name in _chain(call))
         if not call.answer.is_error:
             owed += not all(excuse for _, excuse in excuses)
@@ -40,6 +44,15 @@ def check(evidence):
     verdict.figures = {"had to succeed": owed, "failed, with bad input and 404s": failed}
     verdict.figures |= {f"excused, {excuse}": count for excuse, count in used.most_common()}
     return verdict
+
+
+def _left_our_queue(call):
+    """Whether a read went on to a paid provider because the local one had no room."""
+    waited = [
+        attempt["provider"] in LOCAL and any(words in attempt.get("error", "") for words in _WAITS)
+        for attempt in call.attempts
+    ]
+    return call.kind != "read_top" and any(waited[:-1])
 
 
 def _chain(call):
@@ -112,9 +125,14 @@ class _Judge:
 
     def _had_used_its_time(self, call, attempts):
         """The deadline came, and not because an attempt was let run past its own time-out."""
-        slack_s = GRACE_S + self._evidence.lateness.during(call.kernel, call.sent_at, call.ended_at)
+        slack_s = (
+            _READERS_GRACE_S
+            + GRACE_S
+            + self._evidence.lateness.during(call.kernel, call.sent_at, call.ended_at)
+        )
         return call.ended_at - call.sent_at > DEADLINE_S - GRACE_S and all(
             attempt["latency_ms"] / 1000 < PROVIDERS[attempt["provider"]].timeout_s + slack_s
+            or "without being sent" in attempt.get("error", "")  # Its clock never started.
             for attempt in attempts
         )
 
