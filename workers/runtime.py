@@ -23,7 +23,7 @@ import zmq
 import zmq.asyncio
 
 from protocol.codec import MAX_FRAME_BYTES, BadFrame, decode, encode
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorKind, Failure, is_shortage
 from protocol.launch import Settings
 from protocol.messages import (
     HEARTBEAT_INTERVAL_S,
@@ -37,6 +37,7 @@ from protocol.messages import (
     Stop,
 )
 from protocol.results import Result
+from workers.congestion import RequestClock
 from workers.truncation import encode_reply
 
 Handler = Callable[[Request], Awaitable[Result]]
@@ -139,19 +140,22 @@ class Session:
 
     async def _answer(self, request: Request) -> Reply:
         allowed_s = request.timeout_ms / 1000
-        timeout = asyncio.timeout(allowed_s - min(_TIMEOUT_LEAD_S, allowed_s / 10))
+        allowed_s -= min(_TIMEOUT_LEAD_S, allowed_s / 10)
+        timeout, clock = asyncio.timeout(allowed_s), RequestClock(allowed_s)
         try:
             async with timeout:
                 return Reply.of(request.id, await self._handler(request))
         except Failure as failure:
-            return Reply.of(request.id, failure)
+            return Reply.of(request.id, clock.explain(failure))
         except Exception as error:
+            cause = Cause.BUSY if is_shortage(error) else self._slow
             if timeout.expired():
                 kind, message = ErrorKind.TRANSIENT, f"timed out after {allowed_s:.1f} s"
             else:
                 traceback.print_exc()
                 kind, message = ErrorKind.UNKNOWN, f"{type(error).__name__}: {error}"
-            return Reply.of(request.id, Failure(kind, message, self._slow, cost_uncertain=True))
+            unexpected = Failure(kind, message, cause, cost_uncertain=True)
+            return Reply.of(request.id, clock.explain(unexpected))
 
     def _reply(self, request_id: str, task: asyncio.Task[Reply]) -> None:
         if not self._running.pop(request_id, None):
