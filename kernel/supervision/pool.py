@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 # The wait before a restart, by crashes in a row. One crash more parks the provider.
 _BACKOFF_S = (0.0, 0.1, 0.3, 0.9)
-_DESCRIPTORS_TO_START = 16
+_DESCRIPTORS_TO_START = 20
 
 
 class Pool:
@@ -189,15 +189,17 @@ class Pool:
         if not self.provider.command or time.monotonic() < self._next_start:
             return
         try:
+            _check_descriptors()
             # Imported late: a client waits for the tool list, which needs no ZeroMQ.
             from kernel.supervision.process import WorkerProcess
 
             process = WorkerProcess(self._launch, self.add)
         except Exception as error:  # Running out of descriptors or threads takes many forms.
-            if not (is_shortage(error) or _lacks_descriptors()):
+            if not is_shortage(error):
                 self._crashed(f"it could not be started: {error}", started=False)
             elif not self._serving() and all(each.retiring for each in self.connections):
-                self._waiting.fail_all(MachineBusy, f"its worker cannot be started: {error}")
+                reason = getattr(error, "strerror", error)
+                self._waiting.fail_all(MachineBusy, f"its worker cannot be started: {reason}")
             return
         log.debug("started a %s worker under pid %d", self.provider.name, process.reaper_pid)
         self.processes.append(process)
@@ -229,11 +231,8 @@ class Pool:
         self._waiting.fail_all(WorkerLost, reason)
 
 
-def _lacks_descriptors() -> bool:
+def _check_descriptors() -> None:
+    """Raises OSError if too few are left. libzmq would abort the whole process instead."""
     with ExitStack() as opened:
-        try:
-            for _ in range(_DESCRIPTORS_TO_START):
-                opened.callback(os.close, os.open(os.devnull, os.O_RDONLY))
-        except OSError as error:
-            return is_shortage(error)
-    return False
+        for _ in range(_DESCRIPTORS_TO_START):
+            opened.callback(os.close, os.open(os.devnull, os.O_RDONLY))

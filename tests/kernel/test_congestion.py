@@ -3,13 +3,15 @@
 import asyncio
 import errno
 import random
+import sys
 
+import psutil
 import pytest
 
 from kernel import steps
 from kernel.supervision.fair_queue import FairQueue
 from kernel.supervision.launch import Launch
-from tests.support.frugal import eventually, in_process
+from tests.support.frugal import eventually, in_process, kernels, mcp_client
 from tests.support.scripted import HANG, HITS, error, outcomes, page
 
 BUSY = error("transient", "busy", "it waited for a parser")
@@ -97,6 +99,21 @@ async def test_running_out_of_descriptors_is_no_crash(providers, monkeypatch):
         assert outcomes(await frugal.call("search", query="q")) == [("free", "won")]
         assert not any(worker.restarts for worker in frugal.kernel.status().workers)
     assert not paid.requests
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it sets another process's limit")
+async def test_a_kernel_with_no_descriptors_is_busy_until_it_has_some(providers):
+    providers.add("free")
+    async with mcp_client(providers.config, 'limits.call_timeout = "4s"') as client:
+        await client.call_tool("frugal__search", {"query": "q", "provider": "nobody"})
+        (kernel,) = kernels()
+        limits = kernel.rlimit(psutil.RLIMIT_NOFILE)
+        kernel.rlimit(psutil.RLIMIT_NOFILE, (kernel.num_fds() + 2, limits[1]))
+        refused = await client.call_tool("frugal__search", {"query": "q"})
+        kernel.rlimit(psutil.RLIMIT_NOFILE, limits)
+        answered = await client.call_tool("frugal__search", {"query": "q"})
+    assert "busy: " in refused.content[0].text and "open files" in refused.content[0].text
+    assert outcomes(answered) == [("free", "won")]
 
 
 @pytest.mark.parametrize(
