@@ -78,6 +78,7 @@ class Charge(NamedTuple):
     provider: str
     amount: int
     free_calls: int
+    caller: str
 
 
 class Ledger(NamedTuple):

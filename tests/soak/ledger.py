@@ -12,7 +12,7 @@ _MONEY = {"charges": "amount", "spend": "amount", "entries": "cost", "usage": "c
 def read_ledger(path):
     to_monotonic = time.monotonic() - time.time()
     with closing(sqlite3.connect(path)) as file:
-        rows = file.execute("SELECT id, day, provider, amount, free_calls FROM charges")
+        rows = file.execute("SELECT id, day, provider, amount, free_calls, caller FROM charges")
         # An id begins with the second in which it was made.
         charges = [Charge(int(row[0][:9], 16) + to_monotonic, *row[1:]) for row in rows]
         totals = {

@@ -11,7 +11,7 @@ from tests.soak.evidence import Evidence
 from tests.soak.lateness import Lateness
 from tests.soak.ledger import read_ledger
 from tests.soak.stage import Stage
-from tests.soak.terms import KERNELS, PROVIDERS, Budgets
+from tests.soak.terms import HTTP_CALLER, KERNELS, PROVIDERS, Budgets
 from tests.soak.world import World
 
 _MOST_CALLS_PER_S = 250
@@ -61,8 +61,13 @@ async def _play(stage, evidence, calls, say):
         if evidence.unrecovered or evidence.leftovers:  # Each round would wait for it again.
             break
         if number == rounds:  # One budget over all providers, to run out halfway through.
-            spent = sum(charge.amount for charge in read_ledger(stage.ledger_path).charges)
-            await stage.reload(overall_budget=spent + spent // (4 * rounds))
+            charges = read_ledger(stage.ledger_path).charges
+            spent = sum(charge.amount for charge in charges)
+            own = sum(charge.amount for charge in charges if charge.caller == HTTP_CALLER)
+            await stage.reload(
+                overall_budget=spent + spent // (4 * rounds),
+                caller_budget=own + own // (8 * rounds),  # It runs out sooner.
+            )
         stage.world.is_calm = False
         await _make_calls(stage, chaos, evidence.lateness, -(-calls // rounds), calls_per_fault)
         await chaos.subside()

@@ -9,6 +9,7 @@ DEADLINE_S = 6.0
 HEARTBEAT_S = 3.0
 COOLDOWN_S = 0.25
 KERNELS = ("stdio", "http")
+HTTP_CALLER = "127.0.0.1"  # With the shared token, a caller is known by its address.
 SITE = "site"  # stands for a provider wherever requests and faults are counted
 
 
@@ -55,6 +56,11 @@ class Variant(NamedTuple):
     deny: tuple[str, ...] = ()
     restarted: tuple[str, ...] = ()  # a provider gets a new worker each time that it is added
     overall_budget: int | None = None
+    caller_budget: int | None = None  # of HTTP_CALLER
+
+
+def _cap(nanos):
+    return "none" if nanos is None else nanos / DOLLAR
 
 
 def config_for(variant, budgets, world):
@@ -76,14 +82,15 @@ def config_for(variant, budgets, world):
         # With `allow`, not even a broken kernel's workers are sent anywhere else.
         "domains": {"allow": ["127.0.0.1"], "allow_private": ["127.0.0.1"]},
     }
-    overall = variant.overall_budget
     return config_table(
         {
             "limits": {"call_timeout": f"{DEADLINE_S:.0f}s"},
             "routing": routing,
-            "budget": {"daily_usd": "none"}
-            if overall is None
-            else {"monthly_usd": overall / DOLLAR},
+            "budget": {
+                "daily_usd": "none",
+                "monthly_usd": _cap(variant.overall_budget),
+                "callers": {HTTP_CALLER: {"monthly_usd": _cap(variant.caller_budget)}},
+            },
             "cache": {"enabled": variant.cache},
             "supervision": {"heartbeat_timeout": f"{HEARTBEAT_S:.0f}s"},
             "http": {"rate_limit_rpm": 0},

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tests.soak.evidence import Verdict, grouped, nanos
-from tests.soak.terms import DOLLAR, PAID, PROVIDERS
+from tests.soak.terms import DOLLAR, HTTP_CALLER, PAID, PROVIDERS
 from tests.soak.world import REFUSALS
 
 
@@ -119,6 +119,9 @@ def _budgets(evidence, accounts):
     caps = {(name, cap * days): used[name] for name, cap in evidence.budgets.daily.items()}
     if (overall := evidence.variants[-1][2].overall_budget) is not None:
         caps["overall", overall * days] = sum(used.values())
+    if (own := evidence.variants[-1][2].caller_budget) is not None:
+        charged = (c.amount for c in evidence.ledger.charges if c.caller == HTTP_CALLER)
+        caps["HTTP caller", own * days] = sum(charged)
     return caps
 
 

@@ -11,7 +11,7 @@ from itertools import accumulate
 from tests.soak.checks.answers import GRACE_S
 from tests.soak.checks.cooldowns import Cooldowns
 from tests.soak.evidence import Verdict, grouped, nanos
-from tests.soak.terms import DEADLINE_S, LOCAL, PROVIDERS, SITE
+from tests.soak.terms import DEADLINE_S, HTTP_CALLER, LOCAL, PROVIDERS, SITE
 from tests.soak.world import REFUSALS
 
 _NOTICED_WITHIN_S = 1.5  # a dead worker, or a ledger that is free again
@@ -68,6 +68,7 @@ class _Judge:
     def __init__(self, evidence):
         self._evidence, self._cooldowns = evidence, Cooldowns(evidence)
         self._spending = _Spending(evidence.ledger.charges)
+        self._by_caller = _Spending([c for c in evidence.ledger.charges if c.caller == HTTP_CALLER])
         self._disturbances = grouped(evidence.disturbances, lambda d: (d.kernel, d.provider))
         self._locks = [each for each in evidence.disturbances if each.kind == "lock ledger"]
         self._in_force_at = [in_force_at for _, in_force_at, _ in evidence.variants]
@@ -94,7 +95,7 @@ class _Judge:
         attempts = [attempt for each in alike for attempt in each.attempts]
         own = [attempt for attempt in attempts if attempt["provider"] == name]
         caps = self._caps(call, name)
-        if any(self._spending.leaves_no_room(cap, call, name) for cap in caps):
+        if any(spending.leaves_no_room(cap, call, name) for spending, *cap in caps):
             return "its budget was spent"
         if caps and _overlaps(call, self._locks):
             return "its budget was locked away"
@@ -142,12 +143,15 @@ class _Judge:
         return [variant for written_at, _, variant in later if written_at < call.ended_at]
 
     def _caps(self, call, name):
-        """The budgets over this provider, each as its limit and whose spending counts."""
+        """The budgets over this provider, each as its charges, its limit and whose charges count."""
+        variant = self._variants(call)[-1]
         caps = [
-            (self._variants(call)[-1].overall_budget, tuple(PROVIDERS)),
-            (self._evidence.budgets.daily.get(name), (name,)),
+            (self._spending, variant.overall_budget, tuple(PROVIDERS)),
+            (self._spending, self._evidence.budgets.daily.get(name), (name,)),
         ]
-        return [cap for cap in caps if cap[0] is not None and PROVIDERS[name].price]
+        if call.kernel == "http":
+            caps.append((self._by_caller, variant.caller_budget, tuple(PROVIDERS)))
+        return [cap for cap in caps if cap[1] is not None and PROVIDERS[name].price]
 
 
 class _Spending:
