@@ -143,7 +143,7 @@ class _Judge:
         return [variant for written_at, _, variant in later if written_at < call.ended_at]
 
     def _caps(self, call, name):
-        """The budgets over this provider, each as its charges, its limit and whose charges count."""
+        """The budgets over this provider, each as its charges, limit and the providers counted."""
         variant = self._variants(call)[-1]
         caps = [
             (self._spending, variant.overall_budget, tuple(PROVIDERS)),
