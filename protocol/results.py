@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
 Dollars = Annotated[float, Meta(ge=0, le=1000)]
+Offset = Annotated[int, Meta(ge=0)]
 
 
 class _ResultFields:
@@ -45,7 +46,19 @@ class Hits(Result):
         return not self.hits
 
 
+class Section(Struct, array_like=True):
+    """A heading or an API entry, with all that stands under it."""
+
+    title: str  # plain text; an entry's is its first signature
+    level: Annotated[int, Meta(ge=1)]  # greater than that of each section around it
+    start: Offset
+    end: Offset
+    is_entry: bool = False  # it begins with a signature or a term, not with a heading
+
+
 class Page(Result):
+    """Offsets count characters in `markdown`, or in `text` if there is no Markdown."""
+
     url: str
     title: str = ""
     byline: str = ""
@@ -53,6 +66,10 @@ class Page(Result):
     text: str | None = None
     html: str | None = None
     links: list[str] | None = None
+    link_texts: list[str] | None = None  # one for each of `links`
+    sections: list[Section] | None = None  # in order, parents first
+    anchors: dict[str, Offset] | None = None  # by what follows `#` in a URL, not percent-encoded
+    kind: str | None = None  # html, markdown, text, code, json or pdf; more may come
     warnings: list[str] = []
     cost_usd: Dollars | None = None
 
@@ -60,6 +77,6 @@ class Page(Result):
 def _text_bytes(value: object) -> int:
     if isinstance(value, Struct):
         value = astuple(value)
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | dict):
         return sum(map(_text_bytes, value))
     return sys.getsizeof(value) if isinstance(value, str) else 0
