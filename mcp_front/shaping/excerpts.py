@@ -22,6 +22,7 @@ class Excerpt(Struct):
     texts: dict[str, str] = {}  # by format
     truncated: bool = False
     next_offset: int | None = None
+    gaps: list[int] = []  # the other offsets that the texts hand out
     links: list[str] | None = None
     warnings: list[Sentence] = []
 

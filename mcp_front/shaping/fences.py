@@ -53,6 +53,23 @@ def find_fences(text: str, start: int, stop: int) -> Iterator[Fence]:
             yield Fence(line.start(), line.end(), body_end, end, margin, marker, language)
 
 
+def outside_fences(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each stretch before, between and after the code blocks."""
+    position = 0
+    for fence in find_fences(text, 0, len(text)):
+        yield position, fence.start
+        position = fence.end
+    yield position, len(text)
+
+
+def strides(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    """Split a stretch into pieces short enough to search, at line ends where there are any."""
+    while start < stop:
+        end = min(find(text, "\n", start + STRIDE, min(start + 2 * STRIDE, stop)) + 1, stop)
+        yield start, end
+        start = end
+
+
 def find(text: str, needle: str, start: int, stop: int | None = None) -> int:
     """Like `str.find`, a stride at a time, but return `stop` if the needle is not there."""
     stop = len(text) if stop is None else stop

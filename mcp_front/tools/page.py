@@ -127,7 +127,7 @@ def deliver(
     page = route.result
     assert route.answer and isinstance(page, Page)
     total, returned = page_length(page), sum(map(len, part.texts.values()))
-    for offset in filter(None, (part.next_offset, total)):
+    for offset in filter(None, (part.next_offset, *part.gaps, total)):
         invocation.copies.bookmark(call, route, offset)
     # A later part hands over characters that the first was credited with saving.
     if saved := (total - part.offset if is_new_text else 0) - returned:
