@@ -113,6 +113,10 @@ def _title_lines(text: str) -> Iterator[tuple[int, int, str]]:
 
 def _plain(markdown: str) -> str:
     def words(markup: re.Match[str]) -> str:
-        return markup["code"] or markup["escaped"] or _plain(markup["label"] or markup["stressed"] or "")
+        return (
+            markup["code"]
+            or markup["escaped"]
+            or _plain(markup["label"] or markup["stressed"] or "")
+        )
 
     return html.unescape(_MARKUP.sub(words, markdown)) if markdown else ""
