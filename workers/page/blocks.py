@@ -36,6 +36,8 @@ def _meaningful_selector(run: re.Match[str]) -> str:
 
 def one_line(text: str) -> str:
     line = " ".join(text.split())
+    if line.isascii() and line.isprintable():
+        return line
     return line if (shown := visible(line)) == line else " ".join(shown.split())
 
 

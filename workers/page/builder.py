@@ -17,7 +17,7 @@ from workers.page.blocks import (
 )
 from workers.page.dom import Attributes
 from workers.page.lists import ListCounter
-from workers.page.tables import CellRange, grid
+from workers.page.tables import CellRange, grid, labelled_cells
 
 _MAX_NESTS = 16  # each adds a prefix to every line inside it
 
@@ -40,10 +40,10 @@ class BlockBuilder:
     def open_box(self, node: LexborNode, tag: str, attributes: Attributes) -> Outer:
         if self.spans:
             self.flush()
-        outer = self.box, self.level, self.nests, self._list, self._rows
-        self.boxes.append(Box(tag, self.box, len(self.blocks)))
-        self.box = len(self.boxes) - 1
-        if tag == "div":
+        parent, self.box = self.box, len(self.boxes)
+        self.boxes.append(Box(tag, parent, len(self.blocks)))
+        outer = parent, self.level, self.nests, self._list, self._rows
+        if tag == "div" or tag == "p":
             pass
         elif tag == "li":
             self._nest(self._list.next_item(attributes))
@@ -72,12 +72,15 @@ class BlockBuilder:
             self._rows[-1].append(CellRange(box.start, len(self.blocks), tag == "th", node))
         elif tag == "table":
             self._merge_cells()
-        parent = self.boxes[box.parent]
-        parent.images += box.images
-        parent.controls += box.controls
+        if box.images or box.controls:
+            parent = self.boxes[box.parent]
+            parent.images += box.images
+            parent.controls += box.controls
         box.end = len(self.blocks)
         if box.start == box.end:
             del self.boxes[self.box :]
+        elif len(attributes) == 1 and "class" in attributes:
+            box.names = f"{attributes['class'] or ''}{box.names}"
         elif attributes:
             box.names = f"{attributes.get('class') or ''}{box.names}"
             for key in tags.NAMING:
@@ -130,8 +133,13 @@ class BlockBuilder:
             text = one_line(spans[0][0])
             linked = len(text) if spans[0][2] else 0
         else:
-            text = one_line("".join([text for text, marks, _ in spans if marks != IMAGE]))
-            linked = sum([len(text.strip()) for text, marks, to in spans if to and marks != IMAGE])
+            text, linked = "", 0
+            for part, marks, target in spans:
+                if marks != IMAGE:
+                    text += part
+                    if target:
+                        linked += len(part.strip())
+            text = one_line(text)
         if text:
             kind = BlockKind.HEADING if self.level else BlockKind.PARAGRAPH
             self.add(kind, text, spans, min(linked, len(text))).level = self.level
@@ -143,16 +151,19 @@ class BlockBuilder:
             self.nests += (nest,)
 
     def _merge_cells(self) -> None:
-        if not (rows := grid(self._rows, self.blocks)):
-            return
         cells = [cell for row in self._rows for cell in row]
-        merged = self.blocks[cells[0].start : cells[-1].end]
-        if not merged:
+        if not cells or (start := cells[0].start) >= (end := cells[-1].end):
             return
-        block = Block(BlockKind.TABLE, " ".join([b.text for b in merged]), self.box, self.nests, [])
-        block.link_chars, block.rows = sum(b.link_chars for b in merged), rows
-        self.blocks[cells[0].start : cells[-1].end] = [block]
-        self._images = []  # The last cells' icons are in the table.
+        if rows := grid(self._rows, self.blocks):
+            merged = self.blocks[start:end]
+            text, link_chars = " ".join([b.text for b in merged]), sum(b.link_chars for b in merged)
+            table = Block(BlockKind.TABLE, text, self.box, self.nests, [], link_chars, rows=rows)
+            self.blocks[start:end] = [table]
+            self._images = []  # The last cells' icons are in the table.
+        elif labelled := labelled_cells(self._rows, self.blocks):
+            self.blocks[start:end] = labelled
+        else:
+            return
         del self.boxes[self.box + 1 :]
-        for caption in self.blocks[self.boxes[self.box].start :]:
-            caption.box = self.box
+        for block in self.blocks[self.boxes[self.box].start :]:
+            block.box = self.box

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from html import escape
+from itertools import accumulate
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
@@ -16,8 +17,11 @@ Attributes = dict[str, str | None]
 # Old pages open these by the hundred and never close them.
 FORMATTING_TAGS = ("font", "b", "i", "u", "em", "strong", "small", "big", "span", "center")
 
-# HTML5 tree building is quadratic in depth, which is harmless below this many tags.
-_TAGS_WORTH_CHECKING = 20_000
+# HTML5 tree building is quadratic in depth. Up to the first number of tags that costs little.
+# Up to the second, only a page that leaves many open is worth the check, which is a second parse.
+_FEW_TAGS, _MANY_TAGS = 4_000, 20_000
+_STRETCH_CHARS = 8_000
+_UNCLOSED_FALLBACK = re.compile(r"(<iframe\s[^<>]*>)(?=\s*</noscript>)", re.I)
 _FORMATTING_TAG = re.compile(rf"</?(?:{'|'.join(FORMATTING_TAGS)})(?:\s[^<>]*)?>", re.I)
 _XHTML = re.compile(r"<\?xml|xmlns=.http://www.w3.org/1999/xhtml|DTD XHTML")
 _SELF_CLOSED = re.compile(
@@ -49,11 +53,15 @@ def parse(html: str, *, rendered: bool) -> LexborHTMLParser:
         raise unreadable(f"the page has more tags than the limit of {MAX_TAGS:,}")
     if not rendered and _XHTML.search(html, 0, 1_000):
         html = _from_xhtml(html)
-    if tags > _TAGS_WORTH_CHECKING and _nests_too_deep(html):
+    is_suspect = tags > _MANY_TAGS or (tags > _FEW_TAGS and _most_left_open(html) > _FEW_TAGS)
+    if is_suspect and _nests_too_deep(html):
         html = _FORMATTING_TAG.sub("", html)
         if _nests_too_deep(html):
             raise too_deep()
     tree = _build(html, rendered)
+    if not rendered and any(map(_swallows_page, tree.tags("iframe"))):
+        html = _UNCLOSED_FALLBACK.sub(r"\1</iframe>", html)
+        tree = _build(html, rendered)
     if tree.body is None:
         tree = _build(_frameset_as_body(tree), rendered)
     elif not rendered and "shadowrootmode" in html:
@@ -118,6 +126,17 @@ def _frameset_as_body(tree: LexborHTMLParser) -> str:
     frames = [f"<i{(frame.html or '')[1:]}</iframe>" for frame in tree.tags("frame")]
     head = tree.head.html if tree.head else ""
     return f"{head}<body>{''.join(frames)}"
+
+
+def _swallows_page(frame: LexborNode) -> bool:
+    """A browser that runs scripts never sees that a frame in `<noscript>` was left open."""
+    return frame.text().lstrip().startswith("</noscript>")
+
+
+def _most_left_open(html: str) -> int:
+    """The greatest lead of opening tags over closing ones, roughly."""
+    stretches = (html[at : at + _STRETCH_CHARS] for at in range(0, len(html), _STRETCH_CHARS))
+    return max(accumulate(part.count("<") - 2 * part.count("</") for part in stretches))
 
 
 def _nests_too_deep(html: str) -> bool:

@@ -36,6 +36,8 @@ _BLOCK_START = re.compile(
     r"^(?:\d{1,9}(?=[.)](?: |$))|(?=#{1,6}(?: |$)|>|[-+*] |[-=+|: ]+$))", re.M
 )
 _BRACKETED = re.compile(r"\([^()]*\)")
+_BRACKET = re.compile(r"[()]")
+_CLOSING_HASHES = re.compile(r"(?<![^ ])(?=#+$)")
 _BACKTICKS = re.compile(r"`+")
 
 
@@ -112,9 +114,13 @@ def _block(block: Block, links: Links) -> str:
         # A heading's link to itself and its bold type say nothing more.
         spans = [(text, m & ~BOLD, "" if to[:1] == "#" else to) for text, m, to in block.spans]
         text = _inline(spans, links).replace("\n", " ")
-        return f"{'#' * block.level} {re.sub(r'(?<![^ ])(?=#+$)', _backslash, text)}"
-    text = _BLOCK_START.sub(_backslash, _inline(block.spans, links))
-    return text.replace("\n", "  \n")
+        if text.endswith("#"):
+            text = _CLOSING_HASHES.sub(_backslash, text)
+        return f"{'#' * block.level} {text}"
+    text = _inline(block.spans, links)
+    if "\n" not in text and not _BLOCK_START.match(text):
+        return text
+    return _BLOCK_START.sub(_backslash, text).replace("\n", "  \n")
 
 
 def _backslash(match: re.Match[str]) -> str:
@@ -123,15 +129,15 @@ def _backslash(match: re.Match[str]) -> str:
 
 def _inline(spans: list[Span], links: Links) -> str:
     if len(spans) == 1 and not (spans[0][1] or spans[0][2]):
-        return _escaped([(one_line(spans[0][0]), 0, "")])
+        return _escaped(one_line(spans[0][0]))
     parts: list[str] = []
     for (target, is_image), group in groupby(tidy(spans), lambda s: (s[2], s[1] == IMAGE)):
         run = list(group)
-        text = _emphasised(run, 0) if any(span[1] for span in run) else _escaped(run)
+        text = _emphasised(run)
         if target and (url := links.absolute(target)):
             if "[" in text or "]" in text:
-                text = _emphasised(run, 0, in_link=True)
-            if "(" in (bare := _BRACKETED.sub("", url)) or ")" in bare:
+                text = _emphasised(run, in_link=True)
+            if ("(" in url or ")" in url) and _BRACKET.search(_BRACKETED.sub("", url)):
                 url = url.replace("(", "%28").replace(")", "%29")
             if parts and parts[-1].endswith("!"):
                 parts[-1] = parts[-1][:-1] + r"\!"
@@ -141,16 +147,23 @@ def _inline(spans: list[Span], links: Links) -> str:
     return "".join(parts).strip()
 
 
-def _emphasised(spans: list[Span], level: int, *, in_link: bool = False) -> str:
-    if level == len(_EMPHASES):
-        runs = groupby(spans, lambda span: span[1] & (CODE | MATH | BREAK))
-        return "".join([_literal(list(run), marks, in_link) for marks, run in runs])
-    mark, sign = _EMPHASES[level]
-    parts = []
-    for is_marked, run in groupby(spans, lambda span: span[1] & mark):
-        text = _emphasised(list(run), level + 1, in_link=in_link)
-        parts.append(f"{sign}{text}{sign}" if is_marked and any(map(str.isalnum, text)) else text)
-    return "".join(parts)
+def _emphasised(spans: list[Span], written: int = 0, *, in_link: bool = False) -> str:
+    """`written` holds the marks that the text around these spans has already opened."""
+    used = 0
+    for span in spans:
+        used |= span[1]
+    if not (used := used & ~written):
+        return _literal(spans, 0, in_link)
+    for mark, sign in _EMPHASES:
+        if used & mark:
+            parts = []
+            for is_marked, run in groupby(spans, lambda span: span[1] & mark):  # noqa: B023
+                text = _emphasised(list(run), written | mark, in_link=in_link)
+                has_words = is_marked and any(map(str.isalnum, text))
+                parts.append(f"{sign}{text}{sign}" if has_words else text)
+            return "".join(parts)
+    runs = groupby(spans, lambda span: span[1] & (CODE | MATH | BREAK))
+    return "".join([_literal(list(run), marks, in_link) for marks, run in runs])
 
 
 def _literal(spans: list[Span], marks: int, in_link: bool) -> str:
@@ -160,12 +173,11 @@ def _literal(spans: list[Span], marks: int, in_link: bool) -> str:
         code = "".join(span[0] for span in spans)
         ticks = "`" * (_longest_backticks(code) + 1)
         return f"`{code}`" if len(ticks) == 1 else f"{ticks} {code} {ticks}"
-    text = _escaped(spans)
+    text = _escaped("".join([span[0] for span in spans]))
     return text.replace("[", r"\[").replace("]", r"\]") if in_link else text
 
 
-def _escaped(spans: list[Span]) -> str:
-    text = "".join([span[0] for span in spans])
+def _escaped(text: str) -> str:
     if not _MAY_BE_SYNTAX.search(text):
         return text
     return _SYNTAX.sub(lambda match: match["tex"] or "\\" + match[0], text)

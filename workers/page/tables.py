@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from selectolax.lexbor import LexborNode
 
-from workers.page.blocks import BREAK, Block, BlockKind, Cell, Span, one_line
+from workers.page.blocks import BOLD, BREAK, Block, BlockKind, Cell, Span, one_line
 
 _MAX_SPAN = 50
 _MAX_CELL_BLOCKS, _MAX_CELL_CHARS = 4, 600
@@ -31,10 +31,7 @@ class CellRange:
 def grid(rows: list[list[CellRange]], blocks: list[Block]) -> list[list[Cell]] | None:
     """The table's cells by row and column, or None if it is better read as running text."""
     rows = [row for row in rows if row]
-    if not rows or not _holds_data(rows, blocks):
-        return None
-    # ARIA roles allow text between cells, and cells in cells. A grid has no place for either.
-    if any(a.end != b.start for a, b in pairwise([cell for row in rows for cell in row])):
+    if not rows or not _holds_data(rows, blocks) or not _is_unbroken(rows):
         return None
     # Spans and ragged rows must not let a small table unfold into a huge one.
     room = 200 + 8 * sum(map(len, rows))
@@ -70,6 +67,42 @@ def grid(rows: list[list[CellRange]], blocks: list[Block]) -> list[list[Cell]] |
     return table
 
 
+def labelled_cells(rows: list[list[CellRange]], blocks: list[Block]) -> list[Block] | None:
+    """A table with listings, which no Markdown cell can hold: each cell under its column's name."""
+    header, *body = [row for row in rows if row]
+    names = [" ".join([b.text for b in blocks[cell.start : cell.end]]) for cell in header]
+    if (
+        len(header) < 2
+        or not body
+        or not all(cell.is_header for cell in header if cell.start < cell.end)
+        or not 0 < max(map(len, names)) <= _MAX_LABEL_CHARS
+        or not any(map(_is_listing, blocks[header[-1].end : body[-1][-1].end]))
+        or not _is_unbroken(rows)
+    ):
+        return None
+    labelled: list[Block] = []
+    for row in body:
+        # A row with merged cells does not line up with the names.
+        for name, cell in zip(names if len(row) == len(names) else repeat(""), row, strict=False):
+            if (inside := blocks[cell.start : cell.end]) and name:
+                label, first = f"{name.removesuffix(':')}:", inside[0]
+                nests = blocks[header[-1].end - 1].nests
+                spans = [(label, BOLD, "")]
+                labelled.append(Block(BlockKind.PARAGRAPH, label, first.box, nests, spans))
+            labelled += inside
+    is_named = any(len(row) == len(names) for row in body)
+    return labelled if is_named else None
+
+
+def _is_listing(block: Block) -> bool:
+    return block.kind is BlockKind.CODE and "\n" in block.text
+
+
+def _is_unbroken(rows: list[list[CellRange]]) -> bool:
+    """ARIA roles allow text between cells, and cells in cells. A grid has no place for either."""
+    return all(a.end == b.start for a, b in pairwise([cell for row in rows for cell in row]))
+
+
 def _holds_data(rows: list[list[CellRange]], blocks: list[Block]) -> bool:
     has_header = len(rows[0]) > 1 and all(cell.is_header for cell in rows[0][1:])
     if len(rows) < 2 and not has_header:
@@ -80,7 +113,7 @@ def _holds_data(rows: list[list[CellRange]], blocks: list[Block]) -> bool:
         for cell in row:
             inside = blocks[cell.start : cell.end]
             for block in inside:
-                if block.kind is BlockKind.CODE and "\n" in block.text:
+                if _is_listing(block):
                     return False
                 if block.rows and (not has_header or len(block.text) > _MAX_CELL_CHARS):
                     return False

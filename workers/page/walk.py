@@ -97,7 +97,9 @@ class _Walk:
             _limit_depth(parent, depth)
         out, plain_classes, styled_ids = self.out, self.plain_classes, self.sheet.ids
         spans, inherited, in_row = out.spans, outer & _INHERITED, outer & effects.ROW
-        for node in parent.iter(include_text=True):
+        following = parent.first_child
+        while (node := following) is not None:  # quicker than `iter`
+            following = node.next
             tag = node.tag
             if tag == "-text":
                 text = node.text_content
@@ -138,6 +140,8 @@ class _Walk:
             if tag == "button" or (out.level and tag in tags.BOXES):
                 tag = self.box_or_inline(node, tag, attributes)
             if tag in tags.BOXES:
+                if tag == "div" and not spans and not label and node.first_child is None:
+                    continue
                 restore = out.open_box(node, tag, attributes)
                 if label:
                     out.add(BlockKind.PARAGRAPH, label, [(label, BOLD, "")])
@@ -175,29 +179,30 @@ class _Walk:
                 self.children(node, marks | mark, href, style, depth + 1)
                 if tag == "-spaced" and spans:
                     spans.append((" ", 0, ""))
-            after = in_row and spans and node.next
+            after = in_row and spans and following
             if after and after.is_text_node and needs_gap_in_row(spans[-1][0], after):
                 spans.append((" ", 0, ""))
 
     def effects_of(self, tag: str, attributes: Attributes) -> int:
-        sheet, classes = self.sheet, attributes.get("class")
+        sheet, classes, inline = self.sheet, attributes.get("class"), attributes.get("style")
+        styled_id = attributes["id"] if sheet.ids and attributes.get("id") in sheet.ids else None
+        key = tag, classes, styled_id, inline
+        if (found := self.known_effects.get(key)) is not None:
+            return found
         names = classes.split() if classes else ()
         found = 0 if tags.SPECIAL_CLASSES.isdisjoint(names) else _SPECIAL_CLASS
-        styled_id = attributes["id"] if sheet.ids and attributes.get("id") in sheet.ids else None
-        if styled_id or "style" in attributes or not sheet.classes.isdisjoint(names):
-            key = tag, classes, styled_id, attributes.get("style")
-            if (styled := self.known_effects.get(key)) is None:
-                styled = sheet.effects(tag, attributes)
-                if tag in tags.BOXES or tag in tags.LEAVES:
-                    styled &= ~(effects.BLOCK | effects.RAISED | effects.LOWERED)
-                if self.reveal:
-                    styled &= ~effects.HIDING
-                self.known_effects[key] = styled
-            found |= styled
+        if styled_id or inline or not sheet.classes.isdisjoint(names):
+            found |= sheet.effects(tag, attributes)
+            if tag in tags.BOXES or tag in tags.LEAVES:
+                found &= ~(effects.BLOCK | effects.RAISED | effects.LOWERED)
+            if self.reveal:
+                found &= ~effects.HIDING
         elif not found:
             self.plain_classes.add(classes)
-        # A linked style sheet may give any class a font size of its own.
-        return found | effects.READABLE if names and not found & effects.UNREADABLE else found
+        if names and not found & effects.UNREADABLE:
+            found |= effects.READABLE  # A linked style sheet may give any class a font size.
+        self.known_effects[key] = found
+        return found
 
     def read_as(self, node: LexborNode, tag: str, attributes: Attributes, style: int) -> str | None:
         """The tag that an element's role, classes and style amount to, or None to skip it."""

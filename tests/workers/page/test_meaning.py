@@ -292,3 +292,20 @@ def test_a_frame_that_was_not_read_gets_a_link_and_a_warning(html):
 
     assert f"({URL}fees)" in page.markdown
     assert [f"{URL}fees" in warning for warning in page.warnings] == [True]
+
+
+def test_a_table_of_listings_keeps_each_under_its_columns_name():
+    rows = "".join(f"<tr><td><pre>a = {n}\nprint(a)</pre><td><pre>{n}</pre>" for n in (1, 2))
+
+    markdown = read(f"<table><tr><th>Example:<th>Output{rows}</table>").markdown
+
+    assert markdown == "\n\n".join(
+        f"**Example:**\n\n```\na = {n}\nprint(a)\n```\n\n**Output:**\n\n```\n{n}\n```"
+        for n in (1, 2)
+    )
+
+
+def test_a_frame_left_open_in_noscript_does_not_swallow_the_page():
+    html = "<body><noscript><iframe src=/count width=0 height=0></noscript><p>Dues are paid."
+
+    assert read(html).markdown == "Dues are paid."
