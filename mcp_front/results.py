@@ -7,6 +7,7 @@ from msgspec import Struct, to_builtins
 
 from kernel import Problem, Reason, Skip
 from mcp_front.arguments import BadArgument
+from mcp_front.delimiting import delimited, single_line
 from mcp_front.receipt import Fields, Receipt
 from mcp_front.wording import AGENT, Audience, Sentence, Words
 
@@ -31,7 +32,7 @@ class Content(Struct, kw_only=True, omit_defaults=True):
     """What one tool found. Each tool has a subclass, whose fields the caller gets."""
 
     def blocks(self) -> Iterator[str]:
-        """Its text, in paragraphs. This is the web's text, so it is the same for everyone."""
+        """Its text, in paragraphs. An agent gets all but each `OwnLine` delimited as the web's."""
         raise NotImplementedError
 
     def chars(self) -> int:
@@ -63,16 +64,16 @@ class Success(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return "\n\n".join([*self.content.blocks(), *self.footer(AGENT)])
+        return "\n\n".join([*delimited(self.content.blocks()), *self.footer(AGENT)])
 
     def footer(self, audience: Audience) -> Iterator[str]:
         """Our own paragraphs, which follow the content's."""
         if cut_note := self.content.cut_note():
-            yield f"[frugal: {audience.word(cut_note)}]"
+            yield f"[frugal: {single_line(audience.word(cut_note))}]"
         lines = [f"Warning: {warning}" for warning in self._warnings(audience)]
         if route_note := self.content.route_note():
             lines.append(f"Route: {route_note}")
-        yield "\n".join([*lines, *self.receipt.lines()])
+        yield "\n".join(map(single_line, [*lines, *self.receipt.lines()]))
 
     def _warnings(self, audience: Audience) -> list[str]:
         return list(dict.fromkeys(map(audience.word, self.warnings)))
@@ -111,7 +112,7 @@ class Failed(Struct, frozen=True):
         told = error.problem.skip if isinstance(error.problem, Problem) else None
         skips = (skip for skip in error.skips if skip != told)
         lines += (f"- {skip.provider}: skipped: {skip.describe(audience.terms)}" for skip in skips)
-        return "\n".join([*lines, *self.receipt.lines()])
+        return "\n".join(map(single_line, [*lines, *self.receipt.lines()]))
 
 
 class Rejected(Struct, frozen=True):
