@@ -27,6 +27,9 @@ ADVICE = {
     Reason.BUSY: "Make fewer calls at once, and try again in a moment.",
 }
 
+# The fields of a content that belong to its receipt.
+_SIZE_FIELDS = ("truncated", "chars_returned", "chars_total", "next_offset")
+
 
 class Content(Struct, kw_only=True, omit_defaults=True):
     """What one tool found. Each tool has a subclass, whose fields the caller gets."""
@@ -59,8 +62,13 @@ class Success(Struct, frozen=True):
 
     @property
     def fields(self) -> Fields:
-        warnings = {"warnings": self._warnings(AGENT)} if self.warnings else {}
-        return self.content.fields() | self.receipt.fields() | warnings
+        return self.content.fields() | self._account()
+
+    @property
+    def receipt_fields(self) -> Fields:
+        """`fields` without the content."""
+        content = self.content.fields()
+        return {name: content[name] for name in _SIZE_FIELDS if name in content} | self._account()
 
     @property
     def text(self) -> str:
@@ -74,6 +82,10 @@ class Success(Struct, frozen=True):
         if route_note := self.content.route_note():
             lines.append(f"Route: {route_note}")
         yield "\n".join(map(single_line, [*lines, *self.receipt.lines()]))
+
+    def _account(self) -> Fields:
+        warnings = {"warnings": self._warnings(AGENT)} if self.warnings else {}
+        return self.receipt.fields() | warnings
 
     def _warnings(self, audience: Audience) -> list[str]:
         return list(dict.fromkeys(map(audience.word, self.warnings)))
@@ -97,6 +109,10 @@ class Failed(Struct, frozen=True):
 
     @property
     def fields(self) -> Fields:
+        return self.receipt_fields
+
+    @property
+    def receipt_fields(self) -> Fields:
         return {"error": AGENT.word(self.error.problem)} | self.receipt.fields()
 
     @property
@@ -126,6 +142,8 @@ class Rejected(Struct, frozen=True):
     @property
     def fields(self) -> Fields:
         return {"error": str(self.error)}
+
+    receipt_fields = fields
 
     @property
     def text(self) -> str:

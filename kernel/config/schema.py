@@ -38,6 +38,10 @@ class Limits(Struct, frozen=True):
     max_calls: Positive
 
 
+class Mcp(Struct, frozen=True):
+    structured_content: Annotated[str, v.choice("auto", "always", "never")]
+
+
 class Policy(Struct, frozen=True):
     strategy: Annotated[str, v.choice(*STRATEGIES)] = "cheap"
     order: Names = ()
@@ -223,6 +227,7 @@ class Sections(Struct, frozen=True):
     cache: Cache
     ledger: LedgerSection
     supervision: Supervision
+    mcp: Mcp
     http: Http
     remote: RemoteSection
 

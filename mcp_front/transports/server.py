@@ -13,6 +13,7 @@ from mcp.server import CacheHint, Server, ServerRequestContext
 from mcp_front.results import ToolResult
 from mcp_front.toolbox import Toolbox
 from mcp_front.tools import INSTRUCTIONS, TOOLS, list_tools
+from mcp_front.transports.clients import client_of, reply_for
 from protocol import __version__
 
 Context = ServerRequestContext[Any]
@@ -62,8 +63,11 @@ def build_server(
 ) -> Server[Any]:
     calls = shared_calls or InFlightCalls()
 
-    async def on_list_tools(_context: Context, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult.model_validate({"tools": list_tools(toolbox.kernel.config)})
+    async def on_list_tools(context: Context, _params: object) -> types.ListToolsResult:
+        tools = list_tools(toolbox.kernel.config)
+        if meta := client_of(context).tool_meta:
+            tools = [tool | {"_meta": meta} for tool in tools]
+        return types.ListToolsResult.model_validate({"tools": tools})
 
     async def on_call_tool(
         context: Context, params: types.CallToolRequestParams
@@ -75,11 +79,7 @@ def build_server(
             on_call_end(context, EndedCall(tool, error, time.monotonic() - started_at))
             raise
         on_call_end(context, EndedCall(tool, result, time.monotonic() - started_at))
-        return types.CallToolResult(
-            content=[types.TextContent(type="text", text=result.text)],
-            structured_content=result.fields,
-            is_error=result.is_error,
-        )
+        return reply_for(client_of(context), result, toolbox.kernel.config)
 
     async def run_tool(context: Context, params: types.CallToolRequestParams) -> ToolResult:
         if params.name not in TOOLS:

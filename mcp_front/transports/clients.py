@@ -1,0 +1,42 @@
+"""What is known of particular MCP clients, and the form of result that suits each."""
+
+from typing import Any, NamedTuple
+
+import mcp_types as types
+from mcp.server import ServerRequestContext
+
+from kernel.config import Config
+from mcp_front.results import ToolResult
+
+RECEIPT_KEY = "frugal/receipt"
+
+
+class Client(NamedTuple):
+    hides_text: bool = False  # given `structuredContent`, its model gets that and not the text
+    tool_meta: dict[str, Any] | None = None  # the `_meta` of each tool in its list
+
+
+_CLIENTS = {
+    # It saves a result past the declared size to a file. 500,000 is the most that it accepts.
+    "claude-code": Client(hides_text=True, tool_meta={"anthropic/maxResultSizeChars": 500_000}),
+}
+
+
+def client_of(context: ServerRequestContext[Any]) -> Client:
+    name = ""
+    if params := context.session.client_params:
+        name = params.client_info.name
+    elif context.request is not None:  # Over HTTP we keep no session, so `initialize` is forgotten.
+        name = context.request.headers.get("user-agent", "").partition("/")[0]
+    return _CLIENTS.get(name.lower(), Client())
+
+
+def reply_for(client: Client, result: ToolResult, config: Config) -> types.CallToolResult:
+    text = types.TextContent(type="text", text=result.text)
+    reply = types.CallToolResult(content=[text], is_error=result.is_error)
+    choice = config.mcp.structured_content
+    if choice == "always" or (choice == "auto" and not client.hides_text):
+        reply.structured_content = result.fields
+    else:
+        reply.meta = {RECEIPT_KEY: result.receipt_fields}
+    return reply
