@@ -1,6 +1,7 @@
 """The receipt that every result carries: who was asked, and what it cost."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct, to_builtins
@@ -64,7 +65,7 @@ class Receipt(Struct, kw_only=True, omit_defaults=True):
         yield from map(str, self.skipped)
 
 
-def make_receipt(routes: Sequence[RouteResult], elapsed_s: float, chars: int) -> Receipt:
+def make_receipt(routes: Sequence[RouteResult], elapsed_s: float, tokens: int) -> Receipt:
     """The first route gave the answer. The same tool call paid for the others."""
     attempts = [attempt for route in routes for attempt in route.attempts]
     is_mixed = len({attempt.capability for attempt in attempts}) > 1
@@ -72,7 +73,7 @@ def make_receipt(routes: Sequence[RouteResult], elapsed_s: float, chars: int) ->
     receipt = Receipt(
         total_cost_usd=to_dollars(sum(attempt.cost for attempt in attempts)),
         latency_ms=round(elapsed_s * 1000),
-        est_tokens=-(-chars // 4),
+        est_tokens=tokens,
         attempts=[_attempt_line(attempt, with_capability=is_mixed) for attempt in attempts],
         skipped=[SkipLine(s.provider, s.why) for s in skips if s.reason is Reason.PRIVATE],
         cost_uncertain=any(attempt.cost_uncertain for attempt in attempts),
@@ -82,6 +83,15 @@ def make_receipt(routes: Sequence[RouteResult], elapsed_s: float, chars: int) ->
         if (age_s := routes[0].cache_age_s) is not None:
             receipt.cost_usd, receipt.cached, receipt.cache_age_ms = 0.0, True, round(age_s * 1000)
     return receipt
+
+
+def estimate_tokens(chars: int, texts: Iterable[str]) -> int:
+    """A token is about four characters of English, two of Russian, or one of Chinese.
+
+    The length of a character in UTF-8 follows that closely enough, in any script.
+    """
+    extra_bytes = sum(len(t.encode(errors="replace")) - len(t) for t in texts if not t.isascii())
+    return math.ceil(chars / 4 + extra_bytes * 0.3)
 
 
 def _attempt_line(attempt: Attempt, *, with_capability: bool) -> AttemptLine:

@@ -9,7 +9,7 @@ from kernel import Kernel, Progress
 from kernel.config import Config
 from mcp_front.arguments import BadArgument
 from mcp_front.copies import PageCopies
-from mcp_front.receipt import make_receipt
+from mcp_front.receipt import estimate_tokens, make_receipt
 from mcp_front.results import CallFailed, Failed, Rejected, Success, ToolResult
 from mcp_front.tools import TOOLS
 from mcp_front.tools.base import Invocation
@@ -40,7 +40,8 @@ class Toolbox:
             unanswered = replace(invocation.routes[0], answer=None)
             return Failed(name, error, make_receipt([unanswered], invocation.budget.elapsed_s, 0))
         budget_warnings = [w for route in invocation.routes[1:] for w in route.budget_warnings]
-        receipt = make_receipt(invocation.routes, invocation.budget.elapsed_s, content.chars())
+        tokens = estimate_tokens(content.chars(), content.blocks())
+        receipt = make_receipt(invocation.routes, invocation.budget.elapsed_s, tokens)
         return Success(content, [*invocation.warnings, *budget_warnings], receipt)
 
     def reload(self, config: Config) -> None:
