@@ -22,7 +22,7 @@ from kernel.supervision.connection import MachineBusy, WorkerConnection, WorkerL
 from kernel.supervision.pool import Pool
 from protocol.capabilities import CAPABILITIES
 from protocol.codec import BadFrame
-from protocol.errors import Cause, ErrorKind, Failure, declined
+from protocol.errors import MAX_BODY_CHARS, Cause, ErrorKind, Failure, declined
 from protocol.messages import Reply, Request
 from protocol.results import Result
 from protocol.url_policy import parse_url
@@ -335,6 +335,9 @@ class AttemptRunner:
             self._breaker.succeeded((now - self.timing.sent_at) * 1000)
         else:
             failure.message = redact(failure.message, provider.secrets)[:_MAX_ERROR_CHARS]
+            if failure.body:
+                body = redact(failure.body, provider.secrets)
+                failure.body = body[:MAX_BODY_CHARS] + ("…" if body[MAX_BODY_CHARS:] else "")
             blame = blame_for(failure.cause, self._delivery, cut_short=self._was_cut_short())
             if blame is Blame.PROVIDER:
                 self._breaker.failed(failure)

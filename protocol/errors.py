@@ -2,10 +2,13 @@
 
 The *kind* decides what happens to this call: retry, move on, or stop.
 The *cause* says who is at fault, which decides what happens to the provider.
+The *code*, if there is one, says what is wrong with the URL, which decides the caller's advice.
 """
 
 import errno
 from enum import StrEnum
+
+MAX_BODY_CHARS = 1000
 
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EAGAIN)
 
@@ -31,6 +34,17 @@ class Cause(StrEnum):
     BUSY = "busy"  # this machine is congested, which is no reason to ask anyone else
 
 
+class ErrorCode(StrEnum):
+    INVALID_URL = "invalid_url"
+    DENIED_DOMAIN = "denied_domain"
+    PRIVATE_ADDRESS = "private_address"
+    NO_SUCH_HOST = "no_such_host"
+    GONE = "gone"  # a 404, a 410 or a page that says as much
+    SIGN_IN = "sign_in"
+    BOT_WALL = "bot_wall"
+    BAD_REQUEST = "bad_request"  # the site finds fault with the path or the query
+
+
 # These count towards the circuit breaker, unless the call shows that this machine is offline.
 BREAKER_CAUSES = (Cause.PROVIDER, Cause.UNREACHABLE, Cause.OFFLINE)
 
@@ -47,6 +61,8 @@ class Failure(Exception):
         retry_after_s: float | None = None,
         cost_usd: float | None = None,
         cost_uncertain: bool = False,
+        code: ErrorCode | None = None,
+        body: str | None = None,
     ) -> None:
         super().__init__(message)
         self.kind = kind
@@ -55,6 +71,8 @@ class Failure(Exception):
         self.retry_after_s = retry_after_s
         self.cost_usd = cost_usd
         self.cost_uncertain = cost_uncertain
+        self.code = code
+        self.body = body  # the start of the site's reply: page content, so never stored or logged
 
 
 def declined(message: str) -> Failure:

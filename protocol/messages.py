@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Union
 from msgspec import Meta, Struct
 
 from protocol.capabilities import CAPABILITIES
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorCode, ErrorKind, Failure
 from protocol.params import Params
 from protocol.results import Dollars, Hits, Page, Result
 from protocol.url_policy import DomainPolicy
@@ -42,7 +42,7 @@ class Request(Struct, tag="request"):
 
 
 class ErrorReport(Struct):
-    """Kind and cause are plain text, so that a newer worker's unknown values still decode."""
+    """Kind, cause and code are plain text, so that a newer worker's values still decode."""
 
     message: str
     kind: str = ErrorKind.UNKNOWN.value
@@ -50,6 +50,8 @@ class ErrorReport(Struct):
     retry_after_s: Annotated[float, Meta(ge=0)] | None = None
     cost_usd: Dollars | None = None
     cost_uncertain: bool = False
+    code: str | None = None
+    body: str | None = None
 
     @classmethod
     def of(cls, failure: Failure) -> "ErrorReport":
@@ -60,6 +62,8 @@ class ErrorReport(Struct):
             failure.retry_after_s,
             failure.cost_usd,
             failure.cost_uncertain,
+            failure.code,
+            failure.body,
         )
 
     def as_failure(self) -> Failure:
@@ -70,6 +74,8 @@ class ErrorReport(Struct):
             retry_after_s=self.retry_after_s,
             cost_usd=self.cost_usd,
             cost_uncertain=self.cost_uncertain,
+            code=next((code for code in ErrorCode if code == self.code), None),
+            body=self.body or None,
         )
 
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorCode, ErrorKind, Failure
 
 MAX_URL_CHARS = 8192
 MAX_REDIRECTS = 10
@@ -69,7 +69,8 @@ class DomainPolicy(Struct, frozen=True):
             rule = "in routing.domains.deny"
             if not matches(target.host, self.deny):
                 rule = "not in routing.domains.allow"
-            raise _refusal(f"refused by domain policy: {target.host} is {rule}")
+            message = f"refused by domain policy: {target.host} is {rule}"
+            raise _refusal(message, ErrorCode.DENIED_DOMAIN)
         if address := as_address(target.host):
             self.check_address(target, address)
 
@@ -244,13 +245,14 @@ def _unwrapped(address: Address) -> Address:
     return address.sixtofour or address
 
 
-def _refusal(message: str) -> Failure:
-    return Failure(ErrorKind.FATAL, message, Cause.TARGET)
+def _refusal(message: str, code: ErrorCode = ErrorCode.INVALID_URL) -> Failure:
+    return Failure(ErrorKind.FATAL, message, Cause.TARGET, code=code)
 
 
 def _private_refusal(target: Target) -> Failure:
     verb = "is" if as_address(target.host) else "resolves to"
     return _refusal(
         f"refused by domain policy: {target.host} {verb} a private address. The operator can "
-        f"add it to routing.domains.allow_private: frugal config allow {target}"
+        f"add it to routing.domains.allow_private: frugal config allow {target}",
+        ErrorCode.PRIVATE_ADDRESS,
     )

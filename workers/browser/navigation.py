@@ -159,7 +159,9 @@ class Navigation:
             return is_page or label.startswith("text/plain")
         self._latest_status = status
         if status == 401 and not (parse_url(url).has_credentials and self._hops == 1):
-            self._end(Document(b"", "text/html", url, status))  # Chromium would ask who we are.
+            # Chromium would ask who we are.
+            body = b"" if is_page else await self._body(event["requestId"], url, headers)
+            self._end(Document(body, content_type, url, status))
             return False
         warnings = partial_content_warnings(status, headers.get("content-range"))
         if is_page:

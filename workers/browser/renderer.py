@@ -101,8 +101,8 @@ class Renderer:
             page = await unless_sign_in(reading, params.url, url, body)
         except Failure as failure:
             # A page is often empty because of what a warning says.
-            message = "; ".join((failure.message, *warnings))
-            raise Failure(failure.kind, message, failure.cause) from None
+            failure.message = "; ".join((failure.message, *warnings))
+            raise
         page.warnings = [*page.warnings, *warnings]
         return page
 

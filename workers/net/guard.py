@@ -1,6 +1,6 @@
 """The one check under every fetch of a caller's URL."""
 
-from protocol.errors import Cause, ErrorKind, Failure, is_shortage, out_of_resources
+from protocol.errors import Cause, ErrorCode, ErrorKind, Failure, is_shortage, out_of_resources
 from protocol.url_policy import Address, DomainPolicy, Target, is_no_such_name
 from workers.net import dns
 
@@ -15,7 +15,8 @@ async def checked_addresses(target: Target, policy: DomainPolicy) -> list[Addres
             raise out_of_resources() from None
         if is_no_such_name(error):
             message = f"the name {target.host} does not exist in DNS"
-            raise Failure(ErrorKind.PERMANENT, message, Cause.TARGET) from None
+            code = ErrorCode.NO_SUCH_HOST
+            raise Failure(ErrorKind.PERMANENT, message, Cause.TARGET, code=code) from None
         message = f"DNS did not answer for {target.host}"
         raise Failure(ErrorKind.TRANSIENT, message, Cause.TARGET) from None
     return policy.dialable(target, addresses)

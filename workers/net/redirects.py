@@ -8,7 +8,7 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import httpx
 
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorCode, ErrorKind, Failure
 from protocol.url_policy import MAX_REDIRECTS, DomainPolicy
 from workers.net.body import Screen
 from workers.net.client import fetch
@@ -128,7 +128,9 @@ def _forwards_to(value: str, url: str, max_delay_s: int) -> str | None:
 
 
 def _after_redirect(failure: Failure) -> Failure:
-    return Failure(failure.kind, f"after a redirect, {failure.message}", failure.cause)
+    # The caller cannot correct a URL that the site gave.
+    code = None if failure.code in (ErrorCode.INVALID_URL, ErrorCode.NO_SUCH_HOST) else failure.code
+    return Failure(failure.kind, f"after a redirect, {failure.message}", failure.cause, code=code)
 
 
 def _fault(message: str) -> Failure:

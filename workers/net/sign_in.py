@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorCode, ErrorKind, Failure
 from protocol.results import Page
 
 _SIGN_IN_PATH = re.compile(
@@ -69,4 +69,4 @@ def _needs_sign_in(final: str) -> Failure:
     end = urlsplit(final)  # Its query may hold a token.
     place = f"{end.netloc.rpartition('@')[2]}{end.path.partition(';')[0]}"[:200]
     message = f"the page needs a sign-in: the site redirected to {place}"
-    return Failure(ErrorKind.PERMANENT, message, Cause.TARGET)
+    return Failure(ErrorKind.PERMANENT, message, Cause.TARGET, code=ErrorCode.SIGN_IN)

@@ -1,6 +1,6 @@
 """The pipeline's stated limits, and the error that refuses a document."""
 
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorCode, ErrorKind, Failure
 
 MAX_DEPTH = 512  # where Chromium, too, stops nesting elements
 MAX_TAGS = 1_000_000
@@ -10,9 +10,9 @@ MAX_PDF_STREAM_BYTES = 25_000_000
 MAX_PDF_UNPACKED_BYTES = 250_000_000
 
 
-def unreadable(message: str) -> Failure:
+def unreadable(message: str, code: ErrorCode | None = None) -> Failure:
     """The document is at fault, though another reader might still manage it."""
-    return Failure(ErrorKind.PERMANENT, message, Cause.TARGET)
+    return Failure(ErrorKind.PERMANENT, message, Cause.TARGET, code=code)
 
 
 def nothing_to_read(message: str) -> Failure:

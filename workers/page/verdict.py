@@ -8,11 +8,12 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from protocol.errors import Cause, ErrorKind, Failure
+from protocol.errors import Cause, ErrorCode, ErrorKind, Failure
 from workers.page.limits import nothing_to_read, unreadable
 
 SHORT_PAGE = 1_500  # characters of text; no wall or shell says more
 _TINY_PAGE = 300
+_CODES = {400: ErrorCode.BAD_REQUEST, 401: ErrorCode.SIGN_IN, 422: ErrorCode.BAD_REQUEST}
 _TITLE_PARTS = re.compile(r" [-|–—·:] ")
 _WALL_TITLE = re.compile(
     r"(?:just a moment|one moment,? please|attention required|access denied|security check"
@@ -79,7 +80,7 @@ class PageSignals:
 def judge(page: PageSignals, status: int, *, can_render: bool) -> None:
     """Raise a Failure if this is a wall, an error page or a shell."""
     if _is_wall(page, status):
-        raise unreadable(f"blocked by the site's bot wall (HTTP {status})")
+        raise unreadable(f"blocked by the site's bot wall (HTTP {status})", ErrorCode.BOT_WALL)
     judge_status(status)
     if page.size >= SHORT_PAGE:
         return
@@ -103,8 +104,7 @@ def judge(page: PageSignals, status: int, *, can_render: bool) -> None:
     if is_blank and page.has_cookie_notice:
         raise unreadable("the page shows only a cookie notice")
     if page.size < _TINY_PAGE and _is_titled(page, _GONE) and _says_gone(page.lines):
-        message = f"the page is gone: it says it was not found (HTTP {status})"
-        raise Failure(ErrorKind.FATAL, message, Cause.TARGET)
+        raise _gone(f"the page is gone: it says it was not found (HTTP {status})")
 
 
 def judge_body(body: bytes, status: int) -> None:
@@ -117,15 +117,19 @@ def judge_status(status: int) -> None:
     if status in (204, 205):
         raise _empty(status)
     if status in (404, 410):
-        raise Failure(ErrorKind.FATAL, f"the page is gone (HTTP {status})", Cause.TARGET)
+        raise _gone(f"the page is gone (HTTP {status})")
     if status in (408, 429) or status >= 500:
         raise Failure(ErrorKind.TRANSIENT, f"the site answered HTTP {status}", Cause.TARGET)
     if status >= 400:
-        raise unreadable(f"the site refused the request (HTTP {status})")
+        raise unreadable(f"the site refused the request (HTTP {status})", _CODES.get(status))
 
 
 def is_placeholder(line: str) -> bool:
     return len(line) < 200 and _PLACEHOLDER.match(line) is not None
+
+
+def _gone(message: str) -> Failure:
+    return Failure(ErrorKind.FATAL, message, Cause.TARGET, code=ErrorCode.GONE)
 
 
 def _empty(status: int) -> Failure:
