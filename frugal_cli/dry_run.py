@@ -4,6 +4,7 @@ import asyncio
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from frugal_cli import chains, output
 from kernel import Kernel, Problem, Reason
@@ -29,6 +30,7 @@ async def explain_call(
     facts["reason"] = "; ".join(filter(None, reasons))
     plan = await kernel.plan(request.call, request.ceiling)
     steps = chains.steps_of(plan)
+    browsers = chains.steps_of(replace(plan, candidates=plan.fallback))
     problem = plan.problem
     if not problem and all(step.skip for step in steps):  # No browser is installed.
         skip = steps[0].skip if request.call.pin else None
@@ -36,7 +38,10 @@ async def explain_call(
 
     if as_json:
         error = {"error": AGENT.word(problem)} if problem else {}
-        output.print_json({**facts, "chain": [step.as_data() for step in steps], **error})
+        listed = {"chain": [step.as_data() for step in steps]}
+        if browsers:
+            listed["js_fallback"] = [step.as_data() for step in browsers]
+        output.print_json({**facts, **listed, **error})
     else:
         output.print_table(["", ""], [(f"{key}:", value) for key, value in facts.items()])
         if steps:
@@ -45,10 +50,9 @@ async def explain_call(
     if problem:
         output.say(f"Error: {audience.word(problem)}", err=True)
     elif not as_json:
-        if request.call.falls_forward and capability.js_fallback:
-            output.say(
-                f"If the page needs JavaScript, the {capability.js_fallback} chain joins in."
-            )
+        if browsers:
+            output.say("\nIf the page needs JavaScript, these join in:")
+            chains.print_chain(browsers)
         output.say("\nA dry run: nobody was called.", dim=True)
     return int(bool(problem))
 

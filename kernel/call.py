@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from kernel.billing.money import Nanos
 from kernel.reasons import Notice, Problem, Skip
-from protocol.errors import Failure
+from protocol.errors import Cause, Failure
 from protocol.params import Params
 from protocol.results import Result
 
@@ -20,7 +20,7 @@ class Call(Struct, frozen=True):
     caller: str | None = None  # a name, or `name#connection` where one name has several clients
     pin: str | None = None
     strategy: str | None = None  # overrides the configured strategy and order, and skips the cache
-    falls_forward: bool = False  # browsers may join the chain of a page that needs JavaScript
+    any_browser: bool = False  # for a page that needs JavaScript; else only a free local one
     loop_key: Hashable = None  # what the loop guard compares; None is not counted
     reuse_if: Callable[[Result], bool] | None = None  # whether a cached answer will do
 
@@ -62,6 +62,10 @@ class Attempt(Struct, frozen=True):
     cost_uncertain: bool = False
     failure: Failure | None = None
     result: Result | None = None
+
+    @property
+    def needs_js(self) -> bool:
+        return self.failure is not None and self.failure.cause is Cause.NEEDS_JS
 
 
 class RouteResult(Struct, frozen=True):

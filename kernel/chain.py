@@ -14,6 +14,7 @@ from kernel.health import cooldowns
 from kernel.health.latency import has_history
 from kernel.ledger.records import Health, Latency, Spend
 from kernel.reasons import Problem, Reason, Skip
+from protocol.capabilities import CAPABILITIES
 from protocol.errors import Cause
 from protocol.url_policy import matches
 
@@ -43,6 +44,7 @@ class Plan(Struct, frozen=True):
     problem: Problem | None  # why nobody would be asked
     meters: tuple[Meter, ...]  # the overall and the callers' budgets, if the ledger can be read
     ledger_error: str | None
+    fallback: list[Candidate] = []  # who would join for a page that needs JavaScript
 
 
 def owners_of(config: Config, host: str) -> list[Provider]:
@@ -61,6 +63,23 @@ def providers_for(
     if call.pin:
         return [p for p in pool if p is config.provider(call.pin)]
     return pool if owners else [p for p in pool if not p.pinned_only]
+
+
+def browsers_for(config: Config, call: Call, host: str | None) -> list[Provider]:
+    """The providers that could render the call's page, should it need JavaScript."""
+    fallback = CAPABILITIES[call.params.capability].js_fallback
+    providers = providers_for(config, replace(call, pin=None), [fallback], host) if fallback else []
+    return [provider for provider in providers if provider.capability == fallback]
+
+
+def fallback_for(config: Config, call: Call, host: str | None) -> list[Provider]:
+    """The browsers that join the chain once the page turns out to need JavaScript."""
+    browsers = [] if call.pin else browsers_for(config, call, host)
+    return [provider for provider in browsers if call.any_browser or _is_free_and_local(provider)]
+
+
+def _is_free_and_local(provider: Provider) -> bool:
+    return not provider.is_paid and not provider.is_hosted
 
 
 def plan(
@@ -92,7 +111,11 @@ def plan(
         order = () if call.strategy else config.routing.policy(candidate.provider.capability).order
         latency = snapshot.latency.get(name, Latency())
         is_timed = strategy == "fast" and has_history(latency)
+        # A page that needs JavaScript stays on this machine if it can, whatever the order says.
+        is_fallback = candidate.provider.capability != call.params.capability
+        goes_first = is_fallback and _is_free_and_local(candidate.provider)
         return (
+            not goes_first or call.strategy == "premium",
             len(candidate.ignored_filters),
             order.index(name) if name in order else float("inf"),
             latency.mean_ms if is_timed else float("inf"),

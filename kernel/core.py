@@ -70,6 +70,7 @@ class Kernel:
         config, error, host = self.config, self._services.ledger.last_error, None
         snapshot = replace(self._services.snapshot(), ledger_error=error)
         meters = tuple(meter for meter in self._meters() if not meter.provider)
+        fallback = []
         if isinstance(call, str):
             call = Call(CAPABILITIES[call].make_params(""))
             candidates = chain.overview(config, call, snapshot)
@@ -81,10 +82,12 @@ class Kernel:
             providers = chain.providers_for(config, call, [call.params.capability], host)
             money_left = self.new_budget(ceiling).money_left
             candidates = chain.plan(config, call, providers, snapshot, money_left)
+            browsers = chain.fallback_for(config, call, host)
+            fallback = chain.plan(config, call, browsers, snapshot, money_left)
         skips = [candidate.skip for candidate in candidates if candidate.skip]
         is_blocked = len(skips) == len(candidates)
         problem = explain.nobody_to_ask(config, call, skips, host) if is_blocked else None
-        return Plan(candidates, problem, meters, error)
+        return Plan(candidates, problem, meters, error, fallback)
 
     async def budgets(self) -> list[Meter]:
         """Every budget and what was spent of it. Empty while the ledger cannot be used."""

@@ -18,9 +18,14 @@ def deadline_exceeded(budget: CallBudget) -> Problem:
     return Problem(Reason.DEADLINE, f"call deadline exceeded after {budget.seconds:g} s")
 
 
-def all_failed(attempts: Sequence[Attempt], fatal: Attempt | None) -> Problem:
-    needs_js = next((a for a in attempts if a.failure and a.failure.cause is Cause.NEEDS_JS), None)
-    if needs_js and not all(CAPABILITIES[attempt.capability].js_fallback for attempt in attempts):
+def all_failed(
+    attempts: Sequence[Attempt], fatal: Attempt | None, browsers: Sequence[Provider]
+) -> Problem:
+    """`browsers` are those that a call to browse could use."""
+    # A worker that finds no browser installed declines, and has rendered nothing.
+    declined = {a.provider for a in attempts if a.failure and a.failure.cause is Cause.DECLINED}
+    needs_js = next((attempt for attempt in attempts if attempt.needs_js), None)
+    if not all(CAPABILITIES[a.capability].js_fallback or a.provider in declined for a in attempts):
         needs_js = None  # A browser has already tried.
     decisive = fatal or needs_js or attempts[-1]
     assert decisive.failure
@@ -28,6 +33,8 @@ def all_failed(attempts: Sequence[Attempt], fatal: Attempt | None) -> Problem:
     if decisive is needs_js and "page likely requires JS" not in message:
         message += " (page likely requires JS)"
     reason = Reason.UNFIXABLE if fatal else Reason.NEEDS_JS if needs_js else Reason.EXHAUSTED
+    if reason is Reason.NEEDS_JS and all(p.why_off or p.name in declined for p in browsers):
+        reason = Reason.NO_BROWSER
     return Problem(reason, message)
 
 

@@ -33,6 +33,7 @@ class Reason(StrEnum):
     PRIVATE = auto()  # this provider may not see this URL
     UNFIXABLE = auto()  # the target is gone, invalid or refused
     NEEDS_JS = auto()
+    NO_BROWSER = auto()  # it needs JavaScript, and no browser is installed or allowed
     EXHAUSTED = auto()
     DEADLINE = auto()
     LOOP = auto()

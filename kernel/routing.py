@@ -11,7 +11,6 @@ from kernel.chain import Candidate
 from kernel.health.circuit_breaker import CircuitBreaker
 from kernel.reasons import Problem, Reason, Skip
 from kernel.services import Services
-from protocol.capabilities import CAPABILITIES
 from protocol.errors import Cause, Failure
 
 Progress = Callable[[str], None]
@@ -22,7 +21,6 @@ class Router:
         self, services: Services, call: Call, budget: CallBudget, progress: Progress
     ) -> None:
         self._services, self._call, self._budget, self._progress = services, call, budget, progress
-        self._capabilities = {call.params.capability}
         self._host: str | None = None
         self._running: list[AttemptRunner] = []
         self._attempts: list[Attempt] = []
@@ -146,9 +144,6 @@ class Router:
             self._busy = _busy(outcome.provider, outcome.failure.message)
         elif ends_chain:
             self._fatal = outcome
-        elif outcome.failure.cause is Cause.NEEDS_JS and self._call.falls_forward:
-            fallback = CAPABILITIES[outcome.capability].js_fallback
-            self._capabilities.add(fallback or outcome.capability)
         return ends_chain or (bool(self._busy) and not self._running)
 
     def _abandon_the_rest(self) -> None:
@@ -168,11 +163,14 @@ class Router:
         tried = {attempt.provider for attempt in self._attempts}
         tried |= {runner.provider.name for runner in self._running}
         config, snapshot = self._services.config, self._services.snapshot()
-        providers = chain.providers_for(config, self._call, self._capabilities, self._host)
+        call, host = self._call, self._host
+        providers = chain.providers_for(config, call, [call.params.capability], host)
+        if any(attempt.needs_js for attempt in self._attempts):
+            providers += [p for p in chain.fallback_for(config, call, host) if p not in providers]
         # Name the many providers that have no key only if there is no other.
         providers = [provider for provider in providers if not provider.missing] or providers
         providers = [provider for provider in providers if provider.name not in tried]
-        candidates = chain.plan(config, self._call, providers, snapshot, self._budget.money_left)
+        candidates = chain.plan(config, call, providers, snapshot, self._budget.money_left)
         return [c for c in candidates if (c.provider.name, c.price) not in self._skipped_late]
 
     def _conclude(self) -> RouteResult:
@@ -190,7 +188,8 @@ class Router:
         elif self._budget.time_left <= 0 and not self._fatal:
             problem = explain.deadline_exceeded(self._budget)
         elif attempts:
-            problem = explain.all_failed(attempts, self._fatal)
+            browsers = chain.browsers_for(config, self._call, self._host)
+            problem = explain.all_failed(attempts, self._fatal, browsers)
         else:
             problem = explain.nobody_to_ask(config, self._call, skips, self._host)
         return RouteResult(None, problem, attempts, skips)

@@ -68,7 +68,7 @@ async def fall_forward(session: DemoSession) -> None:
         say("Skipped: no Chromium, Chrome or Edge was found. To install one, run:")
         click.echo(f"   {install_command()}")
         return
-    page = await session.call("frugal__execute", intent=f"read {session.stand_ins.url('/gauge')}")
+    page = await session.call("frugal__extract", url=session.stand_ins.url("/gauge"))
     expect(_outcomes(page) == ["readability error", "playwright won"], "the browser to take over")
     expect("3.2 m" in page["markdown"], "the text that the page's script writes")
     say("A plain fetch found an empty shell, so the call went on to a local browser.")

@@ -88,7 +88,7 @@ def _was_short_of_budget(result: RouteResult) -> bool:
 
 
 def _suits(call: Call, result: RouteResult) -> bool:
-    """Whether another caller's route did what this call would have: only execute falls forward."""
-    if result.answer:
-        return result.answer.capability == call.params.capability or call.falls_forward
-    return not (call.falls_forward and result.problem and result.problem.reason is Reason.NEEDS_JS)
+    """Whether another caller's route did what this call would have: not all pay to render."""
+    if answer := result.answer:
+        return answer.capability == call.params.capability or call.any_browser or not answer.cost
+    return not (call.any_browser and any(attempt.needs_js for attempt in result.attempts))

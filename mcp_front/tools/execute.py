@@ -65,7 +65,7 @@ def _choose(config: Config, arguments: Arguments) -> Choice:
     call, _ = tool.choose(config, {name: target or "", "freshness": intent.freshness})
     priority = arguments.get("priority", "balanced")
     strategy = None if priority == "balanced" else priority
-    return Choice(replace(call, strategy=strategy, falls_forward=not pin), intent.reason)
+    return Choice(replace(call, strategy=strategy, any_browser=True), intent.reason)
 
 
 async def _run(invocation: Invocation) -> ExecuteContent:

@@ -108,7 +108,8 @@ async def test_the_receipt_of_an_answer_says_who_was_kept_from_the_url(providers
     providers.add("local", NEEDS_JS, capability="extract")
     hosted = providers.add("hosted", page(), capability="extract", hosted=True)
     remote = providers.add("remote", page(), capability="browse", hosted=True)
-    own = providers.add("own", page(url="https://example.org/"), capability="browse")
+    last = {"cost_per_call": 0.001, "hosted": False}  # A free one would go before the others.
+    own = providers.add("own", page(url="https://example.org/"), capability="browse", **last)
     url = "https://example.org/a?api_key=hunter2#/b"
 
     result = await extract(url, intent=f"read {url}")

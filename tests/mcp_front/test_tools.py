@@ -173,10 +173,3 @@ async def test_falling_forward_keeps_to_the_deny_list(providers):
         result = await frugal.call("execute", intent=f"read {URL}")
     assert "denied: skipped browser; provider=paid won" in result.fields["reason"]
     assert not browser.requests
-
-
-async def test_extract_does_not_fall_forward_but_says_to_browse(providers):
-    add_readers(providers)
-    async with in_process(providers.config) as frugal:
-        result = await frugal.call("extract", url=URL, max_cost_usd=0)
-    assert "page likely requires JS" in result.text and "frugal__browse" in result.text
