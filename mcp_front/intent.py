@@ -9,6 +9,9 @@ The first rule that applies wins:
    are not sites (`ASP.NET routing`, `logger.info`) or are only the topic (`a.com vs b.com`).
 5. Anything else is a search, minus an opener such as "search for".
 
+A question beside the URL becomes the focus. A request for the whole page ("what is it about?") does
+not, since a wrong focus hides text that the caller wanted.
+
 Cues are whole words, and are never looked for inside an address.
 """
 
@@ -24,6 +27,7 @@ class Intent:
     target: str  # the query or the URL
     freshness: str | None
     reason: str
+    focus: str | None = None
 
 
 # Patterns stay text until first used, so that importing this module compiles nothing.
@@ -73,6 +77,32 @@ _DECLINES_BROWSER = (
     r"\b(?:without|no|not|don'?t|never)(?: (?:need|to|for|use|using|run|running|an?|the|any)){0,4}"
     r" (?:js|javascript|render|rendering|browser|headless)\b"
 )
+
+# In these, a line break stands for the URL. The group is the question.
+_CLAUSE = rf"(?:^|[.,:;?!] |\n[ .,:;?–—-]*|\b(?:and|then) )(?:and |then |to )?{_POLITE}"
+_WH_WORD = r"(?:how|what|why|who|whom|whose|when|where|which)\b"
+_QUESTIONS = (
+    r"\n (?:says?|have to say) (?:about|on) (.+)",
+    rf"^{_POLITE}(?:search|check|scan|look (?:in|at|through)) \n for (.+)",
+    rf"{_CLAUSE}(?:find out|see|check|learn|explain|tell me) (?:whether|if|(?={_WH_WORD})) ?(.+)",
+    rf"{_CLAUSE}(?:find(?: out| me)?|look (?:up|for)) (?!all\b|every|out\b)(.+)",
+    rf"{_CLAUSE}((?!when (?:you|done|ready|it|the page)\b){_WH_WORD}.+)",
+    rf"{_CLAUSE}((?:is|are|was|were|does|do|did|can|should|will|has) (?!you\b|not\b|an? ).+)",
+)
+_URL_PHRASE = (
+    r"(?:\b(?:according to|based on|in|on|at|from|per|of) "
+    r"(?:(?:the|this) (?:page|docs|article|site)(?: at|:)? )?)?\n"
+)
+# A question of these words alone is about the page as a whole.
+_NO_TOPIC = (
+    "how what why who when where which s is are was does do did can has it its this that there "
+    "they the a an of on in at to for about and me you i we say says said contain contains mean "
+    "page site website article post paper document doc docs link url text content contents main "
+    "key point points idea ideas takeaways gist summary summarize summarise think find see new "
+    "latest today now here up down safe legit good any anything work works look looks like going "
+    "all please load loads happening written"
+)
+_MAX_FOCUS_CHARS = 300
 
 # "search", "find" and "google" also begin topics: search engines, find -exec, Google Pixel.
 _SEARCH_OPENER = (
@@ -132,9 +162,20 @@ def classify(intent: str) -> Intent:
 
     subject = f"first of {len(urls)} URLs" if len(urls) > 1 else "URL"
     words = _without(addresses, text)
-    if _contains(_WANTS_BROWSER, words) and not _contains(_DECLINES_BROWSER, words):
-        return Intent("browse", address.target, None, f"{subject} to render")
-    return Intent("extract", address.target, None, f"{subject} to read")
+    renders = _contains(_WANTS_BROWSER, words) and not _contains(_DECLINES_BROWSER, words)
+    capability, verb = ("browse", "render") if renders else ("extract", "read")
+    focus = _question(f"{before}\n{after}")
+    return Intent(capability, address.target, None, f"{subject} to {verb}", focus)
+
+
+def _question(sentence: str) -> str | None:
+    for pattern in _QUESTIONS:
+        if found := re.search(pattern, sentence, re.IGNORECASE | re.DOTALL):
+            asked = re.sub(_URL_PHRASE, " ", found[1], flags=re.IGNORECASE)
+            question = " ".join(asked.split()).strip(" .,:;?!")
+            has_topic = set(re.findall(r"\w+", question.lower())).difference(_NO_TOPIC.split())
+            return question if has_topic and len(question) <= _MAX_FOCUS_CHARS else None
+    return None
 
 
 def _asks_to_open(before: str, after: str) -> bool:

@@ -23,6 +23,7 @@ class Choice(NamedTuple):
 
     call: Call
     reason: str | None = None
+    implied: Arguments | None = None  # further arguments that the guess comes to
 
 
 class ToolRequest(NamedTuple):
@@ -45,11 +46,11 @@ class Tool(NamedTuple):
     ) -> ToolRequest:
         """Raises BadArgument."""
         arguments = read_arguments(self.arguments, given)
-        call, reason = self.choose(config, arguments)
+        call, reason, implied = self.choose(config, arguments)
         loop_key = (self.name, *sorted(arguments.items()))
         call = replace(call, caller=caller, pin=pin_of(arguments), loop_key=loop_key)
         ceiling = to_nanos(arguments["max_cost_usd"]) if "max_cost_usd" in arguments else None
-        return ToolRequest(arguments, call, reason, ceiling)
+        return ToolRequest(arguments | (implied or {}), call, reason, ceiling)
 
 
 class Invocation:

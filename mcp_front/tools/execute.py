@@ -26,9 +26,12 @@ class ExecuteContent(Content, kw_only=True):
     capability: str
     reason: str
     target: str  # the query or the URL
+    focus: str | None = None  # the question that the intent held
 
     def fields(self) -> Fields:
         fields = self.found.fields() | {"capability": self.capability, "reason": self.reason}
+        if self.focus:
+            fields["focus"] = self.focus
         if offset := fields.get("next_offset"):
             tool = f"frugal__{self.capability}"
             fields["continue_with"] = {"tool": tool, "url": self.target, "offset": offset}
@@ -42,9 +45,10 @@ class ExecuteContent(Content, kw_only=True):
 
     def cut_note(self) -> Sentence | None:
         page = self.found
-        if not isinstance(page, PageContent) or page.next_offset is None:
+        if not isinstance(page, PageContent) or not page.truncated:
             return page.cut_note()
-        where = {"tool": self.capability, "url": self.target, "offset": page.next_offset}
+        # Execute has no `focus` to leave out, so the whole page is read from offset 0.
+        where = {"tool": self.capability, "url": self.target, "offset": page.next_offset or 0}
         return Sentence("{size}. For more, {read_on_with}", size=page.size(), **where)
 
     def route_note(self) -> str:
@@ -62,10 +66,13 @@ def _choose(config: Config, arguments: Arguments) -> Choice:
         target = tool.arguments[name].read(intent.target)
     except ValueError as problem:
         raise BadArgument(f"the intent's {name}", str(problem)) from None
-    call, _ = tool.choose(config, {name: target or "", "freshness": intent.freshness})
+    call = tool.choose(config, {name: target or "", "freshness": intent.freshness}).call
     priority = arguments.get("priority", "balanced")
     strategy = None if priority == "balanced" else priority
-    return Choice(replace(call, strategy=strategy, any_browser=True), intent.reason)
+    call = replace(call, strategy=strategy, any_browser=True)
+    if not intent.focus:
+        return Choice(call, intent.reason)
+    return Choice(call, f"{intent.reason}, with focus on: {intent.focus}", {"focus": intent.focus})
 
 
 async def _run(invocation: Invocation) -> ExecuteContent:
@@ -79,6 +86,7 @@ async def _run(invocation: Invocation) -> ExecuteContent:
         capability=route.answer.capability,
         reason=f"{invocation.request.reason}; {account}",
         target=getattr(call.params, CAPABILITIES[call.params.capability].input_field),
+        focus=invocation.request.arguments.get("focus"),
     )
 
 

@@ -9,7 +9,9 @@ from protocol.errors import Failure
 from protocol.url_policy import parse_url
 
 LINES = Path(__file__).with_name("intents.txt").read_text(encoding="utf-8").splitlines()
-TABLE = [line.split(" | ") for line in LINES if line and not line.startswith("#")]
+ROWS = [line.split(" | ") for line in LINES if line and not line.startswith("#")]
+TABLE = [row[:3] for row in ROWS]
+FOCUS = {row[0]: row[3] for row in ROWS if len(row) > 3}
 
 FRAGMENTS = [word for intent, _, _ in TABLE for word in intent.split()] + list("()[]<>\"'./:\\\n ")
 sentences = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=4), max_size=12).flatmap(
@@ -25,6 +27,7 @@ def test_intent_takes_its_labelled_route(intent, route, target):
 
     assert (result.capability, result.freshness) == (capability, freshness or None)
     assert result.target == (intent if target == "=" else target)
+    assert result.focus == FOCUS.get(intent)
 
 
 @pytest.mark.parametrize(

@@ -173,3 +173,11 @@ async def test_falling_forward_keeps_to_the_deny_list(providers):
         result = await frugal.call("execute", intent=f"read {URL}")
     assert "denied: skipped browser; provider=paid won" in result.fields["reason"]
     assert not browser.requests
+
+
+async def test_execute_focuses_on_the_question_in_its_intent_and_says_so(providers):
+    providers.add("reader", page(LONG), capability="extract")
+    async with in_process(providers.config) as frugal:
+        result = await frugal.call("execute", intent=f"what does {URL} say about topic4321?")
+    assert "Paragraph 4321 " in result.fields["markdown"] and result.fields["focus"] == "topic4321"
+    assert "with focus on: topic4321" in result.text and "frugal__extract" in result.text
