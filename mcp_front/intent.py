@@ -90,8 +90,8 @@ _QUESTIONS = (
     rf"{_CLAUSE}((?:is|are|was|were|does|do|did|can|should|will|has) (?!you\b|not\b|an? ).+)",
 )
 _URL_PHRASE = (
-    r"(?:\b(?:according to|based on|in|on|at|from|per|of) "
-    r"(?:(?:the|this) (?:page|docs|article|site)(?: at|:)? )?)?\n"
+    r"\b(?:according to|based on|in|on|at|from|per|of) "
+    r"(?:(?:the|this) (?:page|docs|article|site)(?: at|:)? )?\n"
 )
 # A question of these words alone is about the page as a whole.
 _NO_TOPIC = (
@@ -172,6 +172,8 @@ def _question(sentence: str) -> str | None:
     for pattern in _QUESTIONS:
         if found := re.search(pattern, sentence, re.IGNORECASE | re.DOTALL):
             asked = re.sub(_URL_PHRASE, " ", found[1], flags=re.IGNORECASE)
+            if _contains(r"\w \n\W*$", asked):  # "why can't I reach URL" is not asked of its text.
+                return None
             question = " ".join(asked.split()).strip(" .,:;?!")
             has_topic = set(re.findall(r"\w+", question.lower())).difference(_NO_TOPIC.split())
             return question if has_topic and len(question) <= _MAX_FOCUS_CHARS else None

@@ -21,6 +21,7 @@ ADVICE = {
     Reason.PRIVATE: "Only a provider on this machine may read it; {ask_user}enable one.",
     Reason.UNFIXABLE: "No provider can get this. Check the URL, or search for the page.",
     Reason.NEEDS_JS: "{call_browse} with the same URL.",
+    Reason.NO_BROWSER: "No browser is available: {ask_user}run `frugal doctor`.",
     Reason.EXHAUSTED: "If the errors are transient, try again shortly; else use another source.",
     Reason.DEADLINE: "Try again, or pin a provider that has not been tried.",
     Reason.LOOP: "Use what you have, reword it, try another source, or wait.",
