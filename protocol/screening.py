@@ -42,4 +42,6 @@ def screen_page(page: Page, params: PageParams, policy: DomainPolicy) -> Page:
     contents = [kept[name] for name in params.formats if name != "links"]
     if contents and not any(text and not str(text).isspace() for text in contents):
         raise Failure(ErrorKind.PERMANENT, "the page came back blank", Cause.TARGET)
+    if page.markdown and page.text and "markdown" not in params.formats:
+        page = replace(page, sections=None, anchors=None)  # Their offsets are in the Markdown.
     return replace(page, url=page.url or params.url, **kept)

@@ -100,4 +100,6 @@ class LoopGuard:
 def _digest(value: object) -> int:
     if isinstance(value, Struct):
         value = astuple(value)
+    if isinstance(value, dict):
+        return hash(tuple(value.items()))
     return hash(tuple(map(_digest, value)) if isinstance(value, list | tuple) else value)

@@ -4,7 +4,7 @@ import pytest
 
 from protocol.codec import MAX_VALUES, BadFrame, decode, encode
 from protocol.messages import Reply
-from protocol.results import Hit, Hits, Page
+from protocol.results import Hit, Hits, Page, Section
 from tests.support.frugal import ALLOW_LOOPBACK, in_process
 from tests.support.site import Response, Site, article
 from workers.truncation import MAX_LINKS, encode_reply
@@ -49,6 +49,21 @@ def test_long_formats_share_the_frame_and_a_short_one_stays_whole():
 def test_a_huge_title_or_a_flood_of_warnings_costs_no_content():
     assert sent(title="x" * 40 * MB, text="Hello").text == "Hello"
     assert sent(warnings=["x"] * MAX_VALUES, text="Hello").text == "Hello"
+
+
+def test_too_much_structure_is_cut_and_costs_no_content():
+    count = MAX_VALUES
+    page = sent(
+        markdown="x" * count,
+        links=[URL] * 100,
+        link_texts=["Home"] * 100,
+        sections=[Section("é" * 200, 1, n, n + 1) for n in range(count)],
+        anchors={f"a{n}": n for n in range(count)},
+    )
+
+    assert len(page.markdown) == count and len(page.links) == 100
+    assert len(page.sections) > 8000 and len(page.anchors) > 40_000
+    assert page.warnings == ["the page is too large: its last sections and anchors are not known"]
 
 
 async def test_a_page_with_too_many_links_is_answered_and_the_circuit_stays_closed():

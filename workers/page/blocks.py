@@ -93,7 +93,20 @@ class Box:
 
 
 @dataclass(slots=True)
+class Anchor:
+    """An `id`, or the `name` of a link."""
+
+    name: str
+    block: int  # the one that it is in, or the next
+    span: int = 0  # how many of that block's spans come before it
+    box: Box | None = None  # if it is a block-level element's
+    row: int = 0  # in a table
+    follows_heading: bool = False  # it is the permalink of the heading before it, as on GitHub
+
+
+@dataclass(slots=True)
 class BlockTree:
     blocks: list[Block] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)  # parents first
     content_box: int | None = None  # set if a module in `sites` knows where the content is
+    anchors: list[Anchor] = field(default_factory=list)  # in order

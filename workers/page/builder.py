@@ -8,6 +8,7 @@ from workers.page.blocks import (
     CODE,
     IMAGE,
     MATH,
+    Anchor,
     Block,
     BlockKind,
     Box,
@@ -30,6 +31,7 @@ class BlockBuilder:
         self.blocks: list[Block] = []
         self.boxes = [Box("body", 0, 0)]
         self.box = 0
+        self.anchors: list[Anchor] = []
         self.spans: list[Span] = []  # of the block being read
         self.level = 0
         self.nests: tuple[Nest, ...] = ()
@@ -43,6 +45,8 @@ class BlockBuilder:
         parent, self.box = self.box, len(self.boxes)
         self.boxes.append(Box(tag, parent, len(self.blocks)))
         outer = parent, self.level, self.nests, self._list, self._rows
+        if "id" in attributes and (name := attributes["id"]):
+            self.anchors.append(Anchor(name, len(self.blocks), box=self.boxes[-1]))
         if tag == "div" or tag == "p":
             pass
         elif tag == "li":
@@ -95,6 +99,12 @@ class BlockBuilder:
         box = self.boxes[self.box]
         parent = self.boxes[box.parent]
         return any(near.tag in box_tags for near in (box, parent, self.boxes[parent.parent]))
+
+    def add_anchor(self, name: str | None, *, is_link: bool = False) -> None:
+        if name:
+            self.anchors.append(anchor := Anchor(name, len(self.blocks), len(self.spans)))
+            if is_link and not self.spans and self.boxes[self.box].start == anchor.block - 1:
+                anchor.follows_heading = self.blocks[-1].level > 0
 
     def add_break(self) -> None:
         spans = self.spans
@@ -158,12 +168,42 @@ class BlockBuilder:
             merged = self.blocks[start:end]
             text, link_chars = " ".join([b.text for b in merged]), sum(b.link_chars for b in merged)
             table = Block(BlockKind.TABLE, text, self.box, self.nests, [], link_chars, rows=rows)
-            self.blocks[start:end] = [table]
+            self._replace(start, end, [table])
             self._images = []  # The last cells' icons are in the table.
         elif labelled := labelled_cells(self._rows, self.blocks):
-            self.blocks[start:end] = labelled
+            self._replace(start, end, labelled)
         else:
             return
         del self.boxes[self.box + 1 :]
         for block in self.blocks[self.boxes[self.box].start :]:
             block.box = self.box
+
+    def _replace(self, start: int, end: int, blocks: list[Block]) -> None:
+        """Put `blocks` in place of a table's cells. Each anchor follows the span that it was at."""
+        places = None
+        for anchor in reversed(self.anchors):
+            if anchor.block < start or (anchor.box and not anchor.box.end):
+                break  # It is before the table, or around it.
+            if anchor.block >= end:
+                anchor.block += len(blocks) - (end - start)
+            elif anchor.block > start:
+                places = places or _span_places(blocks)
+                old = self.blocks[anchor.block]
+                spans = max(old.rows[anchor.row], key=bool) if old.rows else old.spans
+                index, anchor.row = places.get(id(spans[0]), (0, 0)) if spans else (0, 0)
+                anchor.block = start + index
+            else:
+                anchor.row = 0
+            anchor.box, anchor.span = None, 0
+        self.blocks[start:end] = blocks
+
+
+def _span_places(blocks: list[Block]) -> dict[int, tuple[int, int]]:
+    """The block and the first row that each span is in, by its `id`."""
+    return {
+        id(span): (index, y)
+        for index, block in enumerate(blocks)
+        for y, row in reversed(list(enumerate(block.rows or [[block.spans]])))
+        for cell in row
+        for span in cell
+    }

@@ -5,9 +5,9 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from protocol.results import Page
+from protocol.results import Page, Section
 from workers.page import dom
-from workers.page.blocks import one_line, visible
+from workers.page.blocks import BlockTree, one_line, visible, word_set
 from workers.page.formats import preformatted
 from workers.page.limits import unreadable
 from workers.page.links import Links
@@ -21,6 +21,15 @@ _FRONT_MATTER = re.compile(r"---\n(.{0,5000}?)\n---\n", re.S)
 _TITLE = re.compile(r"""^title: *["']?(.{1,300}?)["']? *$""", re.M)
 _HEADING = re.compile(r"\s*# +(.+)")
 _LINK = re.compile(r"!?\[[^\[\]]*\]\([^()]*\)")
+_JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
+_CODE_TYPE = re.compile(r"script|css|python|ruby|perl|php|java|yaml|toml|sql|x-(?:c|sh|go|rust)")
+_CODE_FILES = word_set("cmakelists.txt dockerfile gemfile makefile rakefile")
+_CODE_SUFFIXES = word_set(
+    "bash c cc cfg cjs clj cmake conf cpp cs css cts cu cxx dart el erl ex exs fish go gradle "
+    "graphql groovy h hh hpp hs ini java jl js jsx kt kts less lisp lua m mjs mk ml mm mts nim nix "
+    "php pl pm proto ps1 py pyi pyx r rb rs scala scss sh sol sql svelte swift tf toml ts tsx vue "
+    "yaml yml zig zsh"
+)
 
 
 def from_html(resource: Resource) -> Page:
@@ -48,16 +57,17 @@ def from_markdown(
     title = one_line(title or (named[1] if named else ""))[:500]
     judge(_signals(body, title), status, can_render=False)
     _require_text(markdown)
-    page = Page(url=url, title=title, markdown=markdown if "markdown" in formats else None)
     if set(formats) <= {"markdown"}:
-        return page
+        return Page(url, title, markdown=markdown if formats else None, kind="markdown")
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     tree = dom.parse(f"<body>{parser.render(body)}", rendered=True)
-    blocks = read_blocks(tree.body, reveal=True).blocks if tree.body else []
-    derived = written(blocks, tree, Links(url), set(formats) - {"markdown"})
-    return replace(derived, url=url, title=title, markdown=page.markdown)
+    whole = read_blocks(tree.body, reveal=True) if tree.body else BlockTree()
+    page = written(whole, whole.blocks, tree, Links(url), set(formats) - {"markdown"})
+    if "markdown" in formats:  # The offsets that were found are not in this text.
+        page = replace(page, markdown=markdown, sections=None, anchors=None)
+    return replace(page, url=url, title=title, kind="markdown")
 
 
 def from_text(resource: Resource) -> Page:
@@ -66,7 +76,20 @@ def from_text(resource: Resource) -> Page:
     if resource.status >= 400 or not text.strip():
         judge(_signals(text, ""), resource.status, can_render=False)
     _require_text(text)
-    return verbatim(text, resource, preformatted(text, "") if "html" in resource.formats else None)
+    html = preformatted(text, "") if "html" in resource.formats else None
+    kind = _kind_of_text(text, resource)
+    # A comment in code is no heading, but a plain text may well be Markdown.
+    sections: list[Section] | None = None if kind == "text" else []
+    return replace(verbatim(text, resource, html), kind=kind, sections=sections)
+
+
+def _kind_of_text(text: str, resource: Resource) -> str:
+    claimed, suffix = resource.media_type, resource.suffix[1:]
+    if claimed.endswith("json") or suffix == "json" or _JSON_START.match(text):
+        return "json"
+    name = resource.url.partition("?")[0].rpartition("/")[2].lower()
+    is_code = suffix in _CODE_SUFFIXES or name in _CODE_FILES or text.startswith("#!")
+    return "code" if is_code or _CODE_TYPE.search(claimed) else "text"
 
 
 def verbatim(text: str, resource: Resource, html: str | None) -> Page:

@@ -22,7 +22,7 @@ from workers.page.markdown import nested, shared_depth
 _TAGS = ((CODE, "code"), (ITALIC, "em"), (BOLD, "strong"), (STRUCK, "del"))
 
 
-def to_text(blocks: list[Block]) -> str:
+def to_text(blocks: list[Block]) -> list[str]:
     return nested(blocks, _plain_block, quote="")
 
 

@@ -40,7 +40,8 @@ def frame_link(tag: str, attributes: Attributes) -> tuple[str, str] | None:
 
 
 def frame_warnings(blocks: list[Block], links: Links) -> list[str]:
-    urls = links.listed(block.spans[0][2] for block in blocks if block.kind is BlockKind.FRAME)
+    frames = [block for block in blocks if block.kind is BlockKind.FRAME]
+    urls = list(links.listed((frame.spans[0][2], frame.text) for frame in frames))
     if not urls:
         return []
     listed = ", ".join(urls[:_MAX_LISTED])

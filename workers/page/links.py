@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from urllib.parse import quote, urldefrag, urljoin
 
-from workers.page.blocks import visible
+from selectolax.lexbor import LexborNode
+
+from workers.page.blocks import one_line, visible
 
 _ABSOLUTE = ("https://", "http://")
 _MAX_URL_CHARS = 2_048  # One address may be written out for every block inside its link.
+_MAX_TEXT_CHARS = 200
 _ORIGIN = re.compile(r"https?://[^/?#]+")
 _FROM_ROOT = re.compile(r"(?:/[^/.][^/]*+)++/?")
 _UNSAFE = re.compile(r"""[\s<>"`\\|]""")
@@ -35,8 +39,21 @@ class Links:
                 return ""
         return "" if len(url) > _MAX_URL_CHARS else _UNSAFE.sub(lambda bad: quote(bad[0]), url)
 
-    def listed(self, references: Iterable[str]) -> list[str]:
-        """The distinct web pages referred to, in order, leaving out jumps within this one."""
-        distinct = dict.fromkeys(ref for ref in references if ref and not ref.startswith("#"))
-        urls = dict.fromkeys(map(self.absolute, distinct))
-        return [url for url in urls if url.startswith(_ABSOLUTE)]
+    def listed(self, links: Iterable[tuple[str, str]]) -> dict[str, str]:
+        """From references and their texts, each other web page in order, with its first text."""
+        texts: dict[str, str] = {}
+        absolute = cache(self.absolute)
+        for reference, text in links:
+            url = absolute(reference) if reference[:1] not in ("", "#") else ""
+            if url.startswith(_ABSOLUTE) and not texts.get(url):
+                texts[url] = text
+        return texts
+
+
+def link_text(link: LexborNode) -> str:
+    """Its words, or what its label or its picture says."""
+    if not (text := link.text().strip()):
+        picture = link.css_first("img[alt]")
+        label = link.attrs.get("aria-label") or link.attrs.get("title")
+        text = label or (picture and picture.attrs.get("alt")) or ""
+    return one_line(text[: 10 * _MAX_TEXT_CHARS])[:_MAX_TEXT_CHARS]

@@ -41,7 +41,7 @@ _CLOSING_HASHES = re.compile(r"(?<![^ ])(?=#+$)")
 _BACKTICKS = re.compile(r"`+")
 
 
-def to_markdown(blocks: list[Block], links: Links) -> str:
+def to_markdown(blocks: list[Block], links: Links) -> list[str]:
     def body(block: Block) -> str:
         text = _block(block, links)
         if block.images and (images := _inline(block.images, links)):
@@ -51,8 +51,8 @@ def to_markdown(blocks: list[Block], links: Links) -> str:
     return nested(blocks, body, quote="> ")
 
 
-def nested(blocks: list[Block], write: Callable[[Block], str], *, quote: str) -> str:
-    """Join the written blocks, each under the markers of the lists and quotations it sits in."""
+def nested(blocks: list[Block], write: Callable[[Block], str], *, quote: str) -> list[str]:
+    """Each written block, under the markers of its lists and quotations, and the gap after it."""
     parts: list[str] = []
     before: tuple[Nest, ...] = ()
     for block in blocks:
@@ -74,7 +74,7 @@ def nested(blocks: list[Block], write: Callable[[Block], str], *, quote: str) ->
             is_tight = _continues_list(before, nests, shared)
             parts += ("\n" if is_tight else f"\n{outer.rstrip()}\n", "\n".join(lines))
         before = nests
-    return "".join(parts[1:])
+    return [*parts[1:], ""] if parts else []
 
 
 def shared_depth(before: tuple[Nest, ...], nests: tuple[Nest, ...]) -> int:

@@ -4,6 +4,7 @@ import re
 import zlib
 from contextlib import closing
 from html import escape
+from itertools import accumulate
 
 import pypdfium2 as pdfium
 from msgspec.structs import replace
@@ -46,7 +47,15 @@ def from_pdf(resource: Resource) -> Page:
         warnings.append(f"{blank} of the PDF's {len(pages)} pages have no text: blank or scanned")
     html = "\n".join(f"<p>{escape(t)}</p>" for t in texts) if "html" in resource.formats else None
     page = verbatim("\n\n".join(texts), resource, html)
+    page = replace(page, kind="pdf", sections=[], anchors=_page_anchors(pages))
     return replace(page, title=one_line(title), byline=one_line(author), warnings=warnings)
+
+
+def _page_anchors(pages: list[str]) -> dict[str, int]:
+    """A page with no text starts where the next one does."""
+    starts = list(accumulate((len(text) + 2 if text else 0 for text in pages), initial=0))
+    end = starts.pop() - 2
+    return {f"page={number}": min(start, end) for number, start in enumerate(starts, 1)}
 
 
 def _pages(document: pdfium.PdfDocument) -> list[str]:

@@ -61,7 +61,8 @@ def read_blocks(
         out.boxes[0].end = len(out.blocks)
         visible_chars = sum([len(block.text) - block.link_chars for block in out.blocks])
         if shown or not (shown := walk.visibility.too_large(visible_chars)):
-            return BlockTree(out.blocks, out.boxes, _content_box(out, walk.has_content_mark))
+            content_box = _content_box(out, walk.has_content_mark)
+            return BlockTree(out.blocks, out.boxes, content_box, out.anchors)
 
 
 def _content_box(out: BlockBuilder, is_marked: bool) -> int | None:
@@ -113,6 +114,11 @@ class _Walk:
                 continue
             attributes, classes, style = node.attributes, None, inherited
             if attributes:
+                if tag == "a" and "name" in attributes:
+                    out.add_anchor(attributes["name"])
+                # A box's id waits until the box is known to be shown. An empty one is often hidden.
+                if "id" in attributes and (tag not in tags.BOXES or node.first_child is None):
+                    out.add_anchor(attributes["id"], is_link="href" in attributes)
                 classes = attributes.get("class")
                 if (
                     classes not in plain_classes
@@ -139,6 +145,8 @@ class _Walk:
                 tag = "pre"
             if tag == "button" or (out.level and tag in tags.BOXES):
                 tag = self.box_or_inline(node, tag, attributes)
+                if tag not in tags.BOXES:
+                    out.add_anchor(attributes.get("id"))
             if tag in tags.BOXES:
                 if tag == "div" and not spans and not label and node.first_child is None:
                     continue
@@ -366,6 +374,8 @@ class _Walk:
 
     def code(self, pre: LexborNode) -> None:
         if (text := code_text(pre)) and not is_gutter(pre, text):
+            for node in pre.css("[id], a[name]"):
+                self.out.add_anchor(node.id or node.attrs.get("name"))
             self.out.add_code(text, code_language(pre))
 
     def listing(self, table: LexborNode, depth: int) -> bool:

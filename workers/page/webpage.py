@@ -12,11 +12,12 @@ from workers.page.blocks import Block, BlockKind, BlockTree
 from workers.page.formats import to_html, to_text
 from workers.page.frames import frame_warnings
 from workers.page.limits import unreadable
-from workers.page.links import Links
+from workers.page.links import Links, link_text
 from workers.page.markdown import to_markdown
 from workers.page.model import Model, shipped
 from workers.page.selection import Selection, main_content
 from workers.page.signals import prose_size, signals_of
+from workers.page.structure import structure
 from workers.page.verdict import SHORT_PAGE, judge, judge_status
 from workers.page.walk import read_blocks
 
@@ -45,27 +46,36 @@ def read_html(
     if not whole.blocks:
         raise unreadable("the page has no text")
     if scope == "page":
-        chosen = Selection(blocks_of(tree, rendered=rendered, whole_page=True).blocks, [])
+        whole = blocks_of(tree, rendered=rendered, whole_page=True)
+        chosen = Selection(whole.blocks, [])
     else:
         chosen = main_content(whole, about, model or shipped())
     links = Links(url, about.base)
-    page = written(chosen.blocks, tree, links, formats)
+    page = written(whole, chosen.blocks, tree, links, formats)
     warnings = chosen.warnings + frame_warnings(chosen.blocks, links)
     return replace(page, url=url, title=about.title, byline=about.byline, warnings=warnings)
 
 
 def written(
-    blocks: list[Block], tree: LexborHTMLParser, links: Links, formats: Collection[str]
+    whole: BlockTree,
+    blocks: list[Block],
+    tree: LexborHTMLParser,
+    links: Links,
+    formats: Collection[str],
 ) -> Page:
-    """The blocks in each format asked for. `links` are the whole page's, menus included."""
-    hrefs = (a.attrs.get("href") or "" for a in (tree.tags("a") if "links" in formats else ()))
-    return Page(
-        url="",
-        markdown=to_markdown(blocks, links) if "markdown" in formats else None,
-        text=to_text(blocks) if "text" in formats else None,
-        html=to_html(blocks, links) if "html" in formats else None,
-        links=links.listed(hrefs) if "links" in formats else None,
-    )
+    """Some `blocks` of the `whole`, in each format asked for. `links` are all, menus included."""
+    page = Page(url="", html=to_html(blocks, links) if "html" in formats else None, kind="html")
+    parts = None
+    if "text" in formats:
+        page.text = "".join(parts := to_text(blocks))
+    if "markdown" in formats:
+        page.markdown = "".join(parts := to_markdown(blocks, links))
+    if parts:
+        page.sections, page.anchors = structure(whole, blocks, parts)
+    if "links" in formats:
+        texts = links.listed((a.attrs.get("href") or "", link_text(a)) for a in tree.tags("a"))
+        page.links, page.link_texts = list(texts), list(texts.values())
+    return page
 
 
 def blocks_of(tree: LexborHTMLParser, *, rendered: bool, whole_page: bool = False) -> BlockTree:

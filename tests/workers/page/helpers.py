@@ -33,7 +33,8 @@ def visible_markdown(html, **options):
     """All that the walk reads, with no choice of the main content."""
     tree = dom.parse(html, rendered=options.get("rendered", False))
     blocks = read_blocks(tree.body, **options).blocks
-    return to_markdown([block for block in blocks if block.kind is not BlockKind.MENU], Links(URL))
+    shown = [block for block in blocks if block.kind is not BlockKind.MENU]
+    return "".join(to_markdown(shown, Links(URL)))
 
 
 def failure(*arguments, **options) -> Failure:

@@ -1,0 +1,136 @@
+"""Finds a page's headings and API entries, and how far each reaches.
+
+Here a section's `start` and `end` count the blocks that were kept, not yet characters.
+"""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from workers.page.blocks import CODE, Block, BlockKind, BlockTree, Box, word_set
+
+_MAX_TITLE_CHARS = 200
+# A heading inside one of these neither ends a section outside it nor reaches past it.
+_INSET_TAGS = word_set("aside blockquote dd")
+_INSET_NAMES = word_set("admonition callout caution docblock important memdoc note tip warning")
+_SIGNATURE_NAMES = re.compile(r"signature|structfield")
+# Terms that label a part of an entry, or number a footnote.
+_LABEL = re.compile(
+    r"\w[\w ,]+:|\[?\d+\]?|(?:Template )?Parameters|Returns?(?: type| values?)?|Raises|Throws"
+    r"|Exceptions|Yields|See [aA]lso|Since|Notes?|Remarks?|Warning|Examples?|Deprecated"
+)
+
+
+@dataclass(slots=True)
+class BlockRange:
+    """A section. Its first `head` blocks are its heading, or its signatures."""
+
+    title: str
+    start: int
+    end: int
+    rank: int | None = None  # 1 for `<h1>`; None for an entry
+    inset_start: int = 0
+    head: int = 1
+    level: int = 0
+
+
+class KeptBlocks:
+    """The blocks that are written, and their places among all the page's."""
+
+    def __init__(self, tree: BlockTree, blocks: list[Block]) -> None:
+        self.tree, self.blocks = tree, blocks
+        kept = set(map(id, blocks))
+        self.places = [place for place, block in enumerate(tree.blocks) if id(block) in kept]
+
+    def index(self, place: int) -> int:
+        """Of the first kept block at or after this place."""
+        return bisect_left(self.places, place)
+
+
+def find_sections(kept: KeptBlocks) -> list[BlockRange]:
+    """In order, each inside the one before or after its end."""
+    entries = {entry.start: entry for entry in (*_signatures(kept), *_terms(kept))}
+    sections = sorted([*_headings(kept), *entries.values()], key=lambda section: section.start)
+    around: list[BlockRange] = []
+    for section in sections:
+        while around and (around[-1].end <= section.start or _ends(section, around[-1])):
+            closed = around.pop()
+            closed.end = min(closed.end, section.start)
+        section.level = max(section.rank or 1, around[-1].level + 1 if around else 1)
+        if around:
+            section.end = min(section.end, around[-1].end)
+        section.title = section.title[:_MAX_TITLE_CHARS]
+        around.append(section)
+    return sections
+
+
+def _ends(section: BlockRange, earlier: BlockRange) -> bool:
+    if section.rank is None or earlier.start < section.inset_start:
+        return False
+    return earlier.rank is None or earlier.rank >= section.rank
+
+
+def _headings(kept: KeptBlocks) -> Iterator[BlockRange]:
+    boxes = kept.tree.boxes
+    insets = {0: boxes[0]}  # for each box seen, the nearest inset around it
+    for index, block in enumerate(kept.blocks):
+        if not block.level:
+            continue
+        path = [boxes[block.box].parent]
+        while path[-1] not in insets and not _is_inset(boxes[path[-1]]):
+            path.append(boxes[path[-1]].parent)
+        inset = insets.get(path[-1], boxes[path[-1]])
+        insets.update(dict.fromkeys(path, inset))
+        start, end = kept.index(inset.start), kept.index(inset.end)
+        yield BlockRange(block.text, index, end, rank=block.level, inset_start=start)
+
+
+def _is_inset(box: Box) -> bool:
+    return box.tag in _INSET_TAGS or not _INSET_NAMES.isdisjoint(box.names.split())
+
+
+def _terms(kept: KeptBlocks) -> Iterator[BlockRange]:
+    """The entries of definition lists."""
+    for entry in _entries(kept, [box for box in kept.tree.boxes if box.tag == "dt"]):
+        first = kept.blocks[entry.start]
+        is_link = first.link_chars > 0.9 * len(first.text)  # as in a table of contents
+        if not is_link and not _LABEL.fullmatch(first.text):
+            yield entry
+
+
+def _signatures(kept: KeptBlocks) -> Iterator[BlockRange]:
+    """The entries that open with a paragraph of code which is named as a signature."""
+    tree = kept.tree
+    named = [box for box in tree.boxes if box.end == box.start + 1 and box.names]
+    return _entries(
+        kept,
+        [box for box in named if _SIGNATURE_NAMES.search(box.names) and _is_code(tree, box)],
+    )
+
+
+def _is_code(tree: BlockTree, box: Box) -> bool:
+    block = tree.blocks[box.start]
+    return block.kind is BlockKind.PARAGRAPH and bool(block.spans[0][1] & CODE)
+
+
+def _entries(kept: KeptBlocks, heads: list[Box]) -> Iterator[BlockRange]:
+    """Heads in a row share what follows them, up to the next head or the end of their parent."""
+    siblings: defaultdict[int, list[BlockRange]] = defaultdict(list)
+    for box in heads:
+        start, end = kept.index(box.start), kept.index(box.end)
+        if start == end or kept.blocks[start].level:
+            continue
+        title, before = kept.blocks[start].text.partition("\n")[0], siblings[box.parent]
+        if before and before[-1].start + before[-1].head == start:
+            before[-1].head += end - start
+            if len(before[-1].title) < _MAX_TITLE_CHARS:
+                before[-1].title += f"; {title}"
+            continue
+        if before:
+            before[-1].end = start
+        parent_end = kept.index(kept.tree.boxes[box.parent].end)
+        before.append(BlockRange(title, start, parent_end, head=end - start))
+    for entries in siblings.values():
+        yield from entries

@@ -1,0 +1,75 @@
+"""Says where a page's sections and anchors are in the text that was written."""
+
+from itertools import accumulate
+
+from protocol.results import Section
+from workers.page.blocks import Anchor, Block, BlockTree
+from workers.page.sections import BlockRange, KeptBlocks, find_sections
+
+_MAX_NAME_CHARS = 1_000
+# So few blocks, each this short, may stand between an anchor and the section that it names.
+_LEAD_IN_BLOCKS, _LEAD_IN_CHARS = 2, 200
+
+
+def structure(
+    tree: BlockTree, blocks: list[Block], parts: list[str]
+) -> tuple[list[Section], dict[str, int]]:
+    """`parts` are the written `blocks`, each followed by the gap before the next."""
+    kept = KeptBlocks(tree, blocks)
+    ranges = find_sections(kept)
+    starts = list(accumulate(map(len, parts), initial=0))[::2]
+    heads: dict[int, BlockRange] = {}
+    for found in ranges:
+        heads.update(dict.fromkeys(range(found.start, found.start + found.head), found))
+        if (block := blocks[found.start]).images and not block.nests:
+            # A picture above a heading belongs to what came before.
+            picture, gap, _ = parts[2 * found.start].partition("\n\n")
+            starts[found.start] += len(picture + gap) if gap and picture[:2] == "![" else 0
+    anchors: dict[str, int] = {}
+    line_starts: dict[int, list[int]] = {}  # in each table that has an anchor
+    for anchor in tree.anchors:
+        if len(anchor.name) > _MAX_NAME_CHARS or (index := _target(anchor, kept, heads)) is None:
+            continue
+        offset = starts[index]
+        if anchor.row and (rows := blocks[index].rows):
+            if index not in line_starts:
+                lengths = [len(line) + 1 for line in parts[2 * index].split("\n")[:-1]]
+                line_starts[index] = list(accumulate(lengths, initial=0))
+            offset += line_starts[index][anchor.row - len(rows)]  # The rows are its last lines.
+        # GitHub and GitLab add this prefix to ids, and their scripts follow links without it.
+        anchors.setdefault(anchor.name.removeprefix("user-content-"), offset)
+    sections = [
+        Section(r.title, r.level, starts[r.start], starts[r.end], is_entry=r.rank is None)
+        for r in ranges
+    ]
+    return sections, anchors
+
+
+def _target(anchor: Anchor, kept: KeptBlocks, heads: dict[int, BlockRange]) -> int | None:
+    """The kept block that an anchor leads to: a section's first, if it is meant for a section."""
+    index, blocks = kept.index(anchor.block), kept.blocks
+    if index == len(blocks):
+        return None
+    box, place = anchor.box, kept.places[index]
+    end = max(box.end if box else 0, anchor.block + 1)
+    if anchor.follows_heading and (before := heads.get(index - 1)):
+        return before.start
+    if index in heads:
+        is_near = place < end or (end == anchor.block + 1 and place < end + _LEAD_IN_BLOCKS)
+        return heads[index].start if is_near else None
+    if place >= end:
+        return None
+    if anchor.span:
+        ends_block = not any(text.strip() for text, _, _ in blocks[index].spans[anchor.span :])
+        is_before_heading = index + 1 in heads and blocks[index + 1].level
+        return index + 1 if ends_block and is_before_heading else index
+    for later in range(index + 1, min(index + 1 + _LEAD_IN_BLOCKS, len(blocks))):
+        lead_in = blocks[later - 1]
+        is_menu = not box and lead_in.link_chars > len(lead_in.text) / 2
+        if len(lead_in.text) > _LEAD_IN_CHARS or not (is_menu or kept.places[later] < end):
+            break
+        if blocks[later].level:
+            return later
+    # Texinfo puts an anchor just after the heading or signature that it names.
+    before = heads.get(index - 1)
+    return before.start if before and before.end > index and not (box or anchor.row) else index
