@@ -1,13 +1,13 @@
 """Keeps the passages of a page that answer a question."""
 
 import heapq
+from bisect import bisect_left, bisect_right
 
+from mcp_front.shaping.gaps import Focused, Part, Source
 from mcp_front.shaping.paging import cut
 from mcp_front.shaping.passages import NO_PARENT, Passage, split_passages
+from mcp_front.shaping.phrases import find_phrase, quoted_in
 from mcp_front.shaping.ranking import fold, score, terms_of
-
-GAP = "[…]"
-_GAP_COST = len(f"\n\n{GAP}\n\n")
 
 # The answer often has none of the question's words: it is the example after the sentence that
 # matches, or the text under the heading that does.
@@ -19,17 +19,50 @@ _WEAKEST_SHARE = 0.2  # of the best score. Room left over is not filled with wor
 
 
 def focus(text: str, question: str, max_chars: int, *, markdown: bool) -> str | None:
+    found = best_passages(Source(text, markdown), question, max_chars)
+    return found.text if found else None
+
+
+def best_passages(
+    source: Source, question: str, max_chars: int, passages: list[Passage] | None = None
+) -> Focused | None:
     """Return the best passages in page order, under their headings, or None if nothing matches."""
-    passages = split_passages(text, max_chars, markdown=markdown)
+    text = source.text
+    if passages is None:
+        passages = split_passages(text, max_chars, markdown=source.is_markdown)
     scores = score([fold(text[p.start : p.end]) for p in passages], terms_of(question))
-    if scores is None:
+    most = max_chars // 40 + 10
+    if phrases := quoted_in(question):
+        ranked = _rank_by_phrases(text, passages, phrases, scores)[:most]
+    else:
+        ranked = _rank(passages, scores, most) if scores else []
+    if not ranked:
         return None
-    ranked = _rank(passages, scores, most=max_chars // 40 + 10)
-    if chosen := _choose(passages, ranked, max_chars):
-        return _render(text, passages, chosen)
+    if chosen := _choose(passages, ranked, max_chars, source.gap_cost):
+        return source.join(_parts(source, passages, chosen))
     # There is no room for gap marks, and perhaps not for all of the passage.
     best = passages[ranked[0]]
-    return cut(_show(text, best, best), 0, max_chars, markdown=markdown).text
+    shown = cut(_show(source, best, best).shown, 0, max_chars, markdown=source.is_markdown)
+    return Focused(shown.text, [(best.start, best.end)])
+
+
+def _rank_by_phrases(
+    text: str, passages: list[Passage], phrases: list[str], scores: list[float] | None
+) -> list[int]:
+    """Only the passages that hold a phrase, and what each introduces. More phrases rank higher."""
+    starts = [passage.start for passage in passages]
+    held: dict[int, set[str]] = {}
+    for phrase in phrases:
+        for start, end in find_phrase(text, phrase):
+            for i in range(max(bisect_right(starts, start) - 1, 0), bisect_left(starts, end)):
+                if start < passages[i].end:
+                    held.setdefault(i, set()).add(phrase)
+    ranked = []
+    for i in sorted(held, key=lambda i: (-len(held[i]), -scores[i] if scores else 0, i)):
+        start, end, _, is_title, _ = passages[i]
+        introduces = is_title or text[start:end].rstrip().endswith(":")
+        ranked += [i, i + 1] if introduces and i + 1 < len(passages) else [i]
+    return ranked
 
 
 def _rank(passages: list[Passage], own: list[float], most: int) -> list[int]:
@@ -50,16 +83,16 @@ def _rank(passages: list[Passage], own: list[float], most: int) -> list[int]:
     return heapq.nlargest(most, worthy, key=scores.__getitem__)
 
 
-def _choose(passages: list[Passage], ranked: list[int], max_chars: int) -> list[int]:
+def _choose(passages: list[Passage], ranked: list[int], max_chars: int, gap_cost: int) -> list[int]:
     chosen: set[int] = set()
-    room = max_chars - _GAP_COST
+    room = max_chars - gap_cost
     for best in ranked:
         group = []
         index = best
         while index != NO_PARENT and index not in chosen:
             group.append(index)
             index = passages[index].parent
-        costs = [_cost(passages[member]) for member in group]
+        costs = [_cost(passages[member]) + gap_cost for member in group]
         if not chosen:
             # The best passage matters more than its outer headings, or any lesser passage.
             while group and sum(costs) > room:
@@ -75,29 +108,22 @@ def _choose(passages: list[Passage], ranked: list[int], max_chars: int) -> list[
 def _cost(passage: Passage) -> int:
     fence = passage.fence
     wrapping = len(fence.opening + fence.margin + fence.closing) + 1 if fence else 0
-    return passage.end - passage.start + wrapping + _GAP_COST
+    return passage.end - passage.start + wrapping
 
 
-def _render(text: str, passages: list[Passage], chosen: list[int]) -> str:
+def _parts(source: Source, passages: list[Passage], chosen: list[int]) -> list[Part]:
     stretches: list[list[int]] = []
     for i in chosen:
         if stretches and stretches[-1][-1] == i - 1 and passages[i - 1].fence is passages[i].fence:
             stretches[-1].append(i)
         else:
             stretches.append([i])
-    parts = []
-    expected = 0
-    for stretch in stretches:
-        if stretch[0] > expected:
-            parts.append(GAP)
-        parts.append(_show(text, passages[stretch[0]], passages[stretch[-1]]))
-        expected = stretch[-1] + 1
-    return "\n\n".join(parts if expected == len(passages) else [*parts, GAP])
+    return [_show(source, passages[stretch[0]], passages[stretch[-1]]) for stretch in stretches]
 
 
-def _show(text: str, first: Passage, last: Passage) -> str:
-    shown = text[first.start : last.end].lstrip("\r\n").rstrip()
+def _show(source: Source, first: Passage, last: Passage) -> Part:
+    part = source.part(first.start, last.end)
     if fence := first.fence:
-        margin = "" if text[first.start - 1] == "\n" else fence.margin
-        return f"{fence.opening}{margin}{shown}\n{fence.closing}"
-    return shown
+        margin = "" if source.text[first.start - 1] == "\n" else fence.margin
+        return part._replace(shown=f"{fence.opening}{margin}{part.shown}\n{fence.closing}")
+    return part

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mcp_front.shaping.fences import STRIDE, Fence, find, find_fences
 from mcp_front.shaping.paging import split_point
+from protocol.results import Section
 
 NO_PARENT = -1
 _LONGEST = 500
@@ -42,6 +43,37 @@ def split_passages(text: str, max_chars: int, *, markdown: bool) -> list[Passage
         splitter.add_markdown(position, len(text))
     else:
         splitter.add_prose(0, len(text))
+    return splitter.passages
+
+
+def split_code(text: str, definitions: list[Section], max_chars: int) -> list[Passage]:
+    """A definition is one passage. A class, or one too long to show, is the title of its parts."""
+    splitter = _Splitter(text, max_chars)
+    position, ends = 0, [len(text)]
+
+    def advance(stop: int) -> None:
+        nonlocal position
+        while len(ends) > 1 and ends[-1] <= stop:
+            splitter.add_prose(position, ends[-1])
+            position = max(position, ends.pop())
+            splitter.open_titles.pop()
+        splitter.add_prose(position, stop)
+
+    for i, definition in enumerate(definitions):
+        if (start := definition.start) < position:
+            continue
+        advance(start)
+        position, parent = definition.end, splitter.open_titles[-1][1]
+        has_members = i + 1 < len(definitions) and definitions[i + 1].start < position
+        is_split = position - start > (max_chars // 4 if has_members else max_chars * 9 // 10)
+        if is_split:
+            title = max(text.find(definition.title[:10], start, position), start)
+            splitter.add_prose(start, line := max(text.rfind("\n", start, title) + 1, start))
+            start, position = line, min(find(text, "\n", title, position) + 1, position)
+            splitter.open_titles.append((definition.level, len(splitter.passages)))
+            ends.append(definition.end)
+        splitter.passages.append(Passage(start, position, parent, is_split))
+    advance(len(text))
     return splitter.passages
 
 

@@ -10,8 +10,11 @@ import math
 import re
 import string
 import unicodedata
-from itertools import pairwise
+from bisect import bisect_right
+from itertools import accumulate, pairwise
 from typing import NamedTuple
+
+from mcp_front.shaping.phrases import find_phrase, quoted_in
 
 _SATURATION = 0.9  # BM25's k1
 _LENGTH_PENALTY = 0.5  # BM25's b
@@ -52,12 +55,20 @@ def fold(text: str) -> bytes:
     return f" {folded} ".encode(errors="replace").translate(_TO_SPACES)
 
 
-def terms_of(question: str) -> list[Term]:
+def telling_words(question: str) -> list[str]:
+    return [unspaced or word for unspaced, word in _runs(question) if word not in _FILLER]
+
+
+def _runs(question: str) -> list[tuple[str, str]]:
     letters = "".join(
         character if unicodedata.category(character)[0] in "LMN" else " "
         for character in fold(question).decode()
     )
-    runs = _RUN.findall(letters)
+    return _RUN.findall(letters)
+
+
+def terms_of(question: str) -> list[Term]:
+    runs = _runs(question)
     telling = [(unspaced, word) for unspaced, word in runs if word not in _FILLER]
     terms: dict[str, Term] = {}
     for unspaced, word in telling or runs:
@@ -106,6 +117,19 @@ def score(texts: list[bytes], terms: list[Term]) -> list[float] | None:
     evidence = (term.needle for term in terms if term.is_evidence)
     is_match = any(_is_word(needle, texts[i]) for needle in evidence for i in holders[needle])
     return scores if is_match else None
+
+
+def best_matches(texts: list[str], question: str, weakest_share: float) -> list[int]:
+    """Indexes, best first, of the texts that hold what is quoted, or else score near the best."""
+    scores = score(list(map(fold, texts)), terms_of(question)) or [0.0] * len(texts)
+    if phrases := quoted_in(question):
+        joined, ends = "\0".join(texts), list(accumulate(len(text) + 1 for text in texts))
+        starts = (start for phrase in phrases for start, _ in find_phrase(joined, phrase))
+        chosen = {bisect_right(ends, start) for start in starts}
+    else:
+        weakest = weakest_share * max(scores, default=0)
+        chosen = {i for i, points in enumerate(scores) if points and points >= weakest}
+    return sorted(chosen, key=lambda i: (-scores[i], i))
 
 
 def _is_word(needle: str, text: bytes) -> bool:

@@ -76,7 +76,7 @@ def _markdown_sections(text: str) -> list[Section]:
     for start, level, line in _title_lines(text):
         if sections and start <= sections[-1].start:
             continue
-        if not (title := " ".join(_plain(line).split())[:_LONGEST_TITLE]):
+        if not (title := " ".join(plain_line(line).split())[:_LONGEST_TITLE]):
             continue
         is_entry = level == _ENTRY_LEVEL
         while unclosed and (unclosed[-1].level >= level or unclosed[-1].is_entry):
@@ -111,12 +111,12 @@ def _title_lines(text: str) -> Iterator[tuple[int, int, str]]:
                     yield above, 1 if mark["rule"][0] == "=" else 2, text[above:end]
 
 
-def _plain(markdown: str) -> str:
+def plain_line(markdown: str) -> str:
     def words(markup: re.Match[str]) -> str:
         return (
             markup["code"]
             or markup["escaped"]
-            or _plain(markup["label"] or markup["stressed"] or "")
+            or plain_line(markup["label"] or markup["stressed"] or "")
         )
 
     return html.unescape(_MARKUP.sub(words, markdown)) if markdown else ""

@@ -1,10 +1,14 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcp_front.shaping.focus import GAP, focus
+from mcp_front.shaping.focus import best_passages
+from mcp_front.shaping.gaps import Source
 from tests.mcp_front.shaping.pages import fences, leaves_a_fence_open, pages
 
+GAP = re.compile(r"\[… offset (\d+)\]")
 FILLER = "Nothing of note happens in this paragraph, which is here to take up some room. " * 3
 EXAMPLE = "```python\n# not a heading\nclient = Client(wait=5)\n\nclient.go()\n```"
 MANUAL = f"""# Manual
@@ -36,11 +40,21 @@ The licence is MIT.
 """
 
 
+def focus(text, question, max_chars, *, markdown):
+    found = best_passages(Source(text, markdown), question, max_chars)
+    return found and found.text
+
+
 def test_the_answer_comes_under_its_headings_with_its_example_and_the_gaps_marked():
     shown = focus(MANUAL, "How do I set timeouts?", 2000, markdown=True)
 
     answer = MANUAL[MANUAL.index("### Slow servers") : MANUAL.index("\n\n## Storage")]
-    assert shown.split(f"\n\n{GAP}") == ["# Manual", "\n\n## Networking", f"\n\n{answer}", ""]
+    assert GAP.sub("…", shown).split("\n\n…") == [
+        "# Manual",
+        "\n\n## Networking",
+        f"\n\n{answer}",
+        "",
+    ]
 
 
 def test_passages_keep_the_order_of_the_page():
@@ -99,7 +113,9 @@ def test_rows_of_a_long_table_come_under_its_head():
 def test_underlined_headings_count_as_headings():
     page = f"Guide\n=====\n\n{FILLER}\n\nSetup\n-----\n\n{FILLER}\n\n{FILLER}\n\n{FILLER} Zebra."
 
-    assert focus(page, "zebra", 400, markdown=True).startswith(f"Guide\n=====\n\n{GAP}\n\nSetup")
+    assert focus(page, "zebra", 400, markdown=True).startswith(
+        "Guide\n=====\n\n[… offset 12]\n\nSetup"
+    )
 
 
 def test_a_code_block_too_long_to_show_gives_its_matching_lines_in_a_fence():
@@ -135,6 +151,6 @@ def test_the_result_fits_and_leaves_no_fence_open(page, question, max_chars):
 @given(pages(), st.text(max_size=20) | st.just("kelp grows"), st.integers(1, 900))
 def test_plain_text_comes_back_word_for_word_and_in_order(page, question, max_chars):
     position = 0
-    for stretch in (focus(page, question, max_chars, markdown=False) or "").split(GAP):
+    for stretch in GAP.split(focus(page, question, max_chars, markdown=False) or "")[::2]:
         position = page.index(stretch.strip(), position) + len(stretch.strip())
     assert position <= len(page)

@@ -1,0 +1,127 @@
+"""Answers a name with the entry that it stands for: whole, and nothing else."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from mcp_front.shaping.gaps import Focused, Part, Source
+from mcp_front.shaping.names import KINDS, Index, Match, names_in
+from mcp_front.shaping.ranking import fold, telling_words
+from mcp_front.shaping.terms import end_of_body, find_terms
+from mcp_front.wording import Sentence
+from protocol.results import Page, Section
+
+_MOST_NAMES = 4
+_MOST_MATCHES = 200
+_MOST_LISTED = 10
+
+
+def find_entries(source: Source, question: str, sections: list[Section], page: Page) -> list[Match]:
+    """Those that the question names, in page order. Empty if it asks for more than they hold."""
+    context = f"{page.title} {page.url}"
+    index = Index(sections, (page.anchors or {}) if sections else {}, context)
+    by_start = {section.start: section for section in sections}
+    if matches := _asked_for(source, question, index):
+        if page.kind == "code":
+            return _distinct(matches)
+        return _distinct(_with_body(source.text, match, by_start) for match in matches)
+    if page.kind == "code" or not (names_in(question)[0] or len(question.split()) <= 3):
+        return []
+    terms = find_terms(source, sections)
+    by_start |= {term.start: term for term in terms}
+    index = Index(sorted(by_start.values(), key=lambda each: each.start), {}, context)
+    matches = [_with_body(source.text, m, by_start) for m in _asked_for(source, question, index)]
+    for match in matches:
+        match.section.end = end_of_body(source.text, match.section)
+    return _distinct(matches)
+
+
+def show_entries(source: Source, matches: list[Match], max_chars: int) -> Focused:
+    """One entry alone. Of several, those that fit, each under its parent's title."""
+    parts: list[Part] = []
+    left_out, room = [], max_chars - source.gap_cost
+    has_one_parent = all(match.parents == matches[0].parents for match in matches)
+    for section, parents in matches:
+        part = source.part(section.start, section.end)
+        if parents and not has_one_parent:
+            part = part._replace(shown=f"[in {parents[-1].title}]\n\n{part.shown}")
+        if (cost := len(part.shown) + source.gap_cost) <= room and len(matches) > 1:
+            parts.append(part)
+            room -= cost
+        else:
+            left_out.append(section)
+    if parts:
+        focused = source.join(parts)
+    else:
+        first = left_out.pop(0)
+        focused = source.alone(first.start, first.end, max_chars)
+    if left_out:
+        offsets = [source.base + section.start for section in left_out[:_MOST_LISTED]]
+        focused.gaps += offsets
+        focused.warnings.append(
+            Sentence(
+                "{count} entries have that name and {left} did not fit: qualify the name, or read"
+                " from {offset} {offsets}",
+                count=len(matches),
+                left=len(left_out),
+                offsets=", ".join(map(str, offsets)),
+            )
+        )
+    focused.is_entry = True
+    return focused
+
+
+def asks_more(question: str) -> bool:
+    """Whether it says something besides a name or a title."""
+    names, rest = names_in(question)
+    return bool(names and set(telling_words(rest)) - KINDS)
+
+
+def _asked_for(source: Source, question: str, index: Index) -> list[Match]:
+    question = question.strip()
+    names, rest = names_in(question)
+    words = re.findall(r"[\w$][\w$-]*", rest)
+    if not names:
+        telling = [word for word in words if word.lower() not in KINDS | {"the"}] or words
+        # `Vec push` is `Vec::push`.
+        name = ".".join(telling) if 0 < len(telling) <= 2 else None
+        if name and len(words) == 1:
+            return index.named(name)[:_MOST_MATCHES] or index.titled(question)[:_MOST_MATCHES]
+        return (index.titled(question) or (index.named(name) if name else []))[:_MOST_MATCHES]
+    if (words or "(" in question) and (titled := index.titled(question)):
+        return titled[:_MOST_MATCHES]  # A whole signature picks one overload.
+    found = [  # A word beside a name may be its qualifier, as in `Vec with_capacity`.
+        (index.named(f"{words[0]}.{name}") if len(words) == 1 else []) or index.named(name)
+        for name in names[:_MOST_NAMES]
+    ]
+    matches = [match for each in found for match in each[:_MOST_MATCHES]]
+    # A name that has no entry may be a parameter of one that has.
+    missing = " ".join(name for name, each in zip(names, found, strict=False) if not each)
+    titles = [parent.title for match in matches for parent in match.parents]
+    held = fold(" ".join(titles + [source.text[m.section.start : m.section.end] for m in matches]))
+    asked = [word for word in telling_words(rest) if word not in KINDS]
+    absent = sum(word[:5].encode() not in held for word in asked)
+    if fold(missing).strip() not in held or absent > (len(asked) + 1) // 2:
+        return []
+    return matches
+
+
+def _with_body(text: str, match: Match, by_start: dict[int, Section]) -> Match:
+    """Signatures that stand one above another share the text under the last."""
+    section = last = match.section
+    while last.end - last.start < 2000 and "\n" not in text[last.start : last.end].strip():
+        following = by_start.get(last.end)
+        if not following or following.level != last.level:
+            break
+        last = following
+    return Match(replace(section, end=last.end), match.parents)
+
+
+def _distinct(matches: Iterable[Match]) -> list[Match]:
+    """Without those inside another, such as a constructor in its class."""
+    kept: list[Match] = []
+    for match in sorted(matches, key=lambda m: (m.section.start, -m.section.end)):
+        if not kept or match.section.start >= kept[-1].section.end:
+            kept.append(match)
+    return kept

@@ -1,0 +1,68 @@
+"""Joins the chosen parts of a page, and marks each gap with the offset at which it begins."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from mcp_front.shaping.paging import cut
+from mcp_front.wording import Sentence
+
+GAP = "[… offset {}]"
+_VISIBLE = re.compile(r"\S")
+
+
+class Focused(Struct):
+    text: str
+    spans: list[tuple[int, int]]  # the start and end of each part shown
+    gaps: list[int] = []  # the offsets in the gap marks
+    next_offset: int | None = None  # set if the one part shown had to be cut
+    is_entry: bool = False  # found by its name, not by ranking
+    is_weak: bool = False
+    warnings: list[Sentence] = []
+
+
+class Part(NamedTuple):
+    start: int
+    end: int
+    shown: str
+
+
+class Source(NamedTuple):
+    """One format of a page."""
+
+    text: str
+    is_markdown: bool = False
+    base: int = 0  # the offset of its start, since offsets run through all the formats
+
+    @property
+    def gap_cost(self) -> int:
+        return len(f"\n\n{GAP.format(self.base + len(self.text))}\n\n")
+
+    def part(self, start: int, end: int) -> Part:
+        return Part(start, end, self.text[start:end].lstrip("\r\n").rstrip())
+
+    def join(self, parts: Iterable[Part]) -> Focused:
+        """Takes at most one `gap_cost` for each part, and one more."""
+        focused, pieces, position = Focused("", []), [], 0
+        for start, end, shown in [*parts, Part(len(self.text), len(self.text), "")]:
+            if _VISIBLE.search(self.text, position, start):
+                focused.gaps.append(self.base + position)
+                pieces.append(GAP.format(self.base + position))
+            if shown:
+                focused.spans.append((start, end))
+                pieces.append(shown)
+            position = end
+        focused.text = "\n\n".join(pieces)
+        return focused
+
+    def alone(self, start: int, end: int, max_chars: int) -> Focused:
+        """One part with no gap marks, or as much of it as fits."""
+        if len(shown := self.part(start, end).shown) <= max_chars:
+            return Focused(shown, [(start, end)])
+        piece = cut(self.text[:end], start, max_chars, markdown=self.is_markdown)
+        if piece.next_offset is None:
+            return Focused(piece.text, [(start, end)])
+        next_offset = self.base + piece.next_offset
+        return Focused(piece.text, [(start, piece.next_offset)], next_offset=next_offset)

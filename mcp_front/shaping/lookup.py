@@ -1,0 +1,58 @@
+"""Applies `focus` to a page: finds an entry by its name, or else ranks what the page is made of."""
+
+from mcp_front.shaping.code import find_definitions
+from mcp_front.shaping.entries import asks_more, find_entries, show_entries
+from mcp_front.shaping.focus import best_passages
+from mcp_front.shaping.gaps import Focused, Source
+from mcp_front.shaping.json_values import focus_json, parse_values
+from mcp_front.shaping.passages import split_code
+from mcp_front.shaping.phrases import quoted_in, unquoted
+from mcp_front.shaping.ranking import telling_words
+from mcp_front.shaping.sections import is_markdown, main_text, sections_of
+from mcp_front.wording import Sentence
+from protocol.results import Page
+
+QUESTION_CHARS = 8000  # the most that a question gets, unless the caller gives `max_chars`
+
+
+def look_up(
+    page: Page, format_name: str, query: str, max_chars: int, *, question_chars: int, base: int = 0
+) -> Focused | None:
+    """An entry may take `max_chars`, and all else `question_chars`. None if nothing matches."""
+    text = getattr(page, format_name)
+    source = Source(text, format_name == "markdown" and is_markdown(page), base)
+    question_chars = min(question_chars, max_chars)
+    focused = _look_up(page, source, query, max_chars, question_chars)
+    if not focused and quoted_in(query) and telling_words(unquoted(query)):
+        words = query.translate(dict.fromkeys(map(ord, '"“”„'), " "))
+        if focused := _look_up(page, source, words, max_chars, question_chars):
+            focused.warnings.append(
+                Sentence("the quoted text is not on the page, so this matches only the words")
+            )
+    elif focused and focused.is_weak:
+        focused.warnings.append(
+            Sentence("weak match: the answer may be missing. Try the page's own words in {focus}")
+        )
+    return focused
+
+
+def _look_up(
+    page: Page, source: Source, query: str, max_chars: int, question_chars: int
+) -> Focused | None:
+    if page.kind == "json" and (values := parse_values(source.text)):
+        return focus_json(source, values, query, max_chars, question_chars)
+    if page.kind == "code":
+        sections = find_definitions(source.text)
+    else:
+        sections = sections_of(page) if source.text is main_text(page) else []
+    if not quoted_in(query) and (matches := find_entries(source, query, sections, page)):
+        first = matches[0].section
+        size = first.end - first.start
+        if len(matches) > 1:
+            room = max(question_chars, min(size + 500, max_chars))
+            return show_entries(source, matches, room)
+        # A question about something long, such as a class, is better served by ranking.
+        if size <= question_chars or not asks_more(query):
+            return show_entries(source, matches, max_chars)
+    passages = split_code(source.text, sections, question_chars) if page.kind == "code" else None
+    return best_passages(source, query, question_chars, passages)

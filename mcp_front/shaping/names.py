@@ -1,0 +1,156 @@
+"""Finds the headings and entries that a name, such as `Vec::push` or `--max-time`, stands for."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from protocol.results import Section
+
+_SEPARATOR = re.compile(r"::|->|[.#\\]")
+_NAME = r"[\w$][\w$-]*+(?:(?:::|->|[.#\\])~?[\w$][\w$-]*+)*+"
+_IN_QUESTION = re.compile(rf"(`?)(--?\w[\w.-]*(?<!\.)|{_NAME})(\([^()]*\)|!|`)?")
+_LIKE_CODE = re.compile(r"^-|_|[^\W\d]\w*(?:\.|::|->|#)~?[^\W\d]\w|[a-z][A-Z]")
+_OPTION = re.compile(r"(?<![\w-])--?(\[no-\])?\w[\w.-]*")
+_ANY_NAME = re.compile(_NAME)
+_WORD = re.compile(r"[^\W_]+[+#]*")
+_NUMBERING = re.compile(r"^\W*(?:\d+|[A-Z](?=\.\d))(?:\.\d+)*[.)]?\s+")
+_BRACKETS = re.compile(r"<[^<>]*+>|\[[^\[\]]*+\]")
+_PREFIX = re.compile(r"^(?:func \([^()]*?(\w+)\) |pub ?\(\w+\)|#\s*define|@\w+(?:\([^()]*\))? )")
+_AFTER_NAME = re.compile(
+    r"[({=;]|(?<!:):(?!:)| (?:->|→|[-–—]|extends|implements|where|for|do|struct|interface)(?: |$)"
+)
+_LABEL = re.compile(r"^(?:[A-Z][a-z]+|Static method|Class [Mm]ethod|[A-Z]\w+ (?:Function|Type)): ")
+# What a caller or a heading may put beside a name without meaning anything else.
+KINDS = frozenset(
+    """api argument arguments attribute class command const constant constructor def definition
+    directive docs documentation enum event example examples exception field flag flags fn func
+    function interface key macro method module option options parameter parameters property
+    reference returns section setting signature struct syntax trait type usage variable""".split()  # noqa: SIM905
+)
+
+
+class Match(NamedTuple):
+    section: Section
+    parents: tuple[Section, ...]  # outermost first
+
+
+def names_in(question: str) -> tuple[list[str], str]:
+    """Return the words that are written as code is, and the rest of the question."""
+    names = []
+
+    def take(word: re.Match[str]) -> str:
+        if not (word[1] or (word[3] and word[3] != "!") or _LIKE_CODE.search(word[2])):
+            return word[0]
+        names.append(word[2])
+        return " "
+
+    rest = _IN_QUESTION.sub(take, _BRACKETS.sub("", question))
+    return list(dict.fromkeys(names)), rest
+
+
+class Index:
+    def __init__(self, sections: list[Section], anchors: Mapping[str, int], context: str) -> None:
+        """`context` is the page's title and address, which may hold a name's qualifier."""
+        self._sections, self._anchors, self._context = sections, anchors, context
+
+    def titled(self, title: str) -> list[Match]:
+        """The sections with this very title, but for its number, case and punctuation."""
+        if not (words := _title_words(title)):
+            return []
+        found = [m for m in self._holding(words[-1]) if _title_words(m.section.title) == words]
+        return [match for match in found if match.section.title == title] or found
+
+    def named(self, name: str) -> list[Match]:
+        """The sections that fit the name best, in page order."""
+        wanted = _parts(name)
+        last = wanted[-1].lower()
+        anchored = defaultdict(list)
+        for anchor, offset in self._anchors.items():
+            if anchor.lower().endswith(f".{last}"):
+                anchored[offset].append(anchor)
+        by_fit = defaultdict(list)
+        for match in self._holding(last.removeprefix("--no-").lstrip("-"), anchored):
+            own = [*_declared(match.section), *anchored.get(match.section.start, ())]
+            fits = [fit for each in own if (fit := self._fit(wanted, _parts(each), match))]
+            if fits:
+                by_fit[max(fits)].append(match)
+        return by_fit[max(by_fit)] if by_fit else []
+
+    def _holding(self, text: str, starts: Mapping[int, object] = {}) -> Iterator[Match]:
+        around: list[Section] = []
+        for section in self._sections:
+            while around and around[-1].end <= section.start:
+                around.pop()
+            if text in section.title.lower() or section.start in starts:
+                yield Match(section, tuple(around[-8:]))
+            around.append(section)
+
+    def _fit(self, wanted: list[str], own: list[str], match: Match) -> tuple[bool, int] | None:
+        """Whether the letter case agrees, then how near the qualifiers stand. None for no fit."""
+        is_same_case = wanted[-1] == own[-1]
+        if wanted[-1].startswith("-"):  # `-v` is not `-V`.
+            return (True, 0) if is_same_case else None
+        if wanted[-1].lower() != own[-1].lower().removeprefix("--"):
+            return None
+        qualifiers, own_qualifiers = ([p.lower() for p in parts[:-1]] for parts in (wanted, own))
+        if not qualifiers:
+            return is_same_case, 0
+        if own_qualifiers:  # `fs.promises.rm` is `fsPromises.rm`, which is not `fs.rm`.
+            tails = ("".join(qualifiers[i:]) for i in range(len(qualifiers)))
+            if own_qualifiers[-1] not in tails:
+                return None
+            return is_same_case, 1 + (own_qualifiers[-len(qualifiers) :] == qualifiers)
+        around = [*(parent.title for parent in reversed(match.parents)), self._context]
+        for distance, title in enumerate(around):
+            if qualifiers[-1] in re.findall(r"\w+", title.lower()):
+                return is_same_case, -distance
+        return None
+
+
+def _parts(name: str) -> list[str]:
+    if name.startswith("-"):
+        return [name]
+    return [part for part in _SEPARATOR.split(name) if part and part != "prototype"] or [name]
+
+
+def _title_words(title: str) -> list[str]:
+    return _WORD.findall(_NUMBERING.sub("", title).lower())
+
+
+def _declared(section: Section) -> list[str]:
+    """The names that a title declares, and not those that it only mentions."""
+    titles = section.title.split("; ") if section.is_entry else [section.title]
+    return [name for title in titles for name in _declared_by(title, is_entry=section.is_entry)]
+
+
+def _declared_by(title: str, *, is_entry: bool) -> list[str]:
+    title = _LABEL.sub("", _NUMBERING.sub("", title), 1)
+    if title.startswith("-"):
+        return [name for option in _OPTION.finditer(title) for name in _spellings(option)]
+    prefix = _PREFIX.match(title)
+    title = title[prefix.end() :] if prefix else title
+    for _ in range(3):
+        title = _BRACKETS.sub("", title.replace("->", "→") if " -> " in title else title)
+    head, *after = _AFTER_NAME.split(title, 1)
+    names = _ANY_NAME.findall(head)
+    if not names or names[0] == "impl":
+        return []
+    if prefix and prefix[1]:  # a Go method's receiver
+        return [f"{prefix[1]}.{names[-1]}"]
+    if names[0] == "type" and len(names) > 1:
+        return names[1:2]
+    if head.count(",") == len(names) - 1:  # `stdin, stdout`, or one name alone
+        return names
+    is_call = bool(after) and title[len(head)] == "(" and not head.endswith(" ")
+    telling = [name for name in names if name.lower() not in KINDS and name != "The"]
+    if is_call or names[0] in ("fn", "def", "pub", "func", "function"):
+        return names[-1:]
+    if len(telling) == 1:
+        return telling
+    return names[-1:] if is_entry and (after or len(names) <= 4) else []
+
+
+def _spellings(option: re.Match[str]) -> list[str]:
+    name = option[0].rstrip(".")
+    return [name.replace("[no-]", ""), name.replace("[no-]", "no-")] if option[1] else [name]
