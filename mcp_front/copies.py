@@ -4,23 +4,31 @@ A page that was cut is kept for a while, even with the cache off. A page that ch
 each version, since several agents may be reading it through one client. An offset alone must then
 tell which version it continues, so each offset that is handed out leaves a bookmark: a hash of the
 text before it. Bookmarks are small and outlive the copies.
+
+A recent copy also answers for the page's other fragments.
 """
 
 import asyncio
 import time
+import zlib
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import AsyncIterator, Hashable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from kernel import CacheEntry, Call, Kernel, RouteResult, TtlCache
 from mcp_front.shaping.excerpts import TEXT_FORMATS, page_length
+from mcp_front.shaping.fragments import has_anchor
 from mcp_front.wording import Sentence
 from protocol.params import PageParams, Params
 from protocol.results import Page
+from protocol.url_fragments import fragment_of, is_hash_route
 
 _TTL_S = 600
+_RECENT_S = 120  # A read that continues nothing expects the page as it is now.
 _MAX_COPIES = 256
 _MAX_MB = 128
 _MAX_BOOKMARKS = 20_000
@@ -30,6 +38,7 @@ class Bookmark(NamedTuple):
     digest: int  # of the text before the offset, when it was last handed out
     is_end: bool
     is_ambiguous: bool  # it was also handed out after other text
+    formats: tuple[str, ...]  # those that the offset counts through
 
     def fits(self, page: Page, offset: int) -> bool:
         return self.digest == _digest(page, offset)
@@ -72,6 +81,7 @@ class PageCopies:
         self._kernel = kernel
         self._cache = TtlCache()
         self._bookmarks: OrderedDict[int, Bookmark] = OrderedDict()  # oldest first
+        self._fetching: dict[_Name, tuple[str, asyncio.Event]] = {}  # with the fragment asked for
         self._timer: asyncio.TimerHandle | None = None
 
     def keep(self, copy: CacheEntry, *, is_cut: bool, replaces_older: bool) -> None:
@@ -83,28 +93,44 @@ class PageCopies:
             assert copy.result.answer
             page = _page(copy.result)
             version = (copy.result.answer.provider, _digest(page, page_length(page)))
-            urls = (_name(copy.call).url, page.url)
+            urls = (_name(copy.call).bare.url, page.url.partition("#")[0])
             key = _Key(urls, copy.call.caller, copy.call.params, version)
+            key.answered.add(_identity(copy.call))
             self._cache.put(key, copy, _MAX_COPIES, _MAX_MB)
             if not self._timer:
                 self._timer = asyncio.get_running_loop().call_later(_TTL_S, self.sweep)
 
-    def bookmark(self, call: Call, route: RouteResult, offset: int) -> None:
-        """Take note of an offset that the caller is given."""
-        page = _page(route)
-        digest, is_end = _digest(page, offset), offset >= page_length(page)
-        for name in _names(call, route):
-            old = self._bookmarks.pop(key := hash((name, offset)), None)
-            is_ambiguous = old is not None and (old.is_ambiguous or old.digest != digest)
-            self._bookmarks[key] = Bookmark(digest, is_end, is_ambiguous)
+    def bookmark(
+        self, call: Call, route: RouteResult, offsets: Iterable[int], *, any_formats: bool = False
+    ) -> None:
+        """Take note of the offsets that the caller is given.
+
+        With `any_formats`, they may also be followed by a call that names no formats.
+        """
+        page, asked = _page(route), _name(call)
+        names = self._names(call, route)
+        if any_formats:
+            names |= {name._replace(formats=()) for name in names}
+        for offset, digest in _digests(page, offsets).items():
+            is_end = offset >= page_length(page)
+            for name in names:
+                old = self._bookmarks.pop(key := hash((name, offset)), None)
+                is_ambiguous = old is not None and (old.is_ambiguous or old.digest != digest)
+                self._bookmarks[key] = Bookmark(digest, is_end, is_ambiguous, asked.formats)
         while len(self._bookmarks) > _MAX_BOOKMARKS:
             self._bookmarks.popitem(last=False)
 
+    def formats_at(self, call: Call, offset: int) -> tuple[str, ...] | None:
+        """For a call that names no formats: those of the outline that gave out its offset."""
+        name = _name(call)
+        if offset and self._bookmark_at(name, offset):
+            return None
+        bookmark = self._bookmark_at(name._replace(formats=()), offset)
+        return bookmark.formats if bookmark else None
+
     def find(self, call: Call, offset: int) -> Continuation:
         """The newest copy that lines up with the offset, or else the newest of all."""
-        if not offset:
-            return Continuation(0)
-        bookmark = self._bookmarks.get(hash((_name(call), offset)))
+        bookmark = self._bookmark_at(_name(call), offset)
         versions = [(key, copy) for key, copy in self._versions(call) if self._suits(call, copy)]
         if not versions:
             return Continuation(offset, bookmark, is_at_end=bool(bookmark and bookmark.is_end))
@@ -112,11 +138,32 @@ class PageCopies:
         key, copy = next(lined_up, versions[0])
         if offset >= page_length(_page(copy.result)):
             return Continuation(offset, bookmark, is_at_end=True)
-        self._cache.get(key, _TTL_S, time.monotonic())  # It is in use, so evict others first.
-        replay = copy.replay()
-        age_s = (replay.cache_age_s or 0) + (copy.result.cache_age_s or 0)
-        is_outdated = copy is not versions[0][1]
-        return Continuation(offset, bookmark, replace(replay, cache_age_s=age_s), is_outdated)
+        return Continuation(offset, bookmark, self._replay(key, copy), copy is not versions[0][1])
+
+    def take_start(self, call: Call) -> RouteResult | None:
+        """The copy whose outline gave out offset 0. Only once, since 0 also asks for a new read."""
+        name = _name(call)._replace(formats=())
+        marks = [self._bookmarks.pop(hash((each, 0)), None) for each in {name, name.bare}]
+        return self.find(call, 0).copy if any(marks) else None
+
+    @asynccontextmanager
+    async def recent(self, call: Call) -> AsyncIterator[RouteResult | None]:
+        """A copy to serve the call's fragment from, or None if the page must be fetched.
+
+        Calls for the page's other fragments wait until the block ends, and then share its copy.
+        """
+        name = _name(call)
+        fragment, other = fragment_of(name.url), self._fetching.get(name.bare)
+        if other and other[0] != fragment and not is_hash_route(fragment):
+            await other[1].wait()
+        if (copy := self._recent(call)) or name.bare in self._fetching:
+            yield copy
+            return
+        self._fetching[name.bare] = fragment, asyncio.Event()
+        try:
+            yield None
+        finally:
+            self._fetching.pop(name.bare)[1].set()
 
     def sweep(self) -> None:
         """Drop the copies that are too old, or that the config now forbids."""
@@ -129,17 +176,65 @@ class PageCopies:
         if waits:
             self._timer = asyncio.get_running_loop().call_later(min(waits), self.sweep)
 
-    def _versions(self, call: Call) -> list[tuple[Hashable, CacheEntry]]:
+    def _recent(self, call: Call) -> RouteResult | None:
+        key, copy = next(iter(self._versions(call)), (None, None))
+        if not key or not copy or call.strategy or not self._suits(call, copy):
+            return None
+        is_old = time.monotonic() - copy.stored_at > _RECENT_S
+        waited_alike = replace(copy.call.params, url="") == replace(call.params, url="")
+        # The very same call again is how a caller looks for a change.
+        if is_old or not waited_alike or _identity(call) in key.answered:
+            return None
+        key.answered.add(_identity(call))
+        return self._replay(key, copy)
+
+    def _replay(self, key: Hashable, copy: CacheEntry) -> RouteResult:
+        self._cache.get(key, _TTL_S, time.monotonic())  # It is in use, so evict others first.
+        replay = copy.replay()
+        age_s = (replay.cache_age_s or 0) + (copy.result.cache_age_s or 0)
+        return replace(replay, cache_age_s=age_s)
+
+    def _bookmark_at(self, name: "_Name", offset: int) -> Bookmark | None:
+        bookmark = self._bookmarks.get(hash((name, offset)))
+        if bookmark or is_hash_route(fragment_of(name.url)):
+            return bookmark
+        return self._bookmarks.get(hash((name.bare, offset)))
+
+    def _versions(self, call: Call) -> list[tuple["_Key", CacheEntry]]:
         """Newest first."""
         name = _name(call)
-        found = (
-            (key, copy)
-            for key, copy in self._cache.items()
-            if isinstance(key, _Key)
-            and name.url in key.urls
-            and name in _names(copy.call, copy.result)
-        )
+        bare, found = name.bare, []
+        for key, copy in self._cache.items():
+            if isinstance(key, _Key) and bare.url in key.urls:
+                names = self._names(copy.call, copy.result)
+                if name in names or (bare in names and self._is_same_page(name.url, copy.result)):
+                    found.append((key, copy))
         return sorted(found, key=lambda item: -item[1].stored_at)
+
+    def _names(self, call: Call, route: RouteResult) -> set["_Name"]:
+        """The next part may be asked for by the final URL, and of the tool that really answered."""
+        assert route.answer
+        asked = _name(call)
+        urls = {asked.url, _page(route).url}
+        if self._is_same_page(asked.url, route):
+            urls |= {url.partition("#")[0] for url in urls if self._is_same_page(url, route)}
+        elif not fragment_of(_page(route).url):
+            urls = {asked.url}
+        return {
+            asked._replace(url=url, capability=capability)
+            for url in urls
+            for capability in {asked.capability, route.answer.capability}
+        }
+
+    def _is_same_page(self, url: str, route: RouteResult) -> bool:
+        """Whether the URL's fragment only names a place in this page, and does not choose it."""
+        assert route.answer
+        if not (fragment := fragment_of(url)) or has_anchor(_page(route), fragment):
+            return True
+        # A page's scripts, or a worker made for the site, may act on a plain word too.
+        provider = self._kernel.config.workers.get(route.answer.provider)
+        may_act = route.answer.capability == "browse" or bool(provider and provider.hosts)
+        return not may_act and not is_hash_route(fragment)
 
     def _suits(self, call: Call, copy: CacheEntry) -> bool:
         assert copy.result.answer
@@ -149,11 +244,13 @@ class PageCopies:
         return is_pin_met and is_fresh and self._kernel.still_allows(copy)
 
 
-class _Key(NamedTuple):
+@dataclass(frozen=True)
+class _Key:
     urls: tuple[str, str]  # asked for and final: a quick test, since each read looks at every copy
     caller: str | None
     params: Params
     version: tuple[str, int]  # the provider, and a hash of the text
+    answered: set[Hashable] = field(default_factory=set, compare=False)  # the calls served
 
 
 class _Name(NamedTuple):
@@ -165,6 +262,10 @@ class _Name(NamedTuple):
     formats: tuple[str, ...]
     scope: str
 
+    @property
+    def bare(self) -> "_Name":
+        return self._replace(url=self.url.partition("#")[0])
+
 
 def _name(call: Call) -> _Name:
     params = call.params
@@ -172,15 +273,8 @@ def _name(call: Call) -> _Name:
     return _Name(call.caller, params.url, params.capability, params.formats, params.scope)
 
 
-def _names(call: Call, route: RouteResult) -> set[_Name]:
-    """The next part may be asked for by the final URL, and of the tool that really answered."""
-    assert route.answer
-    asked = _name(call)
-    return {
-        asked._replace(url=url, capability=capability)
-        for url in {asked.url, _page(route).url}
-        for capability in {asked.capability, route.answer.capability}
-    }
+def _identity(call: Call) -> Hashable:
+    return call.params, call.loop_key
 
 
 def _page(route: RouteResult) -> Page:
@@ -190,9 +284,18 @@ def _page(route: RouteResult) -> Page:
 
 
 def _digest(page: Page, offset: int) -> int:
-    """A hash of the text before `offset`, which runs through the formats in turn."""
-    before = []
-    for name in TEXT_FORMATS:
-        before.append((getattr(page, name) or "")[:offset])
-        offset -= len(before[-1])
-    return hash(tuple(before))
+    return _digests(page, [offset])[offset]
+
+
+def _digests(page: Page, offsets: Iterable[int]) -> dict[int, int]:
+    """A hash of the text before each offset, in one pass through the formats in turn."""
+    texts = [getattr(page, name) or "" for name in TEXT_FORMATS]
+    digests, digest, position = {}, 0, 0
+    for offset in sorted(offsets):
+        start = 0
+        for text in texts:
+            piece = text[max(position - start, 0) : max(offset - start, 0)]
+            digest = zlib.crc32(piece.encode(errors="replace"), digest)
+            start += len(text)
+        digests[offset], position = digest, offset
+    return digests

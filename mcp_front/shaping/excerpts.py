@@ -1,20 +1,43 @@
-"""The part of a page that a caller gets: by `max_chars`, `offset` and `focus`."""
+"""The part of a page that a caller gets: by fragment, `offset`, `focus` and `max_chars`."""
 
 import asyncio
+from bisect import bisect_right
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from mcp_front.shaping.fences import find
 from mcp_front.shaping.focus import focus
-from mcp_front.shaping.paging import cut
+from mcp_front.shaping.fragments import Target, locate
+from mcp_front.shaping.link_targets import drop_targets
+from mcp_front.shaping.outline import Heading, outline, short_outline
+from mcp_front.shaping.paging import TextPart, cut
+from mcp_front.shaping.sections import is_markdown, main_text, sections_of
 from mcp_front.wording import Sentence
-from protocol.results import Page
+from protocol.results import Page, Section
+from protocol.url_fragments import is_hash_route
 
 TEXT_FORMATS = ("markdown", "text", "html")
 
 _LARGE_PAGE_CHARS = 100_000
+_LONGEST_PARENT = 300
 # Few threads, since each one competes with the event loop for the GIL.
 _threads = ThreadPoolExecutor(2, "shaping")
+
+
+class View(Struct, frozen=True):
+    """What the caller asked to see of a page."""
+
+    max_chars: int
+    offset: int = 0
+    question: str | None = None
+    fragment: str | None = None
+    link_targets: str = "once"
+    wants_text: bool = True
+    wants_outline: bool = False
+    is_max_given: bool = True  # False if `max_chars` is only the default
 
 
 class Excerpt(Struct):
@@ -23,7 +46,10 @@ class Excerpt(Struct):
     truncated: bool = False
     next_offset: int | None = None
     gaps: list[int] = []  # the other offsets that the texts hand out
+    outline: list[Heading] | None = None
     links: list[str] | None = None
+    is_whole_section: bool = False
+    is_anchor_unknown: bool = False
     warnings: list[Sentence] = []
 
 
@@ -31,66 +57,219 @@ def page_length(page: Page) -> int:
     return sum(len(getattr(page, name) or "") for name in TEXT_FORMATS)
 
 
-async def excerpt(page: Page, max_chars: int, offset: int, question: str | None) -> Excerpt:
+async def excerpt(page: Page, view: View) -> Excerpt:
+    shaper = _Shaper(page, view)
     if page_length(page) < _LARGE_PAGE_CHARS:
-        return _excerpt(page, max_chars, offset, question)
-    return await asyncio.wrap_future(_threads.submit(_excerpt, page, max_chars, offset, question))
+        return shaper.shape()
+    return await asyncio.wrap_future(_threads.submit(shaper.shape))
 
 
-def _excerpt(page: Page, max_chars: int, offset: int, question: str | None) -> Excerpt:
-    whole = {name: text for name in TEXT_FORMATS if (text := getattr(page, name)) is not None}
-    part = Excerpt(offset)
-    # A focus with no match returns the page's start. An offset continues from there, unfocused.
-    if question and not offset:
-        part.texts = _focused(whole, max_chars, question, part.warnings)
-    if not part.texts:
-        part.texts, part.next_offset = _window(whole, max_chars, offset)
-    part.truncated = part.next_offset is not None or (not offset and part.texts != whole)
-    if page.links is not None and not offset:
-        part.links = _first_links(page.links, max_chars)
-        if (shown := len(part.links)) < (total := len(page.links)):
-            part.warnings.append(
-                Sentence("{max_chars} allows {shown} of {total} links", shown=shown, total=total)
+class _Shaper:
+    def __init__(self, page: Page, view: View) -> None:
+        self.page, self.view, self.part = page, view, Excerpt(view.offset)
+        self.whole = {
+            name: text for name in TEXT_FORMATS if (text := getattr(page, name)) is not None
+        }
+        self.main = "markdown" if page.markdown is not None else "text"
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return sections_of(self.page)
+
+    def shape(self) -> Excerpt:
+        view, part = self.view, self.part
+        target = self._target()
+        if view.wants_text:
+            part.texts = dict.fromkeys(self.whole, "")
+            # A focus with no match returns the start. An offset continues from there, unfocused.
+            if view.offset or not view.question or not self._focus(view.question, target):
+                self._read(target)
+        if view.wants_outline:
+            self._outline(target)
+        if self.page.links is not None and not view.offset:
+            self._links(self.page.links)
+        return part
+
+    def _warn(self, template: str, **fields: object) -> None:
+        self.part.warnings.append(Sentence(template, **fields))
+
+    def _target(self) -> Target | None:
+        fragment, offset = self.view.fragment, self.view.offset
+        if not fragment or not self.whole:
+            return None
+        target = locate(self.page, self.sections, fragment)
+        if offset:  # The next part of a long section still stops at its end.
+            return target if target and target.start <= offset < target.end else None
+        if target and target.is_lines and self.page.kind is None:
+            self._warn("the lines were counted in the provider's text, which may not be the file's")
+        if target or is_hash_route(fragment) or fragment.lower() in ("top", "/", "!", "!/"):
+            return target
+        self.part.is_anchor_unknown = True
+        if self.main not in self.whole:
+            self._warn("a #fragment applies to markdown and text, so this is the start of the page")
+        else:
+            self._warn("the URL's #fragment names no anchor in the content, so this is its start")
+        return None
+
+    def _read(self, target: Target | None) -> None:
+        part = self.part
+        if target:
+            self._read_section(target)
+        else:
+            part.next_offset = self._read_window()
+        part.truncated = part.next_offset is not None or bool(target and target.start)
+        if part.next_offset is not None:
+            self._outline_left_out([(0, part.next_offset)], target)
+
+    def _read_window(self) -> int | None:
+        """Offsets run through the formats in turn, and `max_chars` is spent in that order."""
+        offset, room, start = self.view.offset, self.view.max_chars, 0
+        for name, text in self.whole.items():
+            if offset < start + len(text):
+                if room <= 0:
+                    return start
+                piece = self._cut(name, text, max(0, offset - start), room)
+                self.part.texts[name] = piece.text
+                room -= len(piece.text)
+                if piece.next_offset is not None:
+                    return start + piece.next_offset
+            start += len(text)
+        return None
+
+    def _read_section(self, target: Target) -> None:
+        view, part, text = self.view, self.part, main_text(self.page)[: target.end]
+        parents = "" if view.offset else self._parent_headings(target)
+        start, room = view.offset or target.start, view.max_chars - len(parents)
+        if target.is_lines:
+            piece = cut(text, start, room, markdown=False)
+        else:
+            piece = self._cut(self.main, text, start, room, lead=parents)
+        part.texts[self.main] = piece.text
+        part.is_whole_section = piece.next_offset is None
+        end = piece.next_offset or target.end
+        part.next_offset = end if end < len(main_text(self.page)) else None
+
+    def _parent_headings(self, target: Target) -> str:
+        """The nearest matter most, and the section itself more than any."""
+        text, lead = main_text(self.page), ""
+        for parent in reversed(target.parents):
+            if parent.start == target.start:
+                continue
+            line = parent.title
+            if self.main == "markdown" and not parent.is_entry:
+                line = text[parent.start : find(text, "\n", parent.start, parent.end)]
+                if not line.startswith("#") or len(line) > _LONGEST_PARENT:
+                    line = f"{'#' * min(parent.level, 6)} {parent.title}"
+            if len(line + lead) + 2 > self.view.max_chars // 3:
+                break
+            lead = f"{line}\n\n{lead}"
+        return lead
+
+    def _cut(self, name: str, text: str, offset: int, room: int, lead: str = "") -> TextPart:
+        """Like `cut`, but it drops link targets, and fills the room that this makes."""
+        best, reach = None, room
+        for _ in range(4):
+            raw = cut(text, offset, reach, markdown=name == "markdown")
+            piece = TextPart(self._drop_targets(name, lead + raw.text), raw.next_offset)
+            size = max(len(piece.text) - len(lead), 1)
+            if best and size > room:
+                reach = reach * room // size * 9 // 10
+                continue
+            if not best or len(piece.text) > len(best.text):
+                best = piece
+            if raw.next_offset is None or size > 0.85 * min(room, len(raw.text)):
+                break
+            reach = max(min(len(raw.text) * room // size * 19 // 20, 4 * reach), room)
+        assert best
+        return best
+
+    def _drop_targets(self, name: str, text: str) -> str:
+        if name != "markdown" or not is_markdown(self.page):
+            return text
+        return drop_targets(text, self.view.link_targets, self.page.url)
+
+    def _focus(self, question: str, target: Target | None) -> bool:
+        """False, with a warning, if the focus cannot be applied."""
+        # The formats share `max_chars`, and each needs at least one character.
+        readable = [name for name in self.whole if name != "html"][: self.view.max_chars]
+        if not readable:
+            self._warn("{focus} applies to markdown and text, so this is the start of the page")
+            return False
+        if target and self._focus_on(_slice(self.page, self.sections, target), question, target):
+            return True
+        if self._focus_on(self.page, question, None):
+            if target:
+                self._warn(
+                    "nothing in that section matches the focus, so all the page was searched"
+                )
+            return True
+        shown = "the section" if target else "its start"
+        self._warn("nothing on the page matches the focus, so this is {shown}", shown=shown)
+        return False
+
+    def _focus_on(self, page: Page, question: str, target: Target | None) -> bool:
+        names = [n for n in ("markdown", "text") if getattr(page, n) is not None]
+        names = names[: self.view.max_chars]
+        texts, share = {}, self.view.max_chars // len(names)
+        for name in names:
+            found = focus(getattr(page, name), question, share, markdown=name == "markdown")
+            if found is None:
+                return False
+            texts[name] = found
+        self.part.truncated = texts != self.whole
+        self.part.texts |= {name: self._drop_targets(name, text) for name, text in texts.items()}
+        return True
+
+    def _within(self, target: Target | None) -> list[Section]:
+        if not target:
+            return self.sections
+        return [section for section in self.sections if target.start <= section.start < target.end]
+
+    def _outline(self, target: Target | None) -> None:
+        sections = self._within(target)
+        self.part.outline = outline(sections, self.view.max_chars)
+        if not sections:
+            self._warn("there are no headings to outline")
+        elif (shown := len(self.part.outline)) < len(sections):
+            self._warn(
+                "the outline has {shown} of {total} headings, the deepest left out; "
+                "raise {max_chars}, or add a #fragment to outline one section",
+                shown=shown,
+                total=len(sections),
             )
-    return part
+
+    def _outline_left_out(self, shown: list[tuple[int, int]], target: Target | None) -> None:
+        """`shown` is in page order."""
+        if self.view.wants_outline:
+            return
+        edges = [edge for span in shown for edge in span]
+        left_out = [s for s in self._within(target) if bisect_right(edges, s.start) % 2 == 0]
+        self.part.outline = short_outline(left_out, sum(map(len, self.part.texts.values()))) or None
+
+    def _links(self, links: list[str]) -> None:
+        self.part.links = _first_links(links, self.view.max_chars)
+        if (shown := len(self.part.links)) < (total := len(links)):
+            self._warn("{max_chars} allows {shown} of {total} links", shown=shown, total=total)
 
 
-def _focused(
-    whole: dict[str, str], max_chars: int, question: str, warnings: list[Sentence]
-) -> dict[str, str]:
-    """Empty, with a warning, if the focus cannot be applied."""
-    # The formats share `max_chars`, and each needs at least one character.
-    readable = [name for name in whole if name != "html"][:max_chars]
-    if not readable:
-        warnings.append(
-            Sentence("{focus} applies to markdown and text, so this is the start of the page")
-        )
-        return {}
-    texts, share = dict.fromkeys(whole, ""), max_chars // len(readable)
-    for name in readable:
-        if (found := focus(whole[name], question, share, markdown=name == "markdown")) is None:
-            warnings.append(Sentence("nothing on the page matches the focus, so this is its start"))
-            return {}
-        texts[name] = found
-    return texts
-
-
-def _window(
-    whole: dict[str, str], max_chars: int, offset: int
-) -> tuple[dict[str, str], int | None]:
-    """Offsets run through the formats one after another, and `max_chars` is spent in that order."""
-    texts, start = dict.fromkeys(whole, ""), 0
-    for name, text in whole.items():
-        if offset < start + len(text):
-            if max_chars <= 0:
-                return texts, start
-            piece = cut(text, max(0, offset - start), max_chars, markdown=name == "markdown")
-            texts[name] = piece.text
-            max_chars -= len(piece.text)
-            if piece.next_offset is not None:
-                return texts, start + piece.next_offset
-        start += len(text)
-    return texts, None
+def _slice(page: Page, sections: list[Section], target: Target) -> Page:
+    """One section, as a page of its own."""
+    start, end = target.start, target.end
+    text = main_text(page)[start:end]
+    return Page(
+        page.url,
+        markdown=text if page.markdown is not None else None,
+        text=text if page.markdown is None else None,
+        sections=[
+            replace(section, start=section.start - start, end=min(section.end, end) - start)
+            for section in sections
+            if start <= section.start < end
+        ],
+        anchors={
+            name: at - start for name, at in (page.anchors or {}).items() if start <= at < end
+        },
+        kind=page.kind,
+    )
 
 
 def _first_links(links: list[str], max_chars: int) -> list[str]:

@@ -6,14 +6,14 @@ from mcp_front.addresses import as_url
 from mcp_front.arguments import Argument, Arguments
 from mcp_front.shaping.excerpts import TEXT_FORMATS
 from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Tool
-from mcp_front.tools.page import PAGE_ARGUMENTS, URL, read_page
+from mcp_front.tools.page import PAGE_ARGUMENTS, URL, read_page, worker_formats
 from protocol.params import BrowseParams
 
 
 def _choose(_config: Config, arguments: Arguments) -> Choice:
     params = BrowseParams(
         url=as_url(arguments["url"]),
-        formats=(arguments.get("format", "markdown"),),
+        formats=worker_formats([arguments.get("format", "markdown")]),
         wait_ms=arguments.get("wait_ms", 0),
         wait_for=arguments.get("wait_for"),
         scope=arguments.get("scope", "main"),
@@ -26,7 +26,7 @@ TOOL = Tool(
     "Render a page in a browser and return its content. For pages that need JavaScript.",
     {
         "url": URL,
-        "format": Argument("string", "Default markdown.", choices=TEXT_FORMATS),
+        "format": Argument("string", "Default markdown.", choices=(*TEXT_FORMATS, "outline")),
         "wait_ms": Argument("integer", "Extra wait after loading, at most 20000.", limit=20_000),
         "wait_for": Argument("string", "A CSS selector to wait for.", limit=1000),
         **PAGE_ARGUMENTS,

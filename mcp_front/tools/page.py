@@ -1,23 +1,28 @@
 """What the tools that return a page share: the paging arguments, the result and its text."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from kernel import CacheEntry, Call, RouteResult
-from mcp_front.arguments import Argument
+from kernel import CacheEntry, Call, Notice, NoticeKind, RouteResult
+from mcp_front.arguments import Argument, Arguments
 from mcp_front.copies import Continuation
 from mcp_front.receipt import Fields
 from mcp_front.results import CallFailed, Content
-from mcp_front.shaping.excerpts import Excerpt, excerpt, page_length
+from mcp_front.shaping.excerpts import TEXT_FORMATS, Excerpt, View, excerpt, page_length
+from mcp_front.shaping.link_targets import LINK_TARGETS
+from mcp_front.shaping.outline import Heading, outline_lines
 from mcp_front.tools.base import Invocation
 from mcp_front.wording import Sentence
+from protocol.params import PageParams
 from protocol.results import Page, Result
+from protocol.url_fragments import fragment_of
 
 MAX_LABEL_CHARS = 300
 
-URL = Argument("string", "An http(s) URL.", required=True)
+URL = Argument("string", "An http(s) URL; #anchor returns that section.", required=True)
 MAX_CHARS = Argument("integer", "Most characters to return.")
 PAGE_ARGUMENTS = {
     "scope": Argument(
@@ -26,8 +31,9 @@ PAGE_ARGUMENTS = {
         choices=("main", "page"),
     ),
     "max_chars": MAX_CHARS,
-    "offset": Argument("integer", "The next_offset of a cut result."),
+    "offset": Argument("integer", "From next_offset or an outline."),
     "focus": Argument("string", "A question: return only the passages that answer it.", limit=2000),
+    "link_targets": Argument("string", "Default once.", choices=LINK_TARGETS),
 }
 
 
@@ -40,15 +46,19 @@ class PageContent(Content, kw_only=True):
     chars_total: int
     truncated: bool = False
     next_offset: int | None = None
+    outline: list[Heading] | None = None
     links: list[str] | None = None
+    is_whole_section: bool = False  # only for the cut note
 
     def fields(self) -> Fields:
         fields = super().fields()
         del fields["texts"]
+        fields.pop("is_whole_section", None)
         return fields | self.texts
 
     def chars(self) -> int:
-        return self.chars_returned + sum(map(len, self.links or ()))
+        outline = outline_lines(self.outline) if self.outline else ()
+        return self.chars_returned + sum(map(len, [*outline, *(self.links or ())]))
 
     def blocks(self) -> Iterator[str]:
         labels = {"Title": self.title, "By": self.byline, "URL": self.url}
@@ -56,6 +66,8 @@ class PageContent(Content, kw_only=True):
         texts = {name: text for name, text in self.texts.items() if text}
         for name, text in texts.items():
             yield f"--- {name} ---\n{text}" if len(texts) > 1 else text.rstrip()
+        if self.outline:
+            yield "\n".join(["Outline (offset, heading):", *outline_lines(self.outline)])
         if self.links:
             yield "\n".join(["Links:", *self.links])
 
@@ -65,35 +77,152 @@ class PageContent(Content, kw_only=True):
     def cut_note(self) -> Sentence | None:
         if not self.truncated:
             return None
+        if self.is_whole_section:
+            more = "" if self.next_offset is None else " For what follows, {read_on}."
+            return Sentence("end of the section." + more, offset=self.next_offset)
         if self.next_offset is None:
             return Sentence("{size}. Leave out {focus} to read it all.", size=self.size())
         return Sentence("{size}. For more, {read_on}.", size=self.size(), offset=self.next_offset)
 
 
+def worker_formats(asked: Collection[str]) -> tuple[str, ...]:
+    """An outline is made here, from the Markdown or the text that its offsets count."""
+    formats = set(asked) - {"outline"}
+    if "outline" in asked and "text" not in formats:
+        formats.add("markdown")
+    return tuple(sorted(formats))
+
+
 async def read_page(invocation: Invocation) -> PageContent:
-    arguments, call = invocation.request.arguments, invocation.request.call
-    offset, focus = arguments.get("offset", 0), arguments.get("focus")
-    place = invocation.copies.find(call, offset)
-    route = await invocation.answer(_fetching_from(place, call) if offset else call, place.copy)
-    page = route.result
-    assert isinstance(page, Page)
-    warning = place.warning(page)
-    if offset and offset >= (length := page_length(page)):
-        keep(invocation, call, route, is_cut=True)
+    fetched = await fetch_page(invocation)
+    return fetched.deliver(await fetched.excerpt())
+
+
+async def fetch_page(invocation: Invocation) -> "FetchedPage":
+    """From a copy where one will do. Raises CallFailed."""
+    arguments, call, copies = (
+        invocation.request.arguments,
+        invocation.request.call,
+        invocation.copies,
+    )
+    offset, asked = arguments.get("offset"), _formats_asked(arguments)
+    follows_outline = False
+    if offset is not None and not asked and (formats := copies.formats_at(call, offset)):
+        call, follows_outline = replace(call, params=replace(call.params, formats=formats)), True
+    if offset:
+        place = copies.find(call, offset)
+        route = await invocation.answer(_fetching_from(place, call), place.copy)
+        return FetchedPage(invocation, call, route, place, follows_outline).checked()
+    copy = None
+    if offset == 0 and "outline" not in asked and "focus" not in arguments:
+        copy = copies.take_start(call)
+    if copy or not _fragment(call):
+        call = call if copy else invocation.request.call
+        route = await invocation.answer(call, copy)
+        return FetchedPage(invocation, call, route, Continuation(0, copy=copy), follows_outline)
+    async with copies.recent(call) as copy:
+        route = await invocation.answer(call, copy)
+        fetched = FetchedPage(invocation, call, route, Continuation(0, copy=copy), follows_outline)
+        fetched.keep(is_cut=True)  # at once, for the calls that wait
+    return fetched
+
+
+@dataclass
+class FetchedPage:
+    invocation: Invocation
+    call: Call
+    route: RouteResult
+    place: Continuation
+    follows_outline: bool = False
+
+    @property
+    def page(self) -> Page:
+        assert isinstance(self.route.result, Page)
+        return self.route.result
+
+    def checked(self) -> "FetchedPage":
+        """Raises CallFailed if the offset is past the page's end."""
+        if self.place.offset < (length := page_length(self.page)):
+            return self
+        self.keep(is_cut=True)
         past_end = "{offset} must be below {length}, the page's end"
-        if warning and place.bookmark:
+        if self.place.bookmark and (warning := self.place.warning(self.page)):
             past_end += f"; {warning.template}"
         raise CallFailed(
             Sentence(past_end, length=length),
             "Use the last result's next_offset, start again from offset 0, or wait for more text.",
         )
-    max_chars = arguments.get("max_chars") or invocation.config.limits.max_chars
-    part = await excerpt(page, max_chars, offset, focus)
-    invocation.warnings += [*part.warnings, *filter(None, [warning])]
-    if not place.copy:
-        is_cut = bool(offset or part.truncated)
-        keep(invocation, call, route, is_cut=is_cut, replaces_older=bool(focus and not offset))
-    return deliver(invocation, call, route, part, is_new_text=not offset or place.is_at_end)
+
+    async def excerpt(self, max_chars: int | None = None) -> Excerpt:
+        """Changes nothing, so it may be tried at several sizes."""
+        arguments, offset = self.invocation.request.arguments, self.place.offset
+        max_chars, asked = max_chars or arguments.get("max_chars"), _formats_asked(arguments)
+        has_text = any(name in TEXT_FORMATS for name in asked)
+        view = View(
+            max_chars=max_chars or self.invocation.config.limits.max_chars,
+            offset=offset,
+            question=arguments.get("focus"),
+            fragment=_fragment(self.call),
+            link_targets=arguments.get("link_targets", "once"),
+            wants_text=bool(offset) or has_text or "outline" not in asked,
+            wants_outline="outline" in asked and not offset,
+            is_max_given=bool(max_chars),
+        )
+        return await excerpt(self.page, view)
+
+    def keep(self, *, is_cut: bool) -> None:
+        if self.place.copy:
+            return
+        invocation = self.invocation
+        copy = CacheEntry(self.call, self.route, invocation.config, time.monotonic())
+        is_focused = "focus" in invocation.request.arguments and not self.place.offset
+        invocation.copies.keep(copy, is_cut=is_cut, replaces_older=is_focused)
+
+    def deliver(self, part: Excerpt) -> PageContent:
+        """Keep the page, bookmark where the caller may read on, and record what the cut saved."""
+        invocation, page, place = self.invocation, self.page, self.place
+        if not part.is_anchor_unknown:
+            invocation.warnings[:] = filter(_is_not_about_fragment, invocation.warnings)
+        invocation.warnings += [*part.warnings, *filter(None, [place.warning(page)])]
+        if place.offset or not _fragment(self.call):
+            self.keep(is_cut=bool(place.offset or part.truncated or part.outline))
+        total, returned = page_length(page), sum(map(len, part.texts.values()))
+        is_outline = "outline" in _formats_asked(invocation.request.arguments)
+        offsets = [each.offset for each in part.outline or () if each.offset or is_outline]
+        offsets += filter(None, (part.next_offset, *part.gaps, total))
+        any_formats = is_outline or self.follows_outline
+        invocation.copies.bookmark(self.call, self.route, offsets, any_formats=any_formats)
+        # A later part hands over characters that the first was credited with saving.
+        is_new_text = not place.copy and (not place.offset or place.is_at_end)
+        if saved := (total - place.offset if is_new_text else 0) - returned:
+            assert self.route.answer
+            invocation.kernel.record_trimmed(self.call, self.route.answer, saved)
+        return PageContent(
+            url=page.url,
+            title=page.title[:MAX_LABEL_CHARS] or None,
+            byline=page.byline[:MAX_LABEL_CHARS] or None,
+            texts=part.texts,
+            chars_returned=returned,
+            chars_total=total,
+            truncated=part.truncated,
+            next_offset=part.next_offset,
+            outline=part.outline,
+            links=part.links,
+            is_whole_section=part.is_whole_section,
+        )
+
+
+def _formats_asked(arguments: Arguments) -> tuple[str, ...]:
+    return (arguments["format"],) if "format" in arguments else arguments.get("formats", ())
+
+
+def _fragment(call: Call) -> str | None:
+    assert isinstance(call.params, PageParams)
+    return fragment_of(call.params.url) or None
+
+
+def _is_not_about_fragment(warning: object) -> bool:
+    return not (isinstance(warning, Notice) and warning.kind is NoticeKind.NO_FRAGMENT)
 
 
 def _fetching_from(place: Continuation, call: Call) -> Call:
@@ -106,40 +235,3 @@ def _fetching_from(place: Continuation, call: Call) -> Call:
     is_paging = place.bookmark and not place.is_at_end
     loop_key = (call.params, place.offset if is_paging else None)
     return replace(call, loop_key=loop_key, reuse_if=reaches_offset)
-
-
-def keep(
-    invocation: Invocation,
-    call: Call,
-    route: RouteResult,
-    *,
-    is_cut: bool,
-    replaces_older: bool = False,
-) -> None:
-    copy = CacheEntry(call, route, invocation.config, time.monotonic())
-    invocation.copies.keep(copy, is_cut=is_cut, replaces_older=replaces_older)
-
-
-def deliver(
-    invocation: Invocation, call: Call, route: RouteResult, part: Excerpt, *, is_new_text: bool
-) -> PageContent:
-    """Bookmark where the caller may read on, and record what the cut saved."""
-    page = route.result
-    assert route.answer and isinstance(page, Page)
-    total, returned = page_length(page), sum(map(len, part.texts.values()))
-    for offset in filter(None, (part.next_offset, *part.gaps, total)):
-        invocation.copies.bookmark(call, route, offset)
-    # A later part hands over characters that the first was credited with saving.
-    if saved := (total - part.offset if is_new_text else 0) - returned:
-        invocation.kernel.record_trimmed(call, route.answer, saved)
-    return PageContent(
-        url=page.url,
-        title=page.title[:MAX_LABEL_CHARS] or None,
-        byline=page.byline[:MAX_LABEL_CHARS] or None,
-        texts=part.texts,
-        chars_returned=returned,
-        chars_total=total,
-        truncated=part.truncated,
-        next_offset=part.next_offset,
-        links=part.links,
-    )

@@ -10,11 +10,12 @@ from msgspec import Struct, to_builtins
 from kernel import Call
 from kernel.config import Config
 from mcp_front.arguments import Argument, Arguments, BadArgument
+from mcp_front.copies import Continuation
 from mcp_front.receipt import Fields, Receipt, make_receipt
 from mcp_front.results import Content
-from mcp_front.shaping.excerpts import excerpt
+from mcp_front.shaping.excerpts import View, excerpt
 from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Invocation, Tool
-from mcp_front.tools.page import MAX_LABEL_CHARS, PageContent, deliver, keep
+from mcp_front.tools.page import MAX_LABEL_CHARS, FetchedPage, PageContent
 from mcp_front.wording import AGENT, Sentence
 from protocol.params import ExtractParams, SearchParams
 from protocol.results import Hit, Hits, Page
@@ -116,9 +117,8 @@ async def _read(invocation: Invocation, hit: Hit) -> HitPage:
         return HitPage(hit.url, receipt, error=AGENT.word(route.problem))
     assert isinstance(route.result, Page)
     max_chars = arguments.get("page_max_chars") or _PAGE_MAX_CHARS
-    part = await excerpt(route.result, max_chars, 0, arguments["query"])
-    keep(invocation, call, route, is_cut=part.truncated, replaces_older=True)
-    content = deliver(invocation, call, route, part, is_new_text=True)
+    part = await excerpt(route.result, View(max_chars, question=arguments["query"]))
+    content = FetchedPage(invocation, call, route, Continuation(0)).deliver(part)
     return HitPage(hit.url, receipt, content, part.warnings)
 
 

@@ -22,7 +22,8 @@ async def test_a_long_page_is_capped_by_default_and_both_forms_say_how_to_go_on(
     fields = result.fields
     assert 15_000 < fields["chars_returned"] == len(fields["markdown"]) <= 20_000
     assert (fields["truncated"], fields["chars_total"]) == (True, len(LONG))
-    assert fields["est_tokens"] == -(-fields["chars_returned"] // 4)
+    outline = sum(len(f"{each['offset']} {each['title']}") for each in fields["outline"])
+    assert fields["est_tokens"] == -(-(fields["chars_returned"] + outline) // 4)
     for part in (fields["markdown"].rstrip(), "Long", URL, f"offset={fields['next_offset']}"):
         assert part in result.text
 

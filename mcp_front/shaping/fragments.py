@@ -1,0 +1,149 @@
+"""Finds the part of a page that a URL's `#fragment` names."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from mcp_front.shaping.fences import find, outside_fences, strides
+from mcp_front.shaping.sections import is_markdown, main_text, sections_around
+from protocol.results import Page, Section
+
+_LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?", re.I)
+_PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d+)(?:&|$)", re.I)
+_MARKED_TEXT = re.compile(r"text=(?:[^,&]*-,)?([^,&]+)")
+# How Markdown gives a place a name: in HTML, as `{#name}`, or by a permalink.
+_NAMED = re.compile(
+    r"""<\w{1,9} (?:[^<>\n]{0,200}? )?(?:id|name)=["']?([^\s"'<>]{1,300})"""
+    r"|\{:? ?#([^\s{}]{1,300}) ?\}"
+    r"|(?:\[[#¶§🔗\u200b ]{0,3}\]|^#{1,6} \[[^\[\]\n]{1,300}\])"
+    r"\([^\s#()]{0,2000}+#((?:[^\s()]|\([^\s()]*+\)){1,300})",
+    re.M,
+)
+_SPACE = re.compile(r"\s{0,1000}")
+_LONGEST_LINE = 2000
+
+
+class Target(NamedTuple):
+    start: int
+    end: int
+    parents: list[Section]  # outermost first
+    is_lines: bool = False
+
+
+def has_anchor(page: Page, fragment: str) -> bool:
+    """Whether the page's own markup has this very name."""
+    return any(name in (page.anchors or ()) for name in _spellings(fragment))
+
+
+def locate(page: Page, sections: list[Section], fragment: str) -> Target | None:
+    text = main_text(page)
+    fragment, _, directive = fragment.partition(":~:")
+    if page.kind not in ("html", "pdf") and (lines := _LINES.fullmatch(unquote(fragment))):
+        return _lines(text, *sorted((int(lines[1]), int(lines[2] or lines[1]))))
+    if page.kind == "pdf" and (number := _PDF_PAGE.search(unquote(fragment))):
+        return _pdf_page(page.anchors or {}, f"page={number[1]}", len(text))
+    offset = _find_anchor(page, sections, fragment) if fragment else None
+    if offset is None and (marked := _MARKED_TEXT.search(directive)):
+        offset = _line_start(text, find(text, unquote(marked[1]), 0))
+    if offset is None or offset >= len(text):
+        return None
+    return _target_at(text, sections, offset)
+
+
+def _lines(text: str, first: int, last: int) -> Target | None:
+    start = _skip_lines(text, 0, max(first, 1) - 1)
+    end = _skip_lines(text, start, last - max(first, 1) + 1)
+    return Target(start, end, [], is_lines=True) if start < end else None
+
+
+def _skip_lines(text: str, position: int, count: int) -> int:
+    while count and position < len(text):
+        position, count = find(text, "\n", position) + 1, count - 1
+    return min(position, len(text))
+
+
+def _pdf_page(anchors: dict[str, int], name: str, length: int) -> Target | None:
+    if (start := anchors.get(name, length)) >= length:
+        return None
+    later = (at for other, at in anchors.items() if at > start and other.startswith("page="))
+    return Target(start, min(min(later, default=length), length), [])
+
+
+def _target_at(text: str, sections: list[Section], offset: int) -> Target:
+    """A whole section if one starts here; otherwise, all up to the next section's start or end."""
+    space = _SPACE.match(text, offset)
+    assert space
+    following = next((section for section in sections if section.start >= offset), None)
+    if following and following.start <= space.end():
+        around = sections_around(sections, following.start)
+        return Target(following.start, following.end, around[: around.index(following)])
+    parents = sections_around(sections, offset)
+    end = min(following.start if following else len(text), *(s.end for s in parents), len(text))
+    return Target(offset, end, parents)
+
+
+def _find_anchor(page: Page, sections: list[Section], fragment: str) -> int | None:
+    """The closest spelling wins. Among equals, the page's own names come before made-up slugs."""
+    spellings, anchors = _spellings(fragment), page.anchors
+    if anchors is None:
+        anchors = _markdown_anchors(main_text(page)) if is_markdown(page) else {}
+    for spelling in spellings:
+        if spelling in anchors:
+            return anchors[spelling]
+    names = [*anchors.items(), *_slugs(sections)]
+    folds: list[Callable[[str], str]] = [str.casefold]
+    if not re.search(r"^!|[/?]", spellings[-1]):  # `#/docs` is a route, not the heading "Docs".
+        folds.append(_letters)
+    for fold in folds:
+        if wanted := fold(spellings[-1]):
+            for name, offset in names:
+                if fold(name) == wanted:
+                    return offset
+    return None
+
+
+def _spellings(fragment: str) -> list[str]:
+    decoded = unquote(fragment)
+    return [fragment, decoded, decoded.removeprefix("user-content-")]
+
+
+def _letters(name: str) -> str:
+    """Site generators agree on a slug's letters and digits, and on little else."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _slugs(sections: list[Section]) -> Iterator[tuple[str, int]]:
+    """As GitHub makes them: a repeated heading gets `-1`, then `-2`."""
+    seen: Counter[str] = Counter()
+    for section in sections:
+        slug = re.sub(r"[^\w -]", "", section.title.lower()).replace(" ", "-")
+        yield f"{slug}-{seen[slug]}" if seen[slug] else slug, section.start
+        seen[slug] += 1
+
+
+def _markdown_anchors(text: str) -> dict[str, int]:
+    marks = (
+        mark
+        for prose in outside_fences(text)
+        for start, stop in strides(text, *prose)
+        for mark in _NAMED.finditer(text, start, stop)
+    )
+    anchors: dict[str, int] = {}
+    for mark in islice(marks, 100_000):
+        name = unquote(mark[1] or mark[2] or mark[3]).removeprefix("user-content-")
+        start = _line_start(text, mark.start())
+        end = find(text, "\n", mark.end(), min(mark.end() + _LONGEST_LINE, len(text)))
+        # A tag alone on its line names what follows it.
+        is_alone = mark[1] and not re.sub(r"<[^<>]*+>", "", text[start:end]).strip()
+        anchors.setdefault(name, min(end + 1, len(text)) if is_alone else start)
+    return anchors
+
+
+def _line_start(text: str, position: int) -> int:
+    if position >= len(text):
+        return position
+    earliest = max(position - _LONGEST_LINE, 0)
+    return text.rfind("\n", earliest, position) + 1 or (position if earliest else 0)

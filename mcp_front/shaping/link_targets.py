@@ -1,0 +1,68 @@
+"""Drops the targets of Markdown's links from a result, and keeps their text.
+
+This runs on the excerpt, after the cut, so offsets always count the page with every target in it.
+"""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from mcp_front.shaping.fences import outside_fences, strides
+from protocol.url_fragments import is_hash_route
+
+LINK_TARGETS = ("once", "all", "none")
+
+_LABEL = r"(?:\\.|[^\[\]\\\n]|\[(?:\\.|[^\[\]\\\n])*+\]){0,2000}+"
+_ADDRESS = r"<[^<>\n]*+>|(?:[^\s()]|\([^\s()]*+\))++"
+# Escapes, code and formulas are matched only so that a link is not looked for inside them.
+_INLINE = re.compile(
+    r"\\.|(?P<ticks>`++)(?:(?:[^`\n]++|\n(?![ \t]*+\n)|`++){1,200}?(?<!`)(?P=ticks)(?!`))?"
+    r"|\$\$[^$]{1,2000}+\$\$|<(?P<tag>pre|code)\b[^<>]{0,200}+>[^<]*+</(?P=tag)>"
+    rf"|!?\[(?P<label>{_LABEL})\]\((?P<address>{_ADDRESS})(?: \"[^\"\n]{{0,500}}+\")?\)"
+)
+_LIKE_AN_ADDRESS = re.compile(
+    r"[a-z]{3,9}:|[^/#]*+[/#]|.*\.[a-z]\w{1,4}$", re.I
+)  # `f[i](x)` is not
+_INDENTED = re.compile(r"(?:^|\n\n)(?:(?: {4}|\t)[^\n]*+(?:\n++|$))++")
+_IN_A_LIST = re.compile(r"[ \t]|[-*+] |\d{1,9}[.)] ")
+_PERMALINK_MARKS = "#¶§🔗\u200b "
+
+
+def drop_targets(markdown: str, keep: str, page_url: str) -> str:
+    """`keep` is one of LINK_TARGETS."""
+    if keep == "all" or "](" not in markdown:
+        return markdown
+    this_page, seen = unquote(page_url.partition("#")[0]), set[str]()
+
+    def rewrite(found: re.Match[str]) -> str:
+        address = (found["address"] or "").strip("<>")
+        if not _LIKE_AN_ADDRESS.match(address):
+            return found[0]
+        label = found["label"]
+        if "](" in label:  # a linked image
+            label = _INLINE.sub(rewrite, label)
+        base, _, fragment = address.partition("#")
+        is_here = unquote(base) in ("", this_page) and not is_hash_route(fragment)
+        if is_here and not label.strip(_PERMALINK_MARKS):
+            return ""
+        if keep == "none" or is_here or address in seen:
+            return label
+        seen.add(address)
+        return found[0].replace(found["label"], label, 1)
+
+    pieces, position = [], 0
+    for prose in _prose(markdown):
+        for start, stop in strides(markdown, *prose):
+            pieces += [markdown[position:start], _INLINE.sub(rewrite, markdown[start:stop])]
+            position = stop
+    return "".join([*pieces, markdown[position:]])
+
+
+def _prose(markdown: str) -> Iterator[tuple[int, int]]:
+    """Yield the stretches outside code blocks, fenced or indented."""
+    for start, stop in outside_fences(markdown):
+        for block in _INDENTED.finditer(markdown, start, stop):
+            before = markdown[start : block.start()].rstrip().rpartition("\n")[2]
+            yield start, block.end() if _IN_A_LIST.match(before) else block.start()
+            start = block.end()
+        yield start, stop
