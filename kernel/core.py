@@ -78,7 +78,7 @@ class Kernel:
             try:
                 host = screening.checked_host(config, call)
             except Failure as refusal:
-                return Plan([], Problem(Reason.UNFIXABLE, refusal.message), meters, error)
+                return Plan([], explain.refused(refusal), meters, error)
             providers = chain.providers_for(config, call, [call.params.capability], host)
             money_left = self.new_budget(ceiling).money_left
             candidates = chain.plan(config, call, providers, snapshot, money_left)

@@ -10,12 +10,16 @@ from kernel.config import Config, Provider
 from kernel.config.values import nearest
 from kernel.reasons import ALL_SKIPPED, Notice, NoticeKind, Problem, Reason, Skip
 from protocol.capabilities import CAPABILITIES
-from protocol.errors import Cause
+from protocol.errors import Cause, Failure
 from protocol.url_policy import matches
 
 
 def deadline_exceeded(budget: CallBudget) -> Problem:
     return Problem(Reason.DEADLINE, f"call deadline exceeded after {budget.seconds:g} s")
+
+
+def refused(refusal: Failure) -> Problem:
+    return Problem(Reason.UNFIXABLE, refusal.message, code=refusal.code)
 
 
 def all_failed(
@@ -35,7 +39,13 @@ def all_failed(
     reason = Reason.UNFIXABLE if fatal else Reason.NEEDS_JS if needs_js else Reason.EXHAUSTED
     if reason is Reason.NEEDS_JS and all(p.why_off or p.name in declined for p in browsers):
         reason = Reason.NO_BROWSER
-    return Problem(reason, message)
+    # The last provider may have failed for reasons of its own, after an earlier one saw the site.
+    failures = [decisive.failure]
+    if reason is Reason.EXHAUSTED:
+        failures = [attempt.failure for attempt in attempts if attempt.failure]
+    code = next((failure.code for failure in failures if failure.code), None)
+    body = next((failure.body for failure in failures if failure.body), None)
+    return Problem(reason, message, code=code, body=body)
 
 
 def nobody_to_ask(config: Config, call: Call, skips: Sequence[Skip], host: str | None) -> Problem:

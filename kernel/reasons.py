@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from kernel.billing.budgets import Meter
 from kernel.billing.money import Nanos, format_usd
+from protocol.errors import ErrorCode
 
 
 class ArgumentNames(NamedTuple):
@@ -77,6 +78,9 @@ class Problem(Struct, frozen=True):
     detail: str | None = None
     capability: str | None = None  # instead of a detail, when all its providers were skipped
     skip: Skip | None = None  # instead of a detail, when the pinned provider was skipped
+    code: ErrorCode | None = None
+    body: str | None = None  # the start of the site's error reply, which is page content
+    archive_url: str | None = None  # where a copy of a page that is gone may be
 
     @property
     def message(self) -> str:

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from kernel import chain, explain, screening, steps
 from kernel.attempt import AttemptRunner
 from kernel.billing.money import Nanos
@@ -11,7 +13,7 @@ from kernel.chain import Candidate
 from kernel.health.circuit_breaker import CircuitBreaker
 from kernel.reasons import Problem, Reason, Skip
 from kernel.services import Services
-from protocol.errors import Cause, Failure
+from protocol.errors import Cause, ErrorCode, Failure
 
 Progress = Callable[[str], None]
 
@@ -36,7 +38,7 @@ class Router:
         try:
             self._host = screening.checked_host(self._services.config, self._call)
         except Failure as refusal:
-            return RouteResult(problem=Problem(Reason.UNFIXABLE, refusal.message))
+            return RouteResult(problem=explain.refused(refusal))
         await self._services.ledger.refresh(self._budget.time_left / 2)
         try:
             await self._follow_chain()
@@ -46,6 +48,10 @@ class Router:
         result = self._conclude()
         if any(attempt.failure for attempt in result.attempts):
             await self._services.ledger.settled(self._budget.time_left)
+        url, problem = self._call.params.target_url, result.problem
+        if url and problem and problem.code is ErrorCode.GONE:
+            copy = await screening.archive_url(self._services.config, url, self._budget.time_left)
+            return replace(result, problem=replace(problem, archive_url=copy))
         return result
 
     async def _follow_chain(self) -> None:

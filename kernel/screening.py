@@ -3,7 +3,9 @@
 import asyncio
 import re
 import socket
+import string
 from ipaddress import ip_address
+from urllib.parse import quote
 
 from msgspec.structs import replace
 
@@ -15,16 +17,20 @@ from protocol.errors import Failure
 from protocol.params import Params
 from protocol.url_credentials import find_credential
 from protocol.url_policy import (
+    Address,
     DomainPolicy,
     Target,
     as_address,
     is_no_such_name,
     is_public,
     looks_private,
+    matches,
+    parse_exception,
     parse_url,
 )
 
 _DNS_WAIT_S = 5
+_ARCHIVE = "web.archive.org"
 # `#/docs`, `#!docs`, `#inbox/7` or `#tab=2`, as against an anchor, a PDF's page or marked text.
 _HASH_ROUTE = re.compile(r"(?!:~:|!?/?$|page=\d+$)(?:!|.*?(?:[/?=]|%2[Ff]))")
 
@@ -61,11 +67,7 @@ async def why_withheld(provider: Provider, url: str, policy: DomainPolicy) -> st
         return f"it is hosted, and {why}"
     addresses = []
     try:
-        async with asyncio.timeout(_DNS_WAIT_S):
-            found = await asyncio.get_running_loop().getaddrinfo(
-                target.host, target.port, type=socket.SOCK_STREAM
-            )
-        addresses = [ip_address(str(entry[4][0]).partition("%")[0]) for entry in found]
+        addresses = await _resolve(target, _DNS_WAIT_S)
     except OSError as error:  # No answer is not "no such name": some networks have only a proxy.
         if hosted and is_no_such_name(error):
             return f"it is hosted, and {target.host} is not in DNS"
@@ -83,6 +85,33 @@ async def why_withheld(provider: Provider, url: str, policy: DomainPolicy) -> st
     except Failure as refusal:  # A worker that checks its own addresses may still manage.
         return refusal.message
     return None
+
+
+async def archive_url(config: Config, url: str, time_left: float) -> str | None:
+    """The page's address in the Internet Archive, unless asking for that would leak the URL."""
+    target, policy = parse_url(url), config.routing.domains
+    if target.host == _ARCHIVE or not policy.permits(_ARCHIVE) or _why_secret(url, target):
+        return None
+    if looks_private(target.host) or chain.owners_of(config, target.host):
+        return None
+    if policy.allow_private:  # Without an exception, only a public address could have answered.
+        try:
+            if not all(map(is_public, await _resolve(target, min(time_left, _DNS_WAIT_S)))):
+                return None
+        except OSError:  # Only a proxy knows the name, so go by the exceptions that spell it out.
+            names = (parse_exception(entry).host for entry in policy.allow_private)
+            if matches(target.host, (name for name in names if isinstance(name, str))):
+                return None
+    return f"https://{_ARCHIVE}/web/{quote(url.partition('#')[0], safe=string.punctuation)}"
+
+
+async def _resolve(target: Target, wait_s: float) -> list[Address]:
+    """Raises OSError."""
+    async with asyncio.timeout(wait_s):
+        found = await asyncio.get_running_loop().getaddrinfo(
+            target.host, target.port, type=socket.SOCK_STREAM
+        )
+    return [ip_address(str(entry[4][0]).partition("%")[0]) for entry in found]
 
 
 def _why_secret(url: str, target: Target) -> str | None:

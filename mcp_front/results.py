@@ -1,32 +1,15 @@
 """How a tool call ends. Clients show either `fields` or `text`, so each is complete."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
 from msgspec import Struct, to_builtins
 
 from kernel import Problem, Reason, Skip
 from mcp_front.arguments import BadArgument
-from mcp_front.delimiting import delimited, single_line
+from mcp_front.delimiting import delimit, delimited, single_line
 from mcp_front.receipt import Fields, Receipt
 from mcp_front.wording import AGENT, Audience, Sentence, Words
-
-ADVICE = {
-    Reason.UNCONFIGURED: "Leave `{provider}` out, or {ask_user}run `frugal doctor`.",
-    Reason.DENIED: "Leave `{provider}` out, or {ask_user}change the deny list.",
-    Reason.CEILING: "Raise {max_cost_usd}, if the answer is worth it.",
-    Reason.BUDGET: "Use a free provider, or {ask_user}run `frugal routes`.",
-    Reason.LEDGER: "Use a free provider, or {ask_user}run `frugal doctor`.",
-    Reason.COOLDOWN: "Try again when the rest is over.",
-    Reason.PRIVATE: "Only a provider on this machine may read it; {ask_user}enable one.",
-    Reason.UNFIXABLE: "No provider can get this. Check the URL, or search for the page.",
-    Reason.NEEDS_JS: "{call_browse} with the same URL.",
-    Reason.NO_BROWSER: "No browser is available: {ask_user}run `frugal doctor`.",
-    Reason.EXHAUSTED: "If the errors are transient, try again shortly; else use another source.",
-    Reason.DEADLINE: "Try again, or pin a provider that has not been tried.",
-    Reason.LOOP: "Use what you have, reword it, try another source, or wait.",
-    Reason.BUSY: "Make fewer calls at once, and try again in a moment.",
-}
 
 # The fields of a content that belong to its receipt.
 _SIZE_FIELDS = ("truncated", "chars_returned", "chars_total", "next_offset")
@@ -96,9 +79,10 @@ class CallFailed(Exception):
     """Raised by a tool that has no answer to give."""
 
     def __init__(
-        self, problem: Problem | Sentence, advice: str, skips: Sequence[Skip] = ()
+        self, problem: Problem | Sentence, advice: Sentence | str | None, skips: Sequence[Skip] = ()
     ) -> None:
-        self.problem, self.advice, self.skips = problem, Sentence(advice), skips
+        self.problem, self.skips = problem, skips
+        self.advice = Sentence(advice) if isinstance(advice, str) else advice
 
 
 class Failed(Struct, frozen=True):
@@ -110,7 +94,10 @@ class Failed(Struct, frozen=True):
 
     @property
     def fields(self) -> Fields:
-        return self.receipt_fields
+        if not isinstance(problem := self.error.problem, Problem):
+            return self.receipt_fields
+        found = {"error_body": problem.body, "archive_url": problem.archive_url}
+        return self.receipt_fields | {name: value for name, value in found.items() if value}
 
     @property
     def receipt_fields(self) -> Fields:
@@ -120,16 +107,24 @@ class Failed(Struct, frozen=True):
     def text(self) -> str:
         problem = self.error.problem
         is_late = isinstance(problem, Problem) and problem.reason is Reason.DEADLINE
-        return f"{'frugal' if is_late else self.tool}: {self.explain(AGENT)}"
+        return f"{'frugal' if is_late else self.tool}: {self.explain(AGENT, delimit)}"
 
-    def explain(self, audience: Audience) -> str:
+    def explain(self, audience: Audience, quote: Callable[[str], str] = str) -> str:
+        """`quote` sets the site's own words apart."""
         error = self.error
-        lines = [audience.word(error.problem), f"Next: {audience.word(error.advice)}"]
+        problem = error.problem if isinstance(error.problem, Problem) else None
+        lines = []
+        if error.advice:
+            advice = audience.word(error.advice)
+            lines.append(f"Next: {advice[0].upper()}{advice[1:]}")
         lines += map(str, self.receipt.attempts)
-        told = error.problem.skip if isinstance(error.problem, Problem) else None
-        skips = (skip for skip in error.skips if skip != told)
+        skips = (skip for skip in error.skips if not problem or skip != problem.skip)
         lines += (f"- {skip.provider}: skipped: {skip.describe(audience.terms)}" for skip in skips)
-        return "\n".join(map(single_line, [*lines, *self.receipt.lines()]))
+        cause, *rest = map(
+            single_line, [audience.word(error.problem), *lines, *self.receipt.lines()]
+        )
+        said = ["The site said:", quote(problem.body)] if problem and problem.body else []
+        return "\n".join([cause, *said, *rest])
 
 
 class Rejected(Struct, frozen=True):

@@ -45,7 +45,7 @@ AGENT = Audience(
     phrases={
         "ask_user": "ask the user to ",
         "pin": 'pin provider="{}"',
-        "call_browse": "Call frugal__browse",
+        "call_browse": "call frugal__browse",
         "read_on": "call again with offset={offset}",
         "read_on_with": "call frugal__{tool} with url={url} offset={offset}",
     },

@@ -26,7 +26,7 @@ _PERSON = Audience(
     phrases={
         "ask_user": "",
         "pin": "pass --provider {}",
-        "call_browse": "Run `frugal browse`",
+        "call_browse": "run `frugal browse`",
         "read_on": "run again with --offset {offset}",
         "read_on_with": "run `frugal {tool}` on {url} with --offset {offset}",
     },

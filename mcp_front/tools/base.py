@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from kernel import Call, Kernel, Nanos, Progress, RouteResult, to_nanos
 from kernel.config import Config
+from mcp_front.advice import advise
 from mcp_front.arguments import Argument, Arguments, read_arguments
 from mcp_front.copies import PageCopies
-from mcp_front.results import ADVICE, CallFailed, Content
+from mcp_front.results import CallFailed, Content
 from mcp_front.wording import Words
 
 ROUTING_ARGUMENTS = {
@@ -78,9 +79,10 @@ class Invocation:
         """Route the tool's own call, unless a copy already answers it. Raises CallFailed."""
         if copy:
             self.routes.append(copy)
-        route = copy or await self.route(call or self.request.call)
+        call = call or self.request.call
+        route = copy or await self.route(call)
         if route.problem:
-            raise CallFailed(route.problem, ADVICE[route.problem.reason], route.skips)
+            raise CallFailed(route.problem, advise(route, call, self.config), route.skips)
         assert route.result
         self.warnings += [*route.result.warnings, *route.warnings, *route.budget_warnings]
         return route
