@@ -99,7 +99,7 @@ def test_advice_names_flags_and_the_users_own_words_are_not_reworded(searxng):
     done = frugal("search", "tides", "--provider", "frugal__max_cost_usd")
 
     assert "provider frugal__max_cost_usd not configured" in done.err
-    assert "Next: Leave `--provider` out, or run `frugal doctor`." in done.err
+    assert "Next: Leave `--provider` out." in done.err
 
 
 def test_a_bare_localhost_is_read_whole_and_a_file_name_is_refused(site):
@@ -118,7 +118,7 @@ def test_a_page_that_needs_javascript_points_to_browse_which_reads_it(site):
     script = f'<script>root.innerHTML = "<p>{PARAGRAPH}</p>"</script>'
     site.routes["/app"] = Response(f'<html><body><div id="root"></div>{script}</body></html>')
 
-    refused = frugal("extract", site.url("/app"))
+    refused = frugal("extract", site.url("/app"), "--provider", "readability")
     rendered = frugal("browse", site.url("/app"))
 
     assert (refused.status, refused.out) == (1, "")
