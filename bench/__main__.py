@@ -18,6 +18,7 @@ TITLES = {
     "extract": "Reading a page",
     "extraction": "Extraction quality",
     "manuals": "Manuals kept whole",
+    "entries": "Straight to an entry",
     "focus": "Focus",
     "browse": "Rendering a page",
     "deployment": "A supervised kernel",

@@ -31,7 +31,7 @@ from workers.page.visibility import Visibility
 _PERMALINK = re.compile(
     r"[\W_]*(?:(?:perma(?:nent )?link|link|anchor)(?: (?:to|for) .*)?|section titled .*)?", re.I
 )
-_PERMALINK_SIGN = re.compile(r"[\s#¶§🔗\u200b]*")
+_PERMALINK_SIGN = re.compile(r"[\s#¶§◆🔗\u200b]*")
 _MAX_LABEL_CHARS = 300
 _FLATTEN_AT_DEPTH = MAX_DEPTH // 2
 _SRCDOC_DEPTH = 100  # what a frame's document counts for, so that few can nest

@@ -18,3 +18,7 @@ def adjust(body: LexborNode) -> None:
     mark(body, "#main-content", CONTENT)
     mark(body, _CONTROLS, BOILERPLATE)
     mark(body, "pre.rust", "language-rust")
+    for field in body.css("span.structfield"):  # Only a linked style sheet gives each its own line.
+        line = body.parser.create_node("div")
+        field.insert_before(line, move=True)
+        line.insert_child(field, move=True)
