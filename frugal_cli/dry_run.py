@@ -1,7 +1,7 @@
 """`--dry-run`: what a call or a server would do, with no worker started and nobody called."""
 
 import asyncio
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from frugal_cli import chains, output
 from kernel import Kernel, Problem, Reason
 from kernel.config import Config, ConfigError
 from mcp_front.serving.process import Options
-from mcp_front.tools.base import Tool
+from mcp_front.tools.base import Tool, ToolRequest
 from mcp_front.tools.execute import describe_policy
 from mcp_front.transports.http.access import Access
 from mcp_front.wording import AGENT, Audience
@@ -22,6 +22,47 @@ async def explain_call(
 ) -> int:
     """Returns the exit status: 1 if nobody would be asked. Raises BadArgument."""
     request = tool.read(kernel.config, given)
+    urls = request.arguments.get("urls", ())
+    requests = [tool.read(kernel.config, given | {"urls": None, "url": url}) for url in urls]
+    explained = [await _explain(kernel, each) for each in requests or [request]]
+    if as_json:
+        data = [each.as_data() for each in explained]
+        output.print_json({"pages": data} if urls else data[0])
+    for each in explained:
+        if not as_json:
+            each.print()
+        if each.problem:
+            output.say(f"Error: {audience.word(each.problem)}", err=True)
+    is_blocked = all(each.problem for each in explained)
+    if not as_json and not is_blocked:
+        output.say("A dry run: nobody was called.", dim=True)
+    return int(is_blocked)
+
+
+class _Explanation(NamedTuple):
+    facts: dict[str, str]
+    steps: list[chains.Step]
+    browsers: list[chains.Step]  # who would join for a page that needs JavaScript
+    problem: Problem | None
+
+    def as_data(self) -> dict[str, Any]:
+        data: dict[str, Any] = self.facts | {"chain": [step.as_data() for step in self.steps]}
+        if self.browsers:
+            data["js_fallback"] = [step.as_data() for step in self.browsers]
+        return data | ({"error": AGENT.word(self.problem)} if self.problem else {})
+
+    def print(self) -> None:
+        output.print_table(["", ""], [(f"{key}:", value) for key, value in self.facts.items()])
+        if self.steps:
+            output.say()
+            chains.print_chain(self.steps)
+        if self.browsers and not self.problem:
+            output.say("\nIf the page needs JavaScript, these join in:")
+            chains.print_chain(self.browsers)
+        output.say()
+
+
+async def _explain(kernel: Kernel, request: ToolRequest) -> _Explanation:
     params, capability = request.call.params, CAPABILITIES[request.call.params.capability]
     reasons = (request.reason, describe_policy(kernel.config, request.call))
     facts = {"capability": capability.name}
@@ -29,32 +70,12 @@ async def explain_call(
     facts = {key: value for key, value in facts.items() if value}
     facts["reason"] = "; ".join(filter(None, reasons))
     plan = await kernel.plan(request.call, request.ceiling)
-    steps = chains.steps_of(plan)
-    browsers = chains.steps_of(replace(plan, candidates=plan.fallback))
-    problem = plan.problem
+    steps, problem = chains.steps_of(plan), plan.problem
     if not problem and all(step.skip for step in steps):  # No browser is installed.
         skip = steps[0].skip if request.call.pin else None
         problem = Problem(Reason.UNCONFIGURED, capability=capability.name, skip=skip)
-
-    if as_json:
-        error = {"error": AGENT.word(problem)} if problem else {}
-        listed = {"chain": [step.as_data() for step in steps]}
-        if browsers:
-            listed["js_fallback"] = [step.as_data() for step in browsers]
-        output.print_json({**facts, **listed, **error})
-    else:
-        output.print_table(["", ""], [(f"{key}:", value) for key, value in facts.items()])
-        if steps:
-            output.say()
-            chains.print_chain(steps)
-    if problem:
-        output.say(f"Error: {audience.word(problem)}", err=True)
-    elif not as_json:
-        if browsers:
-            output.say("\nIf the page needs JavaScript, these join in:")
-            chains.print_chain(browsers)
-        output.say("\nA dry run: nobody was called.", dim=True)
-    return int(bool(problem))
+    browsers = chains.steps_of(replace(plan, candidates=plan.fallback))
+    return _Explanation(facts, steps, browsers, problem)
 
 
 def explain_server(options: Options) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -29,6 +30,7 @@ class Argument(Struct, frozen=True):
     required: bool = False
     choices: tuple[str, ...] = ()
     limit: int | None = None  # a number is clamped to it; longer text is refused
+    separator: str = ","  # a pattern, for a list that is sent as one text
 
     def schema(self) -> dict[str, Any]:
         schema: dict[str, Any] = {"type": self.type, "description": self.description}
@@ -74,7 +76,8 @@ class Argument(Struct, frozen=True):
     def _list(self, value: Any) -> tuple[str, ...] | None:
         if isinstance(value, str):
             try:
-                value = json.loads(value) if value.startswith("[") else value.split(",")
+                is_json = value.startswith("[")
+                value = json.loads(value) if is_json else re.split(self.separator, value)
             except (ValueError, RecursionError):
                 raise ValueError('must be a list of text, such as ["a", "b"]') from None
         if not isinstance(value, list | tuple) or not all(isinstance(v, str) for v in value):

@@ -37,13 +37,16 @@ def __getattr__(name: str) -> click.Command:
     """Each tool is a command of this module, built when it is asked for."""
     if not (tool := TOOLS.get(f"frugal__{name}")):
         raise AttributeError(name)
-    subject, *others = tool.arguments
+    subject, *others = (key for key in tool.arguments if key != "urls")
+    takes_urls = "urls" in tool.arguments
 
     def run(as_json: bool, dry_run: bool, words: tuple[str, ...], **options: Any) -> None:
-        if subject == "url" and len(words) > 1:
+        if subject == "url" and len(words) > 1 and not takes_urls:
             raise click.UsageError("give one URL, in quotes if it has spaces.")
-        given = {key: ",".join(v) if isinstance(v, tuple) else v for key, v in options.items()}
-        given[subject] = " ".join(words)
+        given: dict[str, Any] = {
+            key: ",".join(v) if isinstance(v, tuple) else v for key, v in options.items()
+        }
+        given |= {"urls": words} if takes_urls and len(words) > 1 else {subject: " ".join(words)}
         try:
             if dry_run:
                 from frugal_cli.dry_run import explain_call
@@ -56,8 +59,9 @@ def __getattr__(name: str) -> click.Command:
             raise click.UsageError(output.clean(f"{spelt} {error.problem}")) from None
         click.get_current_context().exit(status)
 
+    metavar = "URL..." if takes_urls else subject.upper()
     parameters = [
-        click.Argument(["words"], nargs=-1, required=True, metavar=subject.upper()),
+        click.Argument(["words"], nargs=-1, required=True, metavar=metavar),
         *(_option(key, tool.arguments[key]) for key in others),
         click.Option(["--dry-run"], is_flag=True, help="Show the chain, and call nobody."),
     ]
@@ -96,4 +100,4 @@ async def _call(kernel: Kernel, name: str, given: dict[str, Any], as_json: bool)
     elif not as_json:
         output.say("\n\n".join(result.content.blocks()) + "\n")
         output.say("\n".join(result.footer(_PERSON)), dim=True)
-    return int(result.is_error)
+    return int(result.is_error or (name == "extract" and result.fields.get("pages_read") == 0))

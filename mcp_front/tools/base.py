@@ -1,6 +1,7 @@
 """What a tool is, and what it can use while it runs."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from copy import copy as shallow_copy
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -37,7 +38,7 @@ class ToolRequest(NamedTuple):
 class Tool(NamedTuple):
     name: str  # also the capability that it asks for, except for execute
     description: str
-    arguments: dict[str, Argument]  # the required one first
+    arguments: dict[str, Argument]  # the subject first
     choose: Callable[[Config, Arguments], Choice]  # raises BadArgument
     run: Callable[["Invocation"], Awaitable[Content]]  # raises CallFailed
     is_idempotent: bool = False
@@ -66,6 +67,13 @@ class Invocation:
         self.routes: list[RouteResult] = []
         self.warnings: list[Words] = []
         self._progress = progress
+
+    def for_call(self, call: Call, arguments: Arguments) -> "Invocation":
+        """One of several reads. It has the same budget, but routes and warnings of its own."""
+        part = shallow_copy(self)
+        part.request = self.request._replace(call=call, arguments=arguments)
+        part.routes, part.warnings = [], []
+        return part
 
     async def route(self, call: Call) -> RouteResult:
         """A further request, whose failure does not fail the tool call."""

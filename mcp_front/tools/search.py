@@ -1,6 +1,5 @@
 """`frugal__search`: find pages, and with `read_top` read the best of them."""
 
-import asyncio
 import re
 from collections.abc import Iterator
 from urllib.parse import urlsplit
@@ -10,15 +9,15 @@ from msgspec import Struct, to_builtins
 from kernel import Call
 from kernel.config import Config
 from mcp_front.arguments import Argument, Arguments, BadArgument
-from mcp_front.copies import Continuation
-from mcp_front.receipt import Fields, Receipt, make_receipt
+from mcp_front.delimiting import OwnLine
+from mcp_front.receipt import Fields
 from mcp_front.results import Content
-from mcp_front.shaping.excerpts import View, excerpt
 from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Invocation, Tool
-from mcp_front.tools.page import MAX_LABEL_CHARS, FetchedPage, PageContent
-from mcp_front.wording import AGENT, Sentence
+from mcp_front.tools.page import MAX_LABEL_CHARS
+from mcp_front.tools.pages import PagesContent, read_pages
+from mcp_front.wording import Sentence
 from protocol.params import ExtractParams, SearchParams
-from protocol.results import Hit, Hits, Page
+from protocol.results import Hit, Hits
 from protocol.url_policy import normal_pattern
 
 _PAGE_MAX_CHARS = 4000
@@ -32,71 +31,43 @@ class SearchHit(Struct, omit_defaults=True):
     published_at: str | None = None
 
 
-class HitPage(Struct, frozen=True):
-    """A hit that `read_top` tried to read. It has either `page` or `error`."""
-
-    url: str
-    receipt: Receipt
-    page: PageContent | None = None
-    warnings: list[Sentence] = []
-    error: str | None = None
-
-    def fields(self) -> Fields:
-        receipt, fields = self.receipt, self.page.fields() if self.page else {"url": self.url}
-        if self.page:
-            fields |= {"content": fields.pop("markdown"), "content_format": "markdown"}
-            fields |= {"fetch_status": "ok", "provider_used": receipt.provider_used}
-            fields |= {"cost_usd": receipt.cost_usd, "cache_age_ms": receipt.cache_age_ms}
-            fields["cached"] = receipt.cached or None
-            fields["warnings"] = [AGENT.word(warning) for warning in self.warnings] or None
-        else:
-            kind = receipt.attempts[-1].error_kind if receipt.attempts else None
-            fields |= {"fetch_status": "error" if kind else "skipped", "error": self.error}
-            fields |= {"error_kind": kind, "cost_usd": receipt.total_cost_usd}
-        fields["latency_ms"] = receipt.latency_ms
-        return {name: value for name, value in fields.items() if value is not None}
-
-    def __str__(self) -> str:
-        if not (page := self.page):
-            return f"--- {self.url} (not read: {self.error}) ---"
-        return f"--- {page.url} ({page.size()}) ---\n{page.texts['markdown']}"
-
-
 class SearchContent(Content, kw_only=True):
     results: list[SearchHit]
-    pages: list[HitPage] | None = None  # None without `read_top`
+    pages: PagesContent | None = None  # None without `read_top`
 
     def fields(self) -> Fields:
-        fields: Fields = {"results": to_builtins(self.results)}
-        if self.pages is not None:
-            failed = sum(not each.page for each in self.pages)
-            fields["pages"] = [each.fields() for each in self.pages]
-            fields |= {"pages_read": len(self.pages) - failed, "pages_failed": failed}
-        return fields
+        return {"results": to_builtins(self.results)} | (self.pages.fields() if self.pages else {})
 
     def chars(self) -> int:
         hits = [f"{h.title}{h.url}{h.snippet}{h.published_at or ''}" for h in self.results]
-        pages = [each.page.chars_returned for each in self.pages or () if each.page]
-        return sum(map(len, hits)) + sum(pages)
+        return sum(map(len, hits)) + (self.pages.chars() if self.pages else 0)
 
     def blocks(self) -> Iterator[str]:
         if not self.results:
-            yield "No results."
+            yield OwnLine("No results.")
         for number, hit in enumerate(self.results, 1):
             dated = f" ({hit.published_at})" if hit.published_at else ""
             yield "\n   ".join(
                 filter(None, (f"{number}. {hit.title}{dated}", hit.url, hit.snippet))
             )
-        yield from map(str, self.pages or ())
+        if self.pages:
+            yield from self.pages.blocks()
+
+    def cut_note(self) -> Sentence | None:
+        return self.pages.cut_note() if self.pages else None
 
 
 async def _run(invocation: Invocation) -> SearchContent:
     found = (await invocation.answer()).result
     assert isinstance(found, Hits)
     content = SearchContent(results=[_shorten(hit) for hit in found.hits])
-    if read_top := invocation.request.arguments.get("read_top"):
-        reads = (_read(invocation, hit) for hit in found.hits[:read_top])
-        content.pages = await asyncio.gather(*reads)
+    arguments, caller = invocation.request.arguments, invocation.request.call.caller
+    if read_top := arguments.get("read_top"):
+        calls = [Call(ExtractParams(hit.url), caller) for hit in found.hits[:read_top]]
+        max_chars = arguments.get("page_max_chars") or _PAGE_MAX_CHARS
+        content.pages = await read_pages(
+            invocation, calls, {"focus": arguments["query"]}, max_chars, is_shared=False
+        )
     return content
 
 
@@ -106,20 +77,6 @@ def _shorten(hit: Hit) -> SearchHit:
         snippet = snippet[: _MAX_SNIPPET_CHARS - 1] + "…"
     published_at = hit.published_at[:40] if hit.published_at else None
     return SearchHit(hit.title[:MAX_LABEL_CHARS], hit.url, snippet, published_at)
-
-
-async def _read(invocation: Invocation, hit: Hit) -> HitPage:
-    arguments = invocation.request.arguments
-    call = Call(ExtractParams(hit.url), invocation.request.call.caller)
-    route = await invocation.route(call)
-    receipt = make_receipt([route], sum(each.latency_ms for each in route.attempts) / 1000, 0)
-    if route.problem:
-        return HitPage(hit.url, receipt, error=AGENT.word(route.problem))
-    assert isinstance(route.result, Page)
-    max_chars = arguments.get("page_max_chars") or _PAGE_MAX_CHARS
-    part = await excerpt(route.result, View(max_chars, question=arguments["query"]))
-    content = FetchedPage(invocation, call, route, Continuation(0)).deliver(part)
-    return HitPage(hit.url, receipt, content, part.warnings)
 
 
 def _choose(_config: Config, arguments: Arguments) -> Choice:
