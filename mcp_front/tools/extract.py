@@ -8,8 +8,9 @@ from mcp_front.addresses import as_url
 from mcp_front.arguments import Argument, Arguments, BadArgument
 from mcp_front.results import Content
 from mcp_front.shaping.excerpts import TEXT_FORMATS
+from mcp_front.shaping.lookup import QUESTION_CHARS
 from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Invocation, Tool
-from mcp_front.tools.page import PAGE_ARGUMENTS, URL, read_page
+from mcp_front.tools.page import PAGE_ARGUMENTS, URL, read_page, worker_formats
 from mcp_front.tools.pages import read_pages
 from protocol.params import ExtractParams
 
@@ -17,7 +18,7 @@ _MAX_URLS = 10
 
 
 def _choose(_config: Config, arguments: Arguments) -> Choice:
-    formats = tuple(sorted(set(arguments.get("formats", ["markdown"]))))
+    formats = worker_formats(arguments.get("formats", ["markdown"]))
     urls, scope = _urls(arguments), arguments.get("scope", "main")
     call = Call(ExtractParams(urls[0], formats, scope=scope))
     return Choice(call, implied={"urls": urls} if "urls" in arguments else None)
@@ -49,7 +50,10 @@ async def _run(invocation: Invocation) -> Content:
         replace(call, params=replace(call.params, url=url), loop_key=(call.loop_key, url))
         for url in arguments["urls"]
     ]
-    max_chars = arguments.get("max_chars") or invocation.config.limits.max_chars
+    default = invocation.config.limits.max_chars
+    if "focus" in arguments:
+        default = min(default, QUESTION_CHARS)
+    max_chars = arguments.get("max_chars") or default
     content = await read_pages(invocation, calls, arguments, max_chars, is_shared=True)
     # The receipt names the first route's provider, and says "cached" only if every page was.
     routes = invocation.routes
@@ -68,7 +72,9 @@ TOOL = Tool(
             f"In place of url: up to {_MAX_URLS}, which share max_chars.",
             separator=r",?\s+|,(?=https?://)",  # A URL may hold a comma.
         ),
-        "formats": Argument("array", "Default markdown.", choices=(*TEXT_FORMATS, "links")),
+        "formats": Argument(
+            "array", "Default markdown.", choices=(*TEXT_FORMATS, "links", "outline")
+        ),
         **PAGE_ARGUMENTS,
         **ROUTING_ARGUMENTS,
     },

@@ -13,6 +13,7 @@ from mcp_front.delimiting import OwnLine
 from mcp_front.receipt import Fields, Receipt, make_receipt
 from mcp_front.results import CallFailed, Content
 from mcp_front.shaping.excerpts import Excerpt
+from mcp_front.shaping.outline import outline_lines
 from mcp_front.tools.base import Invocation
 from mcp_front.tools.page import FetchedPage, PageContent, fetch_page
 from mcp_front.wording import AGENT, Sentence
@@ -101,8 +102,10 @@ class _Draft(NamedTuple):
 
     @property
     def size(self) -> int:
-        """Text and links are each held to `max_chars`, as for one page."""
-        return max(sum(map(len, self.part.texts.values())), sum(map(len, self.part.links or ())))
+        """Text, links and outline are each held to `max_chars`, as for one page."""
+        part = self.part
+        outline = outline_lines(part.outline) if part.outline else ()
+        return max(sum(map(len, each)) for each in (part.texts.values(), part.links or (), outline))
 
 
 async def read_pages(
@@ -132,7 +135,7 @@ async def _draft(reader: Invocation, max_chars: int) -> _Draft | CallFailed:
 
 
 async def _share(found: list[_Draft | CallFailed], chars_left: int) -> None:
-    """Each gets an equal share of what is left. The shortest go first, and leave what they spare."""
+    """Each gets an equal share of what is left. The shortest go first, so none goes unused."""
     drafts = [(index, draft) for index, draft in enumerate(found) if isinstance(draft, _Draft)]
     for done, (index, draft) in enumerate(sorted(drafts, key=lambda each: each[1].size)):
         share = max(1, chars_left // (len(drafts) - done))

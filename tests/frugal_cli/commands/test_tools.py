@@ -71,7 +71,7 @@ def test_a_ceiling_of_zero_spends_nothing(serper):
         (["search", "x", "--max-results", "many"], "--max-results must be a whole number"),
         (["search", " "], "query is required"),
         (["execute", "x", "--priority", "top", "--dry-run"], "--priority must be one of"),
-        (["extract", "a.com", "b.com"], "one URL"),
+        (["browse", "a.com", "b.com"], "one URL"),
     ],
 )
 def test_bad_input_exits_with_2(arguments, message):
@@ -161,6 +161,18 @@ def test_a_slow_call_spins_and_ctrl_c_ends_it_quietly(searxng):
     assert "Traceback" not in terminal.screen
     assert terminal.screen.rfind("\x1b[?25h") > terminal.screen.rfind("\x1b[?25l")  # the cursor
     wait_for(lambda: not any(map(is_alive, descendants)))
+
+
+def test_extract_takes_several_urls_and_fails_only_if_none_is_read(site):
+    write_config(ALLOW_LOOPBACK)
+    urls = [site.url("/?a,b"), site.url("/missing")]
+
+    done, plan = frugal("extract", *urls, "--json"), frugal("extract", *urls, "--dry-run", "--json")
+
+    assert (done.status, done.json["pages_read"], done.json["pages_failed"]) == (0, 1, 1)
+    assert [each["url"] for each in plan.json["pages"]] == urls
+    assert [step["provider"] for step in plan.json["pages"][0]["js_fallback"]] == ["playwright"]
+    assert frugal("extract", urls[1], urls[1] + "2").status == 1
 
 
 def test_execute_runs_an_intent(site):
