@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kernel import Call
+from kernel import Call, Problem
 from mcp_front.arguments import Arguments
 from mcp_front.delimiting import OwnLine
 from mcp_front.receipt import Fields, Receipt, make_receipt
@@ -56,19 +56,27 @@ class PageFailed(Struct, frozen=True):
     error: CallFailed
 
     def fields(self) -> Fields:
-        receipt = self.receipt
+        receipt, problem = self.receipt, self.error.problem
         kind = receipt.attempts[-1].error_kind if receipt.attempts else None
-        return {
+        fields = {
             "url": self.url,
             "fetch_status": "error" if kind else "skipped",
-            "error": AGENT.word(self.error.problem),
-            **({"error_kind": kind} if kind else {}),
+            "error": AGENT.word(problem),
+            "error_kind": kind,
             "cost_usd": receipt.total_cost_usd,
             "latency_ms": receipt.latency_ms,
         }
+        if isinstance(problem, Problem):
+            fields |= {"error_body": problem.body, "archive_url": problem.archive_url}
+        return {name: value for name, value in fields.items() if value is not None}
 
     def blocks(self) -> Iterator[str]:
-        yield OwnLine(f"--- {self.url} (not read: {AGENT.word(self.error.problem)}) ---")
+        problem, advice = self.error.problem, self.error.advice
+        yield OwnLine(f"--- {self.url} (not read: {AGENT.word(problem)}) ---")
+        if isinstance(problem, Problem) and problem.body:
+            yield problem.body
+        if advice:
+            yield OwnLine(f"Next: {AGENT.word(advice)}")
 
 
 class PagesContent(Content, kw_only=True):

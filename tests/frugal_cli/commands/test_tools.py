@@ -16,7 +16,7 @@ def test_every_tool_argument_is_an_option(tool):
     shown = quick(tool.removeprefix("frugal__"), "--help").out
 
     for name in list(TOOLS[tool].arguments)[1:]:
-        assert f"--{name.replace('_', '-')}" in shown
+        assert ("URL..." if name == "urls" else f"--{name.replace('_', '-')}") in shown
 
 
 def test_search_prints_hits_and_a_receipt_without_the_sdk(searxng):
