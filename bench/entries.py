@@ -36,6 +36,7 @@ ENTRIES, PAGES = 30, 3
 MIN_PAGE_BYTES = 50_000
 FOUND, MEDIAN_CHARS = 0.95, 1_500
 FETCH_PART = 5_000
+CACHE = {"routing": {"cache": {"enabled": True}}}  # only so that each page is read once
 LINK_TARGET = re.compile(r"\]\([^\s()]*(?:\([^\s()]*\)[^\s()]*)*(?: \"[^\"]*\")?\)")
 
 
@@ -122,7 +123,7 @@ async def _measure() -> dict[Manual, Sizes]:
         settings = {"SEARXNG_URL": site.url(), "MCP_HTTP_ALLOW_PRIVATE_URLS": "true"}
         searxng_command = [from_npm(SEARXNG) / "mcp-searxng"]
         async with (
-            frugal(ALLOW_LOOPBACK) as ours,
+            frugal(ALLOW_LOOPBACK, CACHE) as ours,
             stdio_client(searxng_command, {"PATH": os.environ["PATH"], **settings}) as searxng,
             stdio_client(fetch_command, {"PATH": str(programs)}) as fetch,
         ):

@@ -155,3 +155,12 @@ def test_sections_nest_and_anchors_start_lines_in_any_markup():
             around.append(section)
         for offset in page.anchors.values():
             assert offset == 0 or page.markdown[offset - 1] == "\n", seed
+
+
+def test_each_field_of_a_rust_struct_is_an_entry():
+    field = "<span id=structfield.{0} class=structfield><code>{0}: u8</code></span>"
+    fields = f"{field.format('x')}<div class=docblock><p>Across.</div>{field.format('y')}"
+    page = read(f"<body class=rustdoc><section id=main-content><h1>Point</h1>{P}{fields}</section>")
+
+    assert outline(page) == [(2, "x: u8"), (2, "y: u8")]
+    assert text_of(page, "x: u8") == "`x: u8`\n\nAcross."
