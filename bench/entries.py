@@ -36,7 +36,7 @@ ENTRIES, PAGES = 30, 3
 MIN_PAGE_BYTES = 50_000
 FOUND, MEDIAN_CHARS = 0.95, 1_500
 FETCH_PART = 5_000
-CACHE = {"routing": {"cache": {"enabled": True}}}  # only so that each page is read once
+CACHE = {"cache": {"enabled": True}}  # only so that each page is read once
 LINK_TARGET = re.compile(r"\]\([^\s()]*(?:\([^\s()]*\)[^\s()]*)*(?: \"[^\"]*\")?\)")
 
 
