@@ -100,7 +100,7 @@ class Anchor:
     block: int  # the one that it is in, or the next
     span: int = 0  # how many of that block's spans come before it
     box: Box | None = None  # if it is a block-level element's
-    row: int = 0  # in a table
+    row: int = 0  # of a table, or the line of code
     follows_heading: bool = False  # it is the permalink of the heading before it, as on GitHub
 
 

@@ -181,3 +181,18 @@ def _end_lines(pre: LexborNode, markup: str) -> None:
         ends_itself = line.text().endswith("\n")
         if not ends_itself and not (following and (following.text_content or "").startswith("\n")):
             line.insert_after("\n")
+
+
+def anchor_lines(pre: LexborNode) -> list[tuple[str, int]]:
+    """Each anchor inside, with its line counted from 0. An RFC is all one such element."""
+    if not pre.css_first("pre [id], a[name]"):
+        return []
+    found, line, has_begun = [], 0, False
+    for node in pre.traverse(include_text=True):
+        if node.is_text_node:
+            text = node.text_content or ""
+            line += (text if has_begun else text.lstrip()).count("\n")
+            has_begun = has_begun or bool(text.strip())
+        elif name := node.is_element_node and (node.id or node.attrs.get("name")):
+            found.append((name, line))
+    return found

@@ -26,16 +26,15 @@ def structure(
             picture, gap, _ = parts[2 * found.start].partition("\n\n")
             starts[found.start] += len(picture + gap) if gap and picture[:2] == "![" else 0
     anchors: dict[str, int] = {}
-    line_starts: dict[int, list[int]] = {}  # in each table that has an anchor
+    row_starts: dict[int, list[int]] = {}  # in each block that has an anchor
     for anchor in tree.anchors:
         if len(anchor.name) > _MAX_NAME_CHARS or (index := _target(anchor, kept, heads)) is None:
             continue
         offset = starts[index]
-        if anchor.row and (rows := blocks[index].rows):
-            if index not in line_starts:
-                lengths = [len(line) + 1 for line in parts[2 * index].split("\n")[:-1]]
-                line_starts[index] = list(accumulate(lengths, initial=0))
-            offset += line_starts[index][anchor.row - len(rows)]  # The rows are its last lines.
+        if anchor.row and kept.places[index] == anchor.block:
+            if index not in row_starts:
+                row_starts[index] = _row_starts(blocks[index], parts[2 * index])
+            offset += row_starts[index][min(anchor.row, len(row_starts[index]) - 1)]
         # GitHub and GitLab add this prefix to ids, and their scripts follow links without it.
         anchors.setdefault(anchor.name.removeprefix("user-content-"), offset)
     sections = [
@@ -43,6 +42,15 @@ def structure(
         for r in ranges
     ]
     return sections, anchors
+
+
+def _row_starts(block: Block, written: str) -> list[int]:
+    """Where each row of a table, or each line of code, begins."""
+    starts = list(accumulate([len(line) + 1 for line in written.split("\n")[:-1]], initial=0))
+    if block.rows:  # They are its last lines. Plain text leaves out an empty header.
+        return [0, *starts[1 - len(block.rows) :]]
+    lines = block.text.count("\n") + 1
+    return starts[-lines - 1 : -1] if len(starts) > lines else starts  # without the fences
 
 
 def _target(anchor: Anchor, kept: KeptBlocks, heads: dict[int, BlockRange]) -> int | None:
@@ -63,6 +71,8 @@ def _target(anchor: Anchor, kept: KeptBlocks, heads: dict[int, BlockRange]) -> i
         ends_block = not any(text.strip() for text, _, _ in blocks[index].spans[anchor.span :])
         is_before_heading = index + 1 in heads and blocks[index + 1].level
         return index + 1 if ends_block and is_before_heading else index
+    if anchor.row:
+        return index
     for later in range(index + 1, min(index + 1 + _LEAD_IN_BLOCKS, len(blocks))):
         lead_in = blocks[later - 1]
         is_menu = not box and lead_in.link_chars > len(lead_in.text) / 2
@@ -72,4 +82,4 @@ def _target(anchor: Anchor, kept: KeptBlocks, heads: dict[int, BlockRange]) -> i
             return later
     # Texinfo puts an anchor just after the heading or signature that it names.
     before = heads.get(index - 1)
-    return before.start if before and before.end > index and not (box or anchor.row) else index
+    return before.start if before and before.end > index and not box else index

@@ -5,10 +5,11 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from workers.page import dom, effects, tags
-from workers.page.blocks import BOLD, CODE, IMAGE, BlockKind, BlockTree, one_line
+from workers.page.blocks import BOLD, CODE, IMAGE, Anchor, BlockKind, BlockTree, one_line
 from workers.page.builder import BlockBuilder
 from workers.page.code import (
     GUTTERS,
+    anchor_lines,
     code_language,
     code_text,
     is_gutter,
@@ -374,8 +375,8 @@ class _Walk:
 
     def code(self, pre: LexborNode) -> None:
         if (text := code_text(pre)) and not is_gutter(pre, text):
-            for node in pre.css("[id], a[name]"):
-                self.out.add_anchor(node.id or node.attrs.get("name"))
+            block = len(self.out.blocks)
+            self.out.anchors += [Anchor(name, block, row=n) for name, n in anchor_lines(pre)]
             self.out.add_code(text, code_language(pre))
 
     def listing(self, table: LexborNode, depth: int) -> bool:
