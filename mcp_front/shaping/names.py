@@ -146,7 +146,7 @@ def _declared_by(title: str, *, is_entry: bool) -> list[str]:
     telling = [name for name in names if name.lower() not in KINDS and name != "The"]
     if is_call or names[0] in ("fn", "def", "pub", "func", "function"):
         return names[-1:]
-    if len(telling) == 1:
+    if len(telling) == 1 or (is_entry and not after and all(map(_LIKE_CODE.search, names))):
         return telling
     return names[-1:] if is_entry and (after or len(names) <= 4) else []
 

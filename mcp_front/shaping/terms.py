@@ -15,6 +15,7 @@ _MOST_TERMS = 50_000
 # A line that does not end as a sentence does.
 _LINE = re.compile(r"^([ \t]{0,40}+)([^\s#|>:][^\n]{0,2000}+)(?<![^.]\.)(?<![:,;])$", re.M)
 _INDENT = re.compile(r"\s*?^([ \t:]*+)\S", re.M)
+_MEMBER = re.compile(r"(?!class |exception )[\w ]++(?!\.)")
 _KEYWORDS = (
     r"(?:(?:abstract|async|class|classmethod|const|coroutine|def|enum|exception|final|fn|func"
     r"|function|interface|new|property|protected|pub|public|static|staticmethod|struct|trait|type"
@@ -25,7 +26,7 @@ _TERM = re.compile(
     r"--?[\w\[][\w\[\]-]*+(?:[=\[,]\S*+| (?:[-<\[(|\"]\S*+|\S*[>\]]|[A-Z_.]++,?|\w++(?:,|$)))*+"
     rf"|{_KEYWORDS}*+(?:[\w\[\]<>,.*&]++ \**){{0,2}}{_NAME}(?:<.*>)?\(.*\)"
     r"(?: ?(?:->|→|:|const|throws|where|noexcept).*)?"
-    rf"|(?=\S*[_.]|[a-z]){_NAME}(?: ?\(.*\)(?: →.*)?| = .{{1,80}}|: \S{{1,60}})?"
+    rf"|(?=\S*[_.]|[a-z]|\w+[a-z][A-Z]|[A-Z]{2,}[a-z]){_NAME}(?: ?\(.*\)(?: →.*)?| = .{{1,80}}|: \S{{1,60}})?"
     rf"|{_KEYWORDS}++{_NAME}"
 )
 
@@ -42,23 +43,30 @@ def find_terms(source: Source, headings: list[Section]) -> list[Section]:
             stop = next(stops, len(text))
         if stop == start:
             continue
-        while unclosed and (unclosed[-1].level > indent or unclosed[-1].end <= start):
+        # Sphinx qualifies the name of a class, and not those of its members.
+        level = 2 * indent + (2 if _MEMBER.match(title) and _is_in_class(unclosed) else 1)
+        while unclosed and (unclosed[-1].level >= level or unclosed[-1].end <= start):
             closed = unclosed.pop()
             closed.end = min(closed.end, start)
-        terms.append(Section(title, indent + 1, start, stop, is_entry=True))
+        terms.append(Section(title, level, start, stop, is_entry=True))
         unclosed.append(terms[-1])
         if len(terms) == _MOST_TERMS:
             break
     return terms
 
 
+def _is_in_class(unclosed: list[Section]) -> bool:
+    return any(term.title.startswith(("class ", "exception ")) for term in unclosed)
+
+
 def end_of_body(text: str, term: Section) -> int:
     """Where the text under a term is indented, it ends with the indentation."""
     line_end = text.find("\n", term.start, term.end)
     first = _INDENT.match(text, line_end + 1, term.end) if line_end >= 0 else None
-    if not first or len(first[1]) < term.level:
+    indent = (term.level - 1) // 2
+    if not first or len(first[1]) <= indent:
         return term.end
-    outdented = re.compile(rf"^ {{0,{term.level - 1}}}[^\s:]", re.M)
+    outdented = re.compile(rf"^ {{0,{indent}}}[^\s:]", re.M)
     after = outdented.search(text, first.end(), term.end)
     return after.start() if after else term.end
 
