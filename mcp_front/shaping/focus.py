@@ -2,20 +2,25 @@
 
 import heapq
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 
 from mcp_front.shaping.gaps import Focused, Part, Source
 from mcp_front.shaping.paging import cut
 from mcp_front.shaping.passages import NO_PARENT, Passage, split_passages
 from mcp_front.shaping.phrases import find_phrase, quoted_in
-from mcp_front.shaping.ranking import fold, score, terms_of
+from mcp_front.shaping.ranking import fold, score, share_held, terms_of
 
 # The answer often has none of the question's words: it is the example after the sentence that
 # matches, or the text under the heading that does.
 _FROM_HEADING = 0.5
-_FROM_PREVIOUS = 0.3
-_FROM_NEXT = 0.2
+_FROM_PREVIOUS = 0.5
+_FROM_NEXT = 0.3
 _FADING = 0.8
+# A page's opening sums it up. The bonus is halved at this many characters from the start.
+_OPENING_BONUS = 0.6
+_OPENING_CHARS = 6000
 _WEAKEST_SHARE = 0.2  # of the best score. Room left over is not filled with worse.
+_WEAK_BELOW = 0.35  # of the question, in the best passage. bench/focus.py shows what it flags.
 
 
 def focus(text: str, question: str, max_chars: int, *, markdown: bool) -> str | None:
@@ -30,7 +35,8 @@ def best_passages(
     text = source.text
     if passages is None:
         passages = split_passages(text, max_chars, markdown=source.is_markdown)
-    scores = score([fold(text[p.start : p.end]) for p in passages], terms_of(question))
+    folded = [fold(text[p.start : p.end]) for p in passages]
+    scores = score(folded, terms_of(question))
     most = max_chars // 40 + 10
     if phrases := quoted_in(question):
         ranked = _rank_by_phrases(text, passages, phrases, scores)[:most]
@@ -39,11 +45,20 @@ def best_passages(
     if not ranked:
         return None
     if chosen := _choose(passages, ranked, max_chars, source.gap_cost):
-        return source.join(_parts(source, passages, chosen))
-    # There is no room for gap marks, and perhaps not for all of the passage.
-    best = passages[ranked[0]]
-    shown = cut(_show(source, best, best).shown, 0, max_chars, markdown=source.is_markdown)
-    return Focused(shown.text, [(best.start, best.end)])
+        focused = source.join(_parts(source, passages, chosen))
+    else:  # There is no room for gap marks, and perhaps not for all of the passage.
+        best = passages[ranked[0]]
+        shown = cut(_show(source, best, best).shown, 0, max_chars, markdown=source.is_markdown)
+        focused = Focused(shown.text, [(best.start, best.end)])
+    found = b"".join(folded[i] for i in _with_titles(passages, ranked[0]))
+    focused.is_weak = not phrases and share_held(question, found, folded) < _WEAK_BELOW
+    return focused
+
+
+def _with_titles(passages: list[Passage], index: int) -> Iterator[int]:
+    while index != NO_PARENT:
+        yield index
+        index = passages[index].parent
 
 
 def _rank_by_phrases(
@@ -66,6 +81,10 @@ def _rank_by_phrases(
 
 
 def _rank(passages: list[Passage], own: list[float], most: int) -> list[int]:
+    own = [
+        points * (1 + _OPENING_BONUS * _OPENING_CHARS / (_OPENING_CHARS + passage.start))
+        for points, passage in zip(own, passages, strict=True)
+    ]
     scores = own.copy()
     inherited = [0.0] * len(passages)
     echo = 0.0  # of the passages before, within the section
@@ -87,22 +106,28 @@ def _choose(passages: list[Passage], ranked: list[int], max_chars: int, gap_cost
     chosen: set[int] = set()
     room = max_chars - gap_cost
     for best in ranked:
-        group = []
-        index = best
-        while index != NO_PARENT and index not in chosen:
-            group.append(index)
-            index = passages[index].parent
-        costs = [_cost(passages[member]) + gap_cost for member in group]
+        group = [i for i in _with_titles(passages, best) if i not in chosen]
+        # A passage that follows on from another needs no gap mark before it.
+        costs = [
+            _cost(passages[i]) + (2 if _follows(passages, i, chosen, group) else gap_cost)
+            for i in group
+        ]
         if not chosen:
             # The best passage matters more than its outer headings, or any lesser passage.
             while group and sum(costs) > room:
                 del group[-1], costs[-1]
+                if costs:
+                    costs[-1] = _cost(passages[group[-1]]) + gap_cost
             if not group:
                 break
         if sum(costs) <= room:
             room -= sum(costs)
             chosen.update(group)
     return sorted(chosen)
+
+
+def _follows(passages: list[Passage], i: int, chosen: set[int], group: list[int]) -> bool:
+    return (i - 1 in chosen or i - 1 in group) and passages[i - 1].end == passages[i].start
 
 
 def _cost(passage: Passage) -> int:

@@ -16,11 +16,12 @@ from typing import NamedTuple
 
 from mcp_front.shaping.phrases import find_phrase, quoted_in
 
-_SATURATION = 0.9  # BM25's k1
+_SATURATION = 0.5  # BM25's k1
 _LENGTH_PENALTY = 0.5  # BM25's b
 _STEM = 5
 _PIECE = 4
 _MOST_TERMS = 96  # Each term is one pass over the page.
+_MOST_SAMPLED = 1000
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han, and Hangul, whose words carry their particles.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
@@ -111,12 +112,29 @@ def score(texts: list[bytes], terms: list[Term]) -> list[float] | None:
         needle = term.needle.encode()
         candidates = holders.get(term.part, range(len(texts)))
         counts = holders[term.needle] = {i: n for i in candidates if (n := texts[i].count(needle))}
-        weight = term.weight * math.log(1 + (len(texts) - len(counts) + 0.5) / (len(counts) + 0.5))
+        weight = term.weight * _rarity(len(counts), len(texts))
         for i, count in counts.items():
             scores[i] += weight * count / (count + floor + per_byte * len(texts[i]))
     evidence = (term.needle for term in terms if term.is_evidence)
     is_match = any(_is_word(needle, texts[i]) for needle in evidence for i in holders[needle])
     return scores if is_match else None
+
+
+def share_held(question: str, found: bytes, texts: list[bytes]) -> float:
+    """How much of the question's words `found` holds, from 0 to 1. Rare words count for more."""
+    stems = {
+        stem.encode()
+        for unspaced, word in _runs(question)
+        if word not in _FILLER
+        for stem in unspaced or [word[: max(_PIECE, min(_STEM, len(word) - 2))]]
+    }
+    sample = texts[:: len(texts) // _MOST_SAMPLED + 1]
+    weights = {stem: _rarity(sum(stem in text for text in sample), len(sample)) for stem in stems}
+    return sum(weights[s] for s in stems if s in found) / sum(weights.values()) if stems else 1.0
+
+
+def _rarity(holders: int, total: int) -> float:
+    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
 
 
 def best_matches(texts: list[str], question: str, weakest_share: float) -> list[int]:
