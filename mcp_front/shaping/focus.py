@@ -20,7 +20,7 @@ _FADING = 0.8
 _OPENING_BONUS = 0.6
 _OPENING_CHARS = 6000
 _WEAKEST_SHARE = 0.2  # of the best score. Room left over is not filled with worse.
-_WEAK_BELOW = 0.35  # of the question, in the best passage. bench/focus.py shows what it flags.
+_WEAK_BELOW = 0.4  # of the question, in the best passage. bench/focus.py shows what it flags.
 
 
 def focus(text: str, question: str, max_chars: int, *, markdown: bool) -> str | None:
