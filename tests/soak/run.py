@@ -90,6 +90,8 @@ async def _make_calls(stage, chaos, lateness, count, calls_per_fault):
         await making
 
     async with asyncio.TaskGroup() as running:
+        for kernel in KERNELS:
+            running.create_task(_read_changing_pages(stage, kernel, lambda: made >= count))
         while made < count:
             await lanes.acquire()
             running.create_task(make(calls := stage.workload.next_calls()))
@@ -99,6 +101,19 @@ async def _make_calls(stage, chaos, lateness, count, calls_per_fault):
                 made += 1
             due = max(due + len(calls) / _MOST_CALLS_PER_S, time.monotonic() - 0.05)
             await asyncio.sleep(max(0, due - time.monotonic()))
+
+
+async def _read_changing_pages(stage, kernel, is_over):
+    """Each in parts, while another reader starts it again; then more often than the loop limit."""
+    while not is_over():
+        read, offset = stage.workload.changing_page(kernel), 0
+        while offset is not None:
+            answer = (await stage.call(read(max_chars=300, offset=offset or None))).answer
+            offset = answer.fields.get("next_offset") if answer else None
+            await stage.call(read(max_chars=100))
+        for _ in range(7):
+            await stage.call(read(max_chars=200))
+        await asyncio.sleep(0.5)
 
 
 async def _rest(stage, evidence):

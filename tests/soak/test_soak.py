@@ -25,3 +25,4 @@ def test_frugal_keeps_its_promises_while_things_break():
     assert {request.fault for request in evidence.requests} >= set(FAULTS)
     assert any(call.cancelled for call in evidence.calls)
     assert verdicts["success"].figures["had to succeed"] > 300
+    assert verdicts["parts"].figures["continued"] > 5

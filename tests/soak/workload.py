@@ -21,7 +21,8 @@ _MIX = {
     "signed": 10,
     "execute_search": 80,
     "execute_read": 50,
-    "execute_shell": 3,
+    "execute_shell": 2,
+    "extract_shell": 2,
     "browse": 5,
     "bad_input": 12,
 }
@@ -66,6 +67,14 @@ class Workload:
         tag = next(self._tags)
         return Call(next(self._ids), kernel, tag, "extract", *self._shape("extract", tag))
 
+    def changing_page(self, kernel):
+        """Makes the calls that read one page, which is different at each fetch."""
+        tag = next(self._tags)
+        page = {"url": self._site.url(f"/changing?{tag}"), "provider": "readability"}
+        return lambda **arguments: Call(
+            next(self._ids), kernel, tag, "changing", "extract", page | arguments, ("extract",)
+        )
+
     def _shape(self, kind, tag):
         """The tool, its arguments, and the capabilities whose providers make up its chain."""
         pick, query = self._random.choice, f"harbour tides {tag}"
@@ -92,6 +101,8 @@ class Workload:
                 return "execute", {"intent": f"read {article}"}, ("extract",)
             case "execute_shell":
                 return "execute", {"intent": f"read {shell}"}, ("extract", "browse")
+            case "extract_shell":
+                return "extract", {"url": shell}, ("extract", "browse")
             case "browse":
                 return "browse", {"url": shell}, ("browse",)
         return "search", {"query": query, "max_results": "many"}, ()

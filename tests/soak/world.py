@@ -46,7 +46,7 @@ class World(ExitStack):
         self._seen = Counter()
         self.spells = {}  # by provider
         self.is_calm = True
-        pages = dict.fromkeys(("/article", "/shell", "/gone", "/archive"), self._visit)
+        pages = dict.fromkeys(("/article", "/shell", "/gone", "/archive", "/changing"), self._visit)
         self.site = self.enter_context(Site(pages))
         self.stand_ins = {kind.name: self.enter_context(kind()) for kind in _STAND_INS}
         for stand_in in self.stand_ins.values():
@@ -81,6 +81,9 @@ class World(ExitStack):
             page = Response("<h1>Not found</h1>", status=404)
         elif visit.path.startswith("/archive"):
             page = Response("PK\3\4" + "\0" * 99, "application/zip")
+        elif visit.path.startswith("/changing"):
+            line = f"On {tag}, edition {self._seen[SITE, tag]:04}.\n\n"
+            page = Response(line * 30, "text/plain")
         elif visit.path.startswith("/shell"):
             script = f"root.innerHTML = '<p>On {tag}. {PARAGRAPH * 3}</p>'"
             page = Response(f'<!doctype html><div id="root"></div><script>{script}</script>')

@@ -1,11 +1,12 @@
-"""The four promises. Each check is a function of the evidence."""
+"""The promises. Each check is a function of the evidence."""
 
-from tests.soak.checks import answers, leaks, money, success
+from tests.soak.checks import answers, leaks, money, parts, success
 
 CHECKS = {
     "answers": answers.check,
     "success": success.check,
     "money": money.check,
+    "parts": parts.check,
     "leaks": leaks.check,
 }
 

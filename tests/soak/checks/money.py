@@ -44,6 +44,9 @@ def _check_receipt(call):
         if total > call.ceiling:
             yield f"max_cost_usd passed: {call}: {call.answer.text}"
     for attempt in call.attempts:
+        terms = PROVIDERS[attempt["provider"]]
+        if call.tool in ("extract", "search") and terms.capability == "browse" and terms.price:
+            yield f"a read went on to a paid browser: {call}"
         if nanos(attempt["cost_usd"]) not in (0, PROVIDERS[attempt["provider"]].price):
             yield f"not the provider's price: {call}: {attempt}"
 

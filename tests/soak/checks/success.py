@@ -61,7 +61,9 @@ def _chain(call):
     needs_js = any("requires JS" in attempt.get("error", "") for attempt in call.attempts)
     capabilities = call.capabilities if needs_js else call.capabilities[:1]
     names = [name for name, terms in PROVIDERS.items() if terms.capability in capabilities]
-    return [name for name in names if (call.kind, name) != ("execute_shell", "readability")]
+    if call.tool != "execute" and call.capabilities[0] == "extract":  # Only a local browser joins.
+        names = [name for name in names if name in LOCAL or PROVIDERS[name].capability != "browse"]
+    return [name for name in names if not (call.kind.endswith("_shell") and name == "readability")]
 
 
 class _Judge:

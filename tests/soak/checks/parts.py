@@ -1,0 +1,26 @@
+"""The parts of a changing page line up or say that they do not, and asking again is no loop."""
+
+import re
+
+from tests.soak.evidence import Verdict
+
+
+def check(evidence):
+    verdict, continued, misaligned = Verdict(), 0, 0
+    handed_out = {}  # the version that each offset was last given for, by tag and offset
+    calls = [call for call in evidence.calls if call.kind == "changing" and call.answer]
+    for call in calls:
+        fields = call.answer.fields
+        if "loop guard" in call.answer.text:
+            verdict.breaches.append(f"a free call with a new answer each time was refused: {call}")
+        if not (found := re.search(r"edition (\d+)\.", fields.get("markdown", ""))):
+            continue
+        if earlier := handed_out.get((call.tag, call.arguments.get("offset"))):
+            continued += 1
+            misaligned += earlier != found[1]
+            if earlier != found[1] and "line up" not in str(fields.get("warnings")):
+                verdict.breaches.append(f"edition {found[1]} follows {earlier} unsaid: {call}")
+        if offset := fields.get("next_offset"):
+            handed_out[call.tag, offset] = found[1]
+    verdict.figures = {"calls": len(calls), "continued": continued, "did not line up": misaligned}
+    return verdict
