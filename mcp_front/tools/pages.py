@@ -45,7 +45,7 @@ class PageRead(Struct, frozen=True):
         page = self.page
         more = "" if page.next_offset is None else f"; more at offset {page.next_offset}"
         yield OwnLine(f"--- {self.url} ({page.size()}{more}) ---")
-        is_named = page.url in (self.url, self.url.partition("#")[0])  # by the line above
+        is_named = page.url.partition("#")[0] == self.url.partition("#")[0]  # by the line above
         yield from filter(None, (replace(page, url="") if is_named else page).blocks())
         yield from (OwnLine(f"Warning: {warning}") for warning in self.warnings)
 

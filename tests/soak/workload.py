@@ -34,6 +34,8 @@ class Workload:
         self._random = random.Random(f"{seed} calls")
         self._site = site
         self._tags = (f"tag{number}x" for number in itertools.count())
+        # Apart, so that the timing of these reads does not change which call gets which fault.
+        self._changing_tags = (f"tag{number}x" for number in itertools.count(10**9))
         self._ids = itertools.count(1)
 
     def next_calls(self):
@@ -69,7 +71,7 @@ class Workload:
 
     def changing_page(self, kernel):
         """Makes the calls that read one page, which is different at each fetch."""
-        tag = next(self._tags)
+        tag = next(self._changing_tags)
         page = {"url": self._site.url(f"/changing?{tag}"), "provider": "readability"}
         return lambda **arguments: Call(
             next(self._ids), kernel, tag, "changing", "extract", page | arguments, ("extract",)
