@@ -2,16 +2,19 @@
 
 import asyncio
 from bisect import bisect_right
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import accumulate
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcp_front.shaping.fences import find
-from mcp_front.shaping.focus import focus
-from mcp_front.shaping.fragments import Target, locate
+from mcp_front.shaping.fragments import Target, as_page, lead_in, locate
+from mcp_front.shaping.gaps import Focused
 from mcp_front.shaping.link_targets import drop_targets
+from  import focus_links
+from mcp_front.shaping.lookup import QUESTION_CHARS, look_up
 from mcp_front.shaping.outline import Heading, outline, short_outline
 from mcp_front.shaping.paging import TextPart, cut
 from mcp_front.shaping.sections import is_markdown, main_text, sections_of
@@ -22,7 +25,6 @@ from protocol.url_fragments import is_hash_route
 TEXT_FORMATS = ("markdown", "text", "html")
 
 _LARGE_PAGE_CHARS = 100_000
-_LONGEST_PARENT = 300
 # Few threads, since each one competes with the event loop for the GIL.
 _threads = ThreadPoolExecutor(2, "shaping")
 
@@ -39,6 +41,10 @@ class View(Struct, frozen=True):
     wants_outline: bool = False
     is_max_given: bool = True  # False if `max_chars` is only the default
 
+    @property
+    def question_chars(self) -> int:
+        return self.max_chars if self.is_max_given else min(self.max_chars, QUESTION_CHARS)
+
 
 class Excerpt(Struct):
     offset: int
@@ -48,6 +54,7 @@ class Excerpt(Struct):
     gaps: list[int] = []  # the other offsets that the texts hand out
     outline: list[Heading] | None = None
     links: list[str] | None = None
+    link_texts: list[str] | None = None
     is_whole_section: bool = False
     is_anchor_unknown: bool = False
     warnings: list[Sentence] = []
@@ -79,7 +86,7 @@ class _Shaper:
     def shape(self) -> Excerpt:
         view, part = self.view, self.part
         target = self._target()
-        if view.wants_text:
+        if view.wants_text and self.whole:
             part.texts = dict.fromkeys(self.whole, "")
             # A focus with no match returns the start. An offset continues from there, unfocused.
             if view.offset or not view.question or not self._focus(view.question, target):
@@ -138,7 +145,7 @@ class _Shaper:
 
     def _read_section(self, target: Target) -> None:
         view, part, text = self.view, self.part, main_text(self.page)[: target.end]
-        parents = "" if view.offset else self._parent_headings(target)
+        parents = "" if view.offset else lead_in(self.page, target, view.max_chars // 3)
         start, room = view.offset or target.start, view.max_chars - len(parents)
         if target.is_lines:
             piece = cut(text, start, room, markdown=False)
@@ -148,22 +155,6 @@ class _Shaper:
         part.is_whole_section = piece.next_offset is None
         end = piece.next_offset or target.end
         part.next_offset = end if end < len(main_text(self.page)) else None
-
-    def _parent_headings(self, target: Target) -> str:
-        """The nearest matter most, and the section itself more than any."""
-        text, lead = main_text(self.page), ""
-        for parent in reversed(target.parents):
-            if parent.start == target.start:
-                continue
-            line = parent.title
-            if self.main == "markdown" and not parent.is_entry:
-                line = text[parent.start : find(text, "\n", parent.start, parent.end)]
-                if not line.startswith("#") or len(line) > _LONGEST_PARENT:
-                    line = f"{'#' * min(parent.level, 6)} {parent.title}"
-            if len(line + lead) + 2 > self.view.max_chars // 3:
-                break
-            lead = f"{line}\n\n{lead}"
-        return lead
 
     def _cut(self, name: str, text: str, offset: int, room: int, lead: str = "") -> TextPart:
         """Like `cut`, but it drops link targets, and fills the room that this makes."""
@@ -190,34 +181,46 @@ class _Shaper:
 
     def _focus(self, question: str, target: Target | None) -> bool:
         """False, with a warning, if the focus cannot be applied."""
-        # The formats share `max_chars`, and each needs at least one character.
-        readable = [name for name in self.whole if name != "html"][: self.view.max_chars]
-        if not readable:
+        if self.main not in self.whole:
             self._warn("{focus} applies to markdown and text, so this is the start of the page")
             return False
-        if target and self._focus_on(_slice(self.page, self.sections, target), question, target):
+        if target and self._focus_on(question, target):
             return True
-        if self._focus_on(self.page, question, None):
+        if self._focus_on(question, None):
             if target:
-                self._warn(
-                    "nothing in that section matches the focus, so all the page was searched"
-                )
+                self._warn("nothing in that section matches the focus, so the page was searched")
             return True
         shown = "the section" if target else "its start"
         self._warn("nothing on the page matches the focus, so this is {shown}", shown=shown)
+        self.view = replace(self.view, max_chars=self.view.question_chars)
         return False
 
-    def _focus_on(self, page: Page, question: str, target: Target | None) -> bool:
-        names = [n for n in ("markdown", "text") if getattr(page, n) is not None]
-        names = names[: self.view.max_chars]
-        texts, share = {}, self.view.max_chars // len(names)
+    def _focus_on(self, question: str, target: Target | None) -> bool:
+        view, part = self.view, self.part
+        page = as_page(self.page, self.sections, target) if target else self.page
+        # The formats share `max_chars`, and each needs at least one character.
+        names = [name for name in ("markdown", "text") if getattr(page, name) is not None]
+        names = names[: view.max_chars]
+        share, question_share = view.max_chars // len(names), view.question_chars // len(names)
+        start = base = target.start if target else 0
+        found: dict[str, Focused] = {}
         for name in names:
-            found = focus(getattr(page, name), question, share, markdown=name == "markdown")
-            if found is None:
+            each = look_up(page, name, question, share, question_chars=question_share, base=base)
+            if not each:
                 return False
-            texts[name] = found
-        self.part.truncated = texts != self.whole
-        self.part.texts |= {name: self._drop_targets(name, text) for name, text in texts.items()}
+            found[name], base = each, base + len(getattr(page, name))
+        for name, each in found.items():
+            part.texts[name] = self._drop_targets(name, each.text)
+            part.gaps += each.gaps
+            part.warnings += each.warnings
+        main = found[self.main]
+        part.next_offset = main.next_offset
+        part.truncated = any(
+            (found[name].text if name in found else "").strip() != text.strip()
+            for name, text in self.whole.items()
+        )
+        if not main.is_entry:
+            self._outline_left_out([(start + a, start + b) for a, b in main.spans], target)
         return True
 
     def _within(self, target: Target | None) -> list[Section]:
@@ -247,34 +250,21 @@ class _Shaper:
         self.part.outline = short_outline(left_out, sum(map(len, self.part.texts.values()))) or None
 
     def _links(self, links: list[str]) -> None:
-        self.part.links = _first_links(links, self.view.max_chars)
-        if (shown := len(self.part.links)) < (total := len(links)):
-            self._warn("{max_chars} allows {shown} of {total} links", shown=shown, total=total)
-
-
-def _slice(page: Page, sections: list[Section], target: Target) -> Page:
-    """One section, as a page of its own."""
-    start, end = target.start, target.end
-    text = main_text(page)[start:end]
-    return Page(
-        page.url,
-        markdown=text if page.markdown is not None else None,
-        text=text if page.markdown is None else None,
-        sections=[
-            replace(section, start=section.start - start, end=min(section.end, end) - start)
-            for section in sections
-            if start <= section.start < end
-        ],
-        anchors={
-            name: at - start for name, at in (page.anchors or {}).items() if start <= at < end
-        },
-        kind=page.kind,
-    )
-
-
-def _first_links(links: list[str], max_chars: int) -> list[str]:
-    for count, link in enumerate(links):
-        max_chars -= len(link)
-        if max_chars < 0:
-            return links[:count]
-    return links
+        texts, question = self.page.link_texts, self.view.question
+        if not texts or len(texts) != len(links):
+            texts = None
+        labels, room = texts or [""] * len(links), self.view.max_chars
+        chosen: Sequence[int] = range(len(links))
+        if question and links:
+            room = self.view.question_chars
+            if matches := focus_links(links, labels, question):
+                chosen = matches
+            else:
+                self._warn("no link matches the focus, so these are the first")
+        shown = bisect_right(list(accumulate(len(links[i]) for i in chosen)), room)
+        self.part.links = [links[i] for i in chosen[:shown]]
+        self.part.link_texts = [texts[i] for i in chosen[:shown]] if texts else None
+        if shown < (total := len(chosen)):
+            self._warn(
+                "{max_chars} allows {shown} of {total} links", shown=shown, total=len(chosen)
+            )

@@ -7,7 +7,9 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from mcp_front.shaping.fences import find, outside_fences, strides
+from msgspec.structs import replace
+
+from mcp_front.shaping.fences import STRIDE, find, outside_fences, strides
 from mcp_front.shaping.sections import is_markdown, main_text, sections_around
 from protocol.results import Page, Section
 
@@ -23,7 +25,11 @@ _NAMED = re.compile(
     re.M,
 )
 _SPACE = re.compile(r"\s{0,1000}")
+_TABLE_HEAD = re.compile(r"\|[^\n]{0,2000}+\n\|[-:| ]{1,2000}+\n")
+_LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
+_ITEM_END = re.compile(r"\n++(?=\S)")
 _LONGEST_LINE = 2000
+_LONGEST_PARENT = 300
 
 
 class Target(NamedTuple):
@@ -31,6 +37,7 @@ class Target(NamedTuple):
     end: int
     parents: list[Section]  # outermost first
     is_lines: bool = False
+    table_head: str | None = None  # if the target is a row
 
 
 def has_anchor(page: Page, fragment: str) -> bool:
@@ -50,7 +57,56 @@ def locate(page: Page, sections: list[Section], fragment: str) -> Target | None:
         offset = _line_start(text, find(text, unquote(marked[1]), 0))
     if offset is None or offset >= len(text):
         return None
-    return _target_at(text, sections, offset)
+    return _narrowed(page, _target_at(text, sections, offset))
+
+
+def lead_in(page: Page, target: Target, max_chars: int) -> str:
+    """The headings that the target stands under. The outermost go first if room is short."""
+    text, lead = main_text(page), target.table_head or ""
+    for parent in reversed(target.parents):
+        line = parent.title
+        if page.markdown is not None and not parent.is_entry:
+            line = text[parent.start : find(text, "\n", parent.start, parent.end)]
+            if not line.startswith("#") or len(line) > _LONGEST_PARENT:
+                line = f"{'#' * min(parent.level, 6)} {parent.title}"
+        if len(line + lead) + 2 > max_chars:
+            break
+        lead = f"{line}\n\n{lead}"
+    return lead if len(lead) <= max_chars else ""
+
+
+def as_page(page: Page, sections: list[Section], target: Target) -> Page:
+    """The target as a page of its own, whose offsets count from its start."""
+    start, end = target.start, target.end
+    text, anchors = main_text(page)[start:end], page.anchors or {}
+    return Page(
+        page.url,
+        markdown=text if page.markdown is not None else None,
+        text=text if page.markdown is None else None,
+        sections=[
+            replace(section, start=section.start - start, end=min(section.end, end) - start)
+            for section in sections
+            if start <= section.start < end
+        ],
+        anchors={name: at - start for name, at in anchors.items() if start <= at < end},
+        kind=page.kind,
+    )
+
+
+def _narrowed(page: Page, target: Target) -> Target:
+    """A table's row stands alone, and so does an item in a list of named items."""
+    text, start = main_text(page), target.start
+    if text.startswith("|", start):
+        blank_line = text.rfind("\n\n", 0, start)
+        head = _TABLE_HEAD.match(text, blank_line + 2 if blank_line >= 0 else 0)
+        if head and head.end() <= start:
+            end = min(find(text, "\n", start) + 1, target.end)
+            return target._replace(end=end, table_head=head[0])
+    elif _LIST_ITEM.match(text, start):
+        gap = _ITEM_END.search(text, start, min(start + STRIDE, target.end))
+        if gap and _LIST_ITEM.match(text, gap.end()) and gap.end() in (page.anchors or {}).values():
+            return target._replace(end=gap.end())
+    return target
 
 
 def _lines(text: str, first: int, last: int) -> Target | None:
@@ -81,7 +137,7 @@ def _target_at(text: str, sections: list[Section], offset: int) -> Target:
         around = sections_around(sections, following.start)
         return Target(following.start, following.end, around[: around.index(following)])
     parents = sections_around(sections, offset)
-    end = min(following.start if following else len(text), *(s.end for s in parents), len(text))
+    end = min([following.start if following else len(text), *(each.end for each in parents)])
     return Target(offset, end, parents)
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from msgspec.structs import replace
 
@@ -48,6 +49,7 @@ class PageContent(Content, kw_only=True):
     next_offset: int | None = None
     outline: list[Heading] | None = None
     links: list[str] | None = None
+    link_texts: list[str] | None = None  # one for each of `links`
     is_whole_section: bool = False  # only for the cut note
 
     def fields(self) -> Fields:
@@ -58,7 +60,7 @@ class PageContent(Content, kw_only=True):
 
     def chars(self) -> int:
         outline = outline_lines(self.outline) if self.outline else ()
-        return self.chars_returned + sum(map(len, [*outline, *(self.links or ())]))
+        return self.chars_returned + sum(map(len, [*outline, *self._link_lines()]))
 
     def blocks(self) -> Iterator[str]:
         labels = {"Title": self.title, "By": self.byline, "URL": self.url}
@@ -69,7 +71,11 @@ class PageContent(Content, kw_only=True):
         if self.outline:
             yield "\n".join(["Outline (offset, heading):", *outline_lines(self.outline)])
         if self.links:
-            yield "\n".join(["Links:", *self.links])
+            yield "\n".join(["Links:", *self._link_lines()])
+
+    def _link_lines(self) -> Iterator[str]:
+        for link, text in zip_longest(self.links or (), self.link_texts or ()):
+            yield f"{text}: {link}" if text else link
 
     def size(self) -> str:
         return f"{self.chars_returned:,} of {self.chars_total:,} characters"
@@ -208,6 +214,7 @@ class FetchedPage:
             next_offset=part.next_offset,
             outline=part.outline,
             links=part.links,
+            link_texts=part.link_texts,
             is_whole_section=part.is_whole_section,
         )
 
