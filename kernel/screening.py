@@ -1,7 +1,6 @@
 """The domain policy in routing: who may see a URL, and what a reload withdraws."""
 
 import asyncio
-import re
 import socket
 import string
 from ipaddress import ip_address
@@ -16,6 +15,7 @@ from protocol.capabilities import CAPABILITIES
 from protocol.errors import Failure
 from protocol.params import Params
 from protocol.url_credentials import find_credential
+from protocol.url_fragments import fragment_of, is_hash_route
 from protocol.url_policy import (
     Address,
     DomainPolicy,
@@ -31,8 +31,6 @@ from protocol.url_policy import (
 
 _DNS_WAIT_S = 5
 _ARCHIVE = "web.archive.org"
-# `#/docs`, `#!docs`, `#inbox/7` or `#tab=2`, as against an anchor, a PDF's page or marked text.
-_HASH_ROUTE = re.compile(r"(?!:~:|!?/?$|page=\d+$)(?:!|.*?(?:[/?=]|%2[Ff]))")
 
 
 def policy_for(config: Config, *providers: Provider) -> DomainPolicy:
@@ -117,7 +115,7 @@ async def _resolve(target: Target, wait_s: float) -> list[Address]:
 def _why_secret(url: str, target: Target) -> str | None:
     if found := "a password" if target.has_credentials else find_credential(url):
         return f"the URL holds {found}"
-    if _HASH_ROUTE.match(url.partition("#")[2]):
+    if is_hash_route(fragment_of(url)):
         return "the URL's #fragment, which it never gets, chooses the page"
     return None
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from mcp_front.shaping.fragments import Target, as_page, lead_in, locate
 from mcp_front.shaping.gaps import Focused
 from mcp_front.shaping.link_targets import drop_targets
-from  import focus_links
+from mcp_front.shaping.links import focus_links
 from mcp_front.shaping.lookup import QUESTION_CHARS, look_up
 from mcp_front.shaping.outline import Heading, outline, short_outline
 from mcp_front.shaping.paging import TextPart, cut

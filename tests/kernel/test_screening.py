@@ -99,9 +99,19 @@ async def test_a_hosted_reader_gets_an_ordinary_query_but_no_fragment(providers,
     result = await extract(f"{url}#{fragment}")
     assert [request["params"]["url"] for request in hosted.requests] == [url]
     assert result.fields["url"] == url
-    assert result.fields["warnings"] == [
-        "hosted is hosted, so it read the URL without its #fragment"
+    unserved = [
+        "hosted is hosted, so it read the URL without its #fragment",
+        "the URL's #fragment names no anchor in the content, so this is its start",
     ]
+    assert result.fields.get("warnings") == (unserved if fragment.strip("/") else None)
+
+
+async def test_a_fragment_served_from_a_hosted_readers_markdown_needs_no_warning(
+    providers, extract
+):
+    providers.add("hosted", page("# A\n\nx\n\n# B\n\ny"), capability="extract", hosted=True)
+    fields = (await extract("https://example.org/a#b")).fields
+    assert fields["markdown"] == "# B\n\ny" and "warnings" not in fields
 
 
 async def test_the_receipt_of_an_answer_says_who_was_kept_from_the_url(providers, extract):

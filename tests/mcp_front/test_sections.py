@@ -113,21 +113,6 @@ async def test_each_hash_route_is_a_page_of_its_own(providers, routes):
             assert ("warnings" in first) == route[1:].isalpha()
 
 
-async def test_a_hosted_reader_warns_only_of_a_fragment_that_was_not_served(providers):
-    providers.add("hosted", page(GUIDE), capability="extract", hosted=True)
-    async with in_process(providers.config) as frugal:
-        from kernel import screening
-
-        async def public(*_):
-            return None
-
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(screening, "why_withheld", public)  # so that no name is looked up
-            found, unknown = await read(frugal, "#step-1"), await read(frugal, "#nowhere")
-    assert "Note 1 is" in found["markdown"] and "warnings" not in found
-    assert "without its #fragment" in unknown["warnings"][0]
-
-
 @pytest.mark.parametrize("first", [["outline"], ["outline", "links"], ["markdown", "outline"]])
 @pytest.mark.parametrize("then", [False, True])
 async def test_every_offset_of_an_outline_reads_from_its_heading(providers, reader, first, then):
