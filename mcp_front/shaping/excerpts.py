@@ -265,6 +265,4 @@ class _Shaper:
         self.part.links = [links[i] for i in chosen[:shown]]
         self.part.link_texts = [texts[i] for i in chosen[:shown]] if texts else None
         if shown < (total := len(chosen)):
-            self._warn(
-                "{max_chars} allows {shown} of {total} links", shown=shown, total=len(chosen)
-            )
+            self._warn("{max_chars} allows {shown} of {total} links", shown=shown, total=total)

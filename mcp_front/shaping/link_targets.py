@@ -23,7 +23,7 @@ _INLINE = re.compile(
 _LIKE_AN_ADDRESS = re.compile(
     r"[a-z]{3,9}:|[^/#]*+[/#]|.*\.[a-z]\w{1,4}$", re.I
 )  # `f[i](x)` is not
-_INDENTED = re.compile(r"(?:^|\n\n)(?:(?: {4}|\t)[^\n]*+(?:\n++|$))++")
+_INDENTED = re.compile(r"^(?:(?: {4}|\t)[^\n]*+\n*+)++", re.M)
 _IN_A_LIST = re.compile(r"[ \t]|[-*+] |\d{1,9}[.)] ")
 _PERMALINK_MARKS = "#¶§🔗\u200b "
 
