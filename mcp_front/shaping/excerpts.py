@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from mcp_front.shaping.fragments import Target, as_page, lead_in, locate
 from mcp_front.shaping.gaps import Focused
 from mcp_front.shaping.link_targets import drop_targets
+from mcp_front.shaping.links import focus_links
 from mcp_front.shaping.lookup import QUESTION_CHARS, look_up
 from mcp_front.shaping.outline import Heading, outline, short_outline
 from mcp_front.shaping.paging import TextPart, cut
@@ -249,11 +250,17 @@ class _Shaper:
         self.part.outline = short_outline(left_out, sum(map(len, self.part.texts.values()))) or None
 
     def _links(self, links: list[str]) -> None:
-        texts = self.page.link_texts
+        texts, question = self.page.link_texts, self.view.question
         if not texts or len(texts) != len(links):
             texts = None
-        room = self.view.max_chars
+        labels, room = texts or [""] * len(links), self.view.max_chars
         chosen: Sequence[int] = range(len(links))
+        if question and links:
+            room = self.view.question_chars
+            if matches := focus_links(links, labels, question):
+                chosen = matches
+            else:
+                self._warn("no link matches the focus, so these are the first")
         shown = bisect_right(list(accumulate(len(links[i]) for i in chosen)), room)
         self.part.links = [links[i] for i in chosen[:shown]]
         self.part.link_texts = [texts[i] for i in chosen[:shown]] if texts else None

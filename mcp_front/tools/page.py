@@ -19,7 +19,7 @@ from mcp_front.tools.base import Invocation
 from mcp_front.wording import Sentence
 from protocol.params import PageParams
 from protocol.results import Page, Result
-from protocol.url_fragments import fragment_of
+from protocol.url_fragments import fragment_of, is_hash_route
 
 MAX_LABEL_CHARS = 300
 
@@ -146,6 +146,14 @@ class FetchedPage:
         assert isinstance(self.route.result, Page)
         return self.route.result
 
+    @property
+    def url(self) -> str:
+        """The final URL. A copy's may end in the fragment of another call."""
+        bare, _, fragment = self.page.url.partition("#")
+        if not self.place.copy or is_hash_route(fragment):
+            return self.page.url
+        return f"{bare}#{asked}" if fragment and (asked := _fragment(self.call)) else bare
+
     def checked(self) -> "FetchedPage":
         """Raises CallFailed if the offset is past the page's end."""
         if self.place.offset < (length := page_length(self.page)):
@@ -204,7 +212,7 @@ class FetchedPage:
             assert self.route.answer
             invocation.kernel.record_trimmed(self.call, self.route.answer, saved)
         return PageContent(
-            url=page.url,
+            url=self.url,
             title=page.title[:MAX_LABEL_CHARS] or None,
             byline=page.byline[:MAX_LABEL_CHARS] or None,
             texts=part.texts,

@@ -49,6 +49,7 @@ async def test_anchors_of_a_web_page_are_served_from_one_fetch():
     assert "tide.low(day)" in after["markdown"].split("\n")[0]
     assert coded["markdown"] == upper["markdown"] and coded["markdown"].endswith("Steep.\n\n")
     assert named["markdown"].endswith("## Coasts\n\n### Cliffs\n\nSteep.\n\n")
+    assert named["url"] == site.url("/m#old")
     assert "Meaning" in row["markdown"] and row["markdown"].count("Fault") == 1
     assert "Part 1." in unknown["markdown"] and "names no anchor" in unknown["warnings"][0]
 
@@ -162,3 +163,16 @@ async def test_offsets_hold_whatever_the_link_targets(providers):
     assert [line.split()[2].split("]")[0].strip(".") for line in seen.split("\n\n")[:-1]] == [
         str(n) for n in range(300)
     ]
+
+
+async def test_links_gain_their_text_and_follow_the_focus(providers):
+    links, texts = [f"{URL}/{n}" for n in range(3)], ["Pricing", "Install steps", ""]
+    providers.add("reader", page(None, links=links, link_texts=texts), capability="extract")
+    async with in_process(providers.config) as frugal:
+        every = await frugal.call("extract", url=URL, formats=["links"])
+        some = await read(frugal, formats=["links"], focus="install")
+    assert every.fields["links"] == links and f"Pricing: {links[0]}\n" in every.text
+    assert (some["links"], some["link_texts"]) == (
+        links[1:2],
+        texts[1:2],
+    ) and "warnings" not in some
