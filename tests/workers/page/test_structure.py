@@ -165,3 +165,10 @@ def test_each_field_of_a_rust_struct_is_an_entry():
 
     assert outline(page) == [(2, "x: u8"), (2, "y: u8")]
     assert text_of(page, "x: u8") == "`x: u8`\n\nAcross."
+
+
+def test_a_doxygen_signature_is_one_line():
+    rows = "<tr><td>void row<td>(<td>int<td><em>oars</em>,<tr><td><td><td>int<td><em>pace</em><td>)"
+    page = page_of(f"</p><div id=top><p id=titlearea></div><div class=memproto><table>{rows}")
+
+    assert page.markdown.endswith("\n\nvoid row ( int *oars*, int *pace* )")

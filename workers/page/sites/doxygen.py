@@ -15,3 +15,7 @@ def adjust(body: LexborNode) -> None:
         tooltip.decompose(recursive=False)
     mark(body, "div.fragment", CODE_BLOCK)
     mark(body, "img.formulaInl, img.formulaDsp", "math")
+    # A signature is set as a table only to line up its parameters.
+    for part in body.css(".memproto :is(table, tbody, tr, td)"):
+        part.insert_after(" ")
+        part.unwrap(delete_empty=True)
