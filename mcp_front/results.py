@@ -84,6 +84,11 @@ class CallFailed(Exception):
         self.problem, self.skips = problem, skips
         self.advice = Sentence(advice) if isinstance(advice, str) else advice
 
+    def next_line(self, audience: Audience) -> str:
+        assert self.advice
+        advice = audience.word(self.advice)
+        return f"Next: {advice[0].upper()}{advice[1:]}"
+
 
 class Failed(Struct, frozen=True):
     is_error: ClassVar[bool] = True
@@ -113,10 +118,7 @@ class Failed(Struct, frozen=True):
         """`quote` sets the site's own words apart."""
         error = self.error
         problem = error.problem if isinstance(error.problem, Problem) else None
-        lines = []
-        if error.advice:
-            advice = audience.word(error.advice)
-            lines.append(f"Next: {advice[0].upper()}{advice[1:]}")
+        lines = [error.next_line(audience)] if error.advice else []
         lines += map(str, self.receipt.attempts)
         skips = (skip for skip in error.skips if not problem or skip != problem.skip)
         lines += (f"- {skip.provider}: skipped: {skip.describe(audience.terms)}" for skip in skips)

@@ -71,12 +71,12 @@ class PageFailed(Struct, frozen=True):
         return {name: value for name, value in fields.items() if value is not None}
 
     def blocks(self) -> Iterator[str]:
-        problem, advice = self.error.problem, self.error.advice
+        problem = self.error.problem
         yield OwnLine(f"--- {self.url} (not read: {AGENT.word(problem)}) ---")
         if isinstance(problem, Problem) and problem.body:
             yield problem.body
-        if advice:
-            yield OwnLine(f"Next: {AGENT.word(advice)}")
+        if self.error.advice:
+            yield OwnLine(self.error.next_line(AGENT))
 
 
 class PagesContent(Content, kw_only=True):
