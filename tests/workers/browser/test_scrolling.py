@@ -71,3 +71,18 @@ async def test_a_list_that_keeps_only_the_rows_in_view_says_so(visitor):
 
     assert fields["markdown"].startswith("Row 0.")
     assert "only the part in view" in fields["warnings"][-1]
+
+
+async def test_plain_text_is_passed_in_one_jump_but_an_empty_box_is_stopped_at(visitor):
+    text = f"<p style='height: 1200px'>{PARAGRAPH}</p>" * 20
+    script = f"""let stops = 0; onscroll = () => {{
+        count.innerText = `Stops: ${{++stops}}`;
+        const {{ top }} = late.getBoundingClientRect();
+        if (top > 0 && top < innerHeight) late.innerText = '{ARRIVED}' }}"""
+
+    body = f"{text}<div id=late></div>{text}<p id=count>0"
+
+    markdown = await visitor.read(page(script, body), scope="page")
+
+    assert ARRIVED in markdown
+    assert int(markdown.rpartition("Stops: ")[2]) <= 5  # of some 80 screens

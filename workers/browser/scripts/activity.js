@@ -50,7 +50,14 @@
     });
   };
   spy(EventTarget, "addEventListener", (type) => type === "scroll" || type === "scrollend");
-  spy(IntersectionObserver, "observe", () => true);
+  const observed = new Set();
+  spy(IntersectionObserver, "observe", (element) => !!observed.add(element));
+
+  addEventListener("frugal-observers", () => {
+    for (const element of observed) {
+      element?.dispatchEvent?.(new Event("frugal-observed", { composed: true }));
+    }
+  });
 
   addEventListener("frugal-tex", () => {
     for (const { typesetRoot, inputJax, math } of window.MathJax?.startup?.document?.math ?? []) {

@@ -7,13 +7,20 @@ const getter = (type, name) => {
   return (node) => get.call(node);
 };
 const tagOf = getter(Element, "localName");
-const attributesOf = getter(Element, "attributes");
 const shadowOf = getter(Element, "shadowRoot");
-const nodesOf = getter(Node, "childNodes");
+const firstChildOf = getter(Node, "firstChild");
+const nextSiblingOf = getter(Node, "nextSibling");
 const textOf = getter(Node, "textContent");
 const attributeOf = (element, name) => Element.prototype.getAttribute.call(element, name) ?? "";
 const matches = (element, selector) => Element.prototype.matches.call(element, selector);
 const boxOf = (element) => Element.prototype.getBoundingClientRect.call(element);
+
+// Quicker than `childNodes`, which makes a live list.
+const nodesOf = (parent) => {
+  const nodes = [];
+  for (let node = firstChildOf(parent); node; node = nextSiblingOf(node)) nodes.push(node);
+  return nodes;
+};
 
 // In the order shown: a shadow root replaces its host's children, which appear in its slots.
 const childrenOf = (element, tag = tagOf(element)) => {
@@ -21,7 +28,12 @@ const childrenOf = (element, tag = tagOf(element)) => {
   return slotted.length ? slotted : nodesOf(shadowOf(element) || element);
 };
 
-const isDisplayed = (style) => style.display !== "none" && style.contentVisibility !== "hidden";
+// A computed style that looks each property up once. Lookups are most of a snapshot's time.
+const REMEMBERING = { get: (known, name) => (known[name] ??= known.computed[name]) };
+const styleOf = (element) => new Proxy({ computed: getComputedStyle(element) }, REMEMBERING);
+
+const isDisplayed = (style) =>
+  style.display === "inline" || (style.display !== "none" && style.contentVisibility !== "hidden");
 const isOutOfFlow = (style) => style.position === "absolute" || style.position === "fixed";
 
 function* displayedElements() {

@@ -22,6 +22,9 @@ function meaningfulStyle(element, tag, style, parentStyle, inCode) {
   if (tag !== "sup" && tag !== "sub" && /^(?:super|sub)$/.test(style.verticalAlign)) {
     rules.push(`vertical-align:${style.verticalAlign}`);
   }
+  if (tag === "span" && style.textDecorationLine.includes("line-through")) {
+    rules.push("text-decoration:line-through");
+  }
   if (placesChildren(style)) {
     if (!inCode) rules.push(`display:${style.display.includes("grid") ? "grid" : "flex"}`);
   } else if (style.display === "block" && INLINE_TAG.test(tag)) {

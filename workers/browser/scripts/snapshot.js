@@ -8,7 +8,8 @@ const SCRIPT_START = 4000;
 const MUCH_TEXT = 1500;
 
 const ESCAPES = { "&": "&amp;", "<": "&lt;", '"': "&quot;" };
-const escape = (text) => text.replace(/[&<"]/g, (character) => ESCAPES[character]);
+const escape = (text) =>
+  /[&<"]/.test(text) ? text.replace(/[&<"]/g, (character) => ESCAPES[character]) : text;
 
 // Only the page's own world can reach MathJax. `activity.js` copies the TeX to an attribute.
 const askForTex = once(() => dispatchEvent(new CustomEvent("frugal-tex")));
@@ -28,9 +29,10 @@ class Writer {
 
   open(element, tag, style = "") {
     this.html += `<${tag}`;
-    for (let { name, value } of attributesOf(element)) {
+    for (const name of Element.prototype.getAttributeNames.call(element)) {
       // Whether it is shown has been decided here, and is not to be guessed again.
       if (name === "hidden" || name === "style" || name === "srcdoc") continue;
+      let value = attributeOf(element, name);
       if (value.startsWith("data:")) continue;
       const isAddress = name === "href" || name === "src";
       if (this.isFrame && isAddress && URL.canParse(value, element.baseURI)) {
@@ -65,7 +67,7 @@ class Writer {
     let tag = tagOf(element);
     if (tag === "script") return this.script(element);
     if (NOT_CONTENT.has(tag) || this.inTable.has(element)) return;
-    const style = getComputedStyle(element);
+    const style = styleOf(element);
     const view = viewInside(element, tag, style, parent.view);
     if (!view) return;
     if (matches(element, WHOLE)) return this.whole(element, tag, style, view);
@@ -103,13 +105,14 @@ class Writer {
   }
 
   text(node, element, { style, view }) {
-    const size = node.data.trim().length;
-    const visibility = size ? textVisibility(node, element, style, view) : "shown";
+    const { data } = node;
+    const size = data.trim().length;
+    const visibility = size ? textVisibility(node, size, element, style, view) : "shown";
     if (visibility === "faded") this.fadedChars += size;
     if (visibility === "faded" && !view.isFloating) this.fadedInFlow += size;
     if (visibility !== "shown") return;
     this.shownChars += size;
-    this.html += escape(node.data);
+    this.html += escape(data);
   }
 
   // A cell that shows only an icon says what it means to screen readers.

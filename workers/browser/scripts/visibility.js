@@ -13,6 +13,7 @@ const PANEL_NAME =
 const PANEL_HOLDER = /tab(?:bed|s)?[-_]*(?:content|panels)|(?:accordion|faq)[-_]*item/i;
 const POP_UP = 'nav, dialog, [role="menu"], [role="listbox"], [role="tooltip"], [role*="dialog"]';
 const TOGGLE = ':not([aria-haspopup]:not([aria-haspopup="false"]), nav *, [data-toggle="modal"])';
+const TOGGLED = '[x-show], [data-state="closed"]'; // by Alpine or Radix
 const MEDIA = /^(?:img|picture|video|canvas|svg|iframe|object)$/;
 
 const once = (compute) => {
@@ -33,6 +34,11 @@ const controlledIds = once(() => {
   return ids;
 });
 
+// As `visibility.py` has it: a question that heads a hidden box is an accordion's.
+const isQuestion = (label) =>
+  matches(label, "div, dt, button, h2, h3, h4, h5, h6") &&
+  /^[^]{0,200}[?？؟]$/.test(textOf(label).trim());
+
 function isPanel(element) {
   if (matches(element, POP_UP)) return false;
   if (matches(element, PANEL) || PANEL_NAME.test(attributeOf(element, "class"))) return true;
@@ -44,6 +50,8 @@ function isPanel(element) {
   if (/^(?:checkbox|radio)$/.test(label.control?.type) && matches(element, "div, section")) {
     return matches(label.previousElementSibling ?? label, "input");
   }
+  if (isQuestion(label) && matches(element, "div, dd, section")) return true;
+  if (matches(element, TOGGLED) && matches(label, "button, :has(> button)")) return true;
   const closed = `[aria-expanded="false"]:not([aria-controls])${TOGGLE}`;
   const isLabel = matches(label, "button, a, label, dt, h2, h3, h4, h5, h6");
   return (
@@ -110,11 +118,12 @@ function backdropOf(style, below) {
 }
 
 function isClippedAway(element, style) {
-  if (style.clip !== "auto" && isOutOfFlow(style)) {
+  if (isOutOfFlow(style) && style.clip !== "auto") {
     const [top, right, bottom, left] = style.clip.match(/auto|-?[\d.]+/g).map(Number);
     if (right - left <= 1 || bottom - top <= 1) return true;
   }
   if (style.maskImage !== "none" && flatColour(style.maskImage)?.[3] < FAINT) return true;
+  if (style.clipPath === "none") return false;
   const [, shape, values] = style.clipPath.match(/^(\w+)\((.*)\)/) ?? [];
   if (shape === "circle" || shape === "ellipse") return parseFloat(values) <= 1;
   if (shape === "path") return !/[1-9]/.test(values);
@@ -135,21 +144,22 @@ function isClippedAway(element, style) {
 }
 
 function isCollapsed(element, style, view) {
-  if (style.overflow === "visible" && !/paint|strict|content/.test(style.contain)) return false;
   if (/^(?:inline|contents)$/.test(style.display) || element === document.body) return false;
+  if (style.overflow === "visible" && !/paint|strict|content/.test(style.contain)) return false;
   const { width, height } = view.isLaidOut
     ? boxOf(element)
     : { width: parseFloat(style.width), height: parseFloat(style.height) };
   if (!(width <= 1 || height <= 1)) return false;
   // A box with no size does not clip what is positioned against something outside it.
   const escapes = (child) => child instanceof Element && isOutOfFlow(getComputedStyle(child));
-  return style.position !== "static" || ![...childrenOf(element)].some(escapes);
+  return style.position !== "static" || !childrenOf(element).some(escapes);
 }
 
-function isMovedAway(element, style, view) {
+function isMovedAway(element, style, view, isInline) {
   const isPositioned = style.position !== "static";
   if (!view.isLaidOut) return isPositioned && Math.min(px(style.left), px(style.top)) < -900;
-  const isMoved = isPositioned || style.transform !== "none" || style.translate !== "none";
+  const isMoved =
+    isPositioned || (!isInline && (style.transform !== "none" || style.translate !== "none"));
   if (view.inScroller || !(isMoved || px(style.marginLeft) > FAR)) return false;
   const box = boxOf(element);
   if (style.position === "fixed") return box.left >= innerWidth || box.top >= innerHeight;
@@ -174,11 +184,13 @@ const isOpaqueCover = (element) => {
 // The view inside `element`, or null if nothing in it can be seen.
 function viewInside(element, tag, style, outer) {
   const opacity = opacityOf(style);
+  // Most elements are runs of text, to which transforms, containment and overflow do not apply.
+  const isInline = style.display === "inline" && !MEDIA.test(tag);
   const isGone =
     !isDisplayed(style) ||
     isClippedAway(element, style) ||
     isCollapsed(element, style, outer) ||
-    isMovedAway(element, style, outer);
+    isMovedAway(element, style, outer, isInline);
   const view = { ...outer, opacity: outer.opacity * opacity };
   const mayBeClosed =
     isGone ||
@@ -194,22 +206,23 @@ function viewInside(element, tag, style, outer) {
       return { ...view, backdrop: null };
     }
   } else if (isGone) return null;
-  if (style.contentVisibility === "auto") view.isLaidOut = false;
+  if (!isInline && style.contentVisibility === "auto") view.isLaidOut = false;
   if (style.backgroundClip === "text") view.isGradientText = true;
   else view.backdrop = backdropOf(style, outer.backdrop);
   if (style.mixBlendMode !== "normal") view.backdrop = null;
   view.isFloating ||= isOutOfFlow(style);
   if (!view.isLaidOut) return view;
+  if (isInline && style.position === "static") return view;
   if (style.overflow !== "visible" && /auto|scroll/.test(style.overflow)) {
     view.inScroller ||= element !== document.body && element.scrollWidth > element.clientWidth;
     view.left -= Math.abs(element.scrollLeft);
     view.top -= element.scrollHeight - element.clientHeight; // A chat's log grows upwards.
   }
   const hasCover = (child) =>
-    child instanceof Element && !nodesOf(child).length && isOpaqueCover(child);
+    child instanceof Element && !firstChildOf(child) && isOpaqueCover(child);
   view.mayBeCovered ||=
     px(style.zIndex) < 0 ||
-    (style.display !== "inline" && Array.prototype.some.call(childrenOf(element, tag), hasCover));
+    (style.display !== "inline" && childrenOf(element, tag).some(hasCover));
   return view;
 }
 
@@ -270,7 +283,7 @@ function isCovered(element, box) {
       area.right >= box.right - 1 &&
       area.top <= box.top + shift + 2 &&
       area.bottom >= box.bottom + shift - 2;
-    const isPlain = other.contains(element) || (!nodesOf(other).length && isOpaqueCover(other));
+    const isPlain = other.contains(element) || (!firstChildOf(other) && isOpaqueCover(other));
     return hidesAll && isPlain && rgba(style.backgroundColor)[3] === 1;
   };
   const isHidden = stack.slice(0, Math.max(stack.indexOf(element), 0)).some(covers);
@@ -281,7 +294,7 @@ function isCovered(element, box) {
 const range = new Range();
 
 // "shown", "hidden", or "faded": hidden in a way that a page may be about to undo.
-function textVisibility(node, element, style, view) {
+function textVisibility(node, size, element, style, view) {
   const wasSeen = seenWhileScrolling.has(element);
   if (style.visibility !== "visible" && !view.inPanel && !wasSeen) return "hidden";
   if (px(style.fontSize) < 4 || style.webkitTextSecurity !== "none") return "hidden";
@@ -289,8 +302,8 @@ function textVisibility(node, element, style, view) {
   if (view.isLaidOut) {
     range.selectNodeContents(node);
     box = range.getBoundingClientRect();
-    const isSquashed = box.width < Math.min(node.data.trim().length / 2, 3) && box.height < 50;
-    if (box.height < MIN_TEXT_HEIGHT || (isSquashed && node.data.trim().length > 3)) return "hidden";
+    const isSquashed = box.width < Math.min(size / 2, 3) && box.height < 50;
+    if (box.height < MIN_TEXT_HEIGHT || (isSquashed && size > 3)) return "hidden";
     if (box.right <= view.left || box.bottom <= view.top) return "hidden";
   }
   if (style.textIndent !== "0px") {
