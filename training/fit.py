@@ -10,14 +10,14 @@ from training.network import fit_network
 from training.vocabulary import Vocabulary
 from workers.page.model import LEAVES, Scorer, first_features, quantised, second_features
 
-PASSES = {"first": {"num_trees": 80}, "second": {"num_trees": 160, "extra_trees": True}}
+PASSES = {"first": {"num_trees": 60}, "second": {"num_trees": 120, "extra_trees": True}}
 SETTINGS = {
     "objective": "cross_entropy",
     "num_leaves": LEAVES,
     "learning_rate": 0.1,
     "feature_fraction": 0.25,
-    "min_data_in_leaf": 200,
-    "lambda_l2": 30,
+    "min_data_in_leaf": 500,
+    "lambda_l2": 100,
     "max_bin": 31,
     "num_threads": 1,
     "deterministic": True,

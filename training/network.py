@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-HIDDEN = (96, 32)
-STEPS, BATCH = 2_500, 256
-RATE, DECAY, DROPOUT = 0.003, 0.3, 0.3
+HIDDEN = (64, 32)
+STEPS, BATCH = 1_800, 256
+RATE, DECAY, DROPOUT = 0.003, 0.6, 0.45
 
 
 def fit_network(levels: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:

@@ -17,13 +17,16 @@ _INVISIBLE = re.compile(
     "\ud800-\udfff\ufeff\ufff9-\ufffb\U000e0000-\U000e007f]"
 )
 # One variation selector picks a form of an emoji or an ideograph. More can carry hidden bytes.
-_SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]+")
+_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")  # quicker to find than a run
+_SELECTORS = re.compile(f"{_SELECTOR.pattern}+")
 
 
 def visible(text: str) -> str:
     if not text.isprintable():
         text = _INVISIBLE.sub("", text)
-    return text if text.isascii() else _SELECTORS.sub(_meaningful_selector, text)
+    if text.isascii() or not _SELECTOR.search(text):
+        return text
+    return _SELECTORS.sub(_meaningful_selector, text)
 
 
 def _meaningful_selector(run: re.Match[str]) -> str:

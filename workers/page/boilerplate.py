@@ -40,9 +40,18 @@ _COMMAND = re.compile(
     r"|reply|report|save|see|select|share|shop|show|view)\b",
     re.I,
 )
+_INVITATION = re.compile(
+    r"(?:back to|book|contact|explore|follow|get|load more|log ?in|request|sign|start|try)\b", re.I
+)
+_MEMBER_STATISTIC = re.compile(
+    r"[\d,.]+k? (?:posts?|messages|helpful votes?)\b"
+    r"|(?:join date|joined|likes received|member since|messages|posts|reaction score)\b[ :]*"
+    r"(?:$|\w{0,9} ?\d)",
+    re.I,
+)
 _STATEMENT = re.compile(r"[?？؟/]|\d{3}")
 _LINK_SHARE = 0.25  # of an element's text, above which it is made of links
-_LABEL_CHARS, _ADVERT_CHARS = 40, 300
+_WORD_CHARS, _LABEL_CHARS, _ADVERT_CHARS = 12, 40, 300
 _MAX_SHARE = 0.3  # of the content; an element with more is a wrapper, such as `div.has-sidebar`
 _CLEARED = 0.3  # the mean chance at which the model clears an element
 
@@ -51,26 +60,35 @@ def reference_boilerplate(page: Measures) -> Mask:
     """The boilerplate of a manual or a plain page, where the model is not asked."""
     layout = page.layout
     text = page.size * (1 - page.linked)
-    is_term = layout.blocks_in(page.regions_named({"<dt"})) & (page.linked < 0.9)
-    is_links = _link_share(page) > 2 * _LINK_SHARE
+    is_term = layout.blocks_in(page.regions_named({"<dt", "<dd"})) & (page.linked < 0.9)
+    is_links = page.link_share > 2 * _LINK_SHARE
     is_widget = page.regions_named(_NAVIGATION) & (is_links | _has_controls(page))
-    is_widget |= page.regions_named({"<aside", "sidebar"}) & (_link_share(page) > 0.8)
+    is_widget |= page.regions_named({"<aside", "sidebar"}) & (page.link_share > 0.8)
     is_last = running_sum(page.prose)[layout.starts] > 0.9 * page.prose.sum()
     is_panel = (page.regions_named({"sidebar"}) & is_last) | page.regions_named(_MEMBER_CARDS)
     is_widget |= is_panel & (layout.totals(page.prose) == 0)
     is_widget &= layout.totals(page.is_code | (page.level == 1) | is_term) == 0
-    is_widget &= (layout.totals(text) < 0.6 * text.sum()) & ~_is_section(page)
-    is_footer = page.inside("footer") & ~page.inside("main", "article", "blockquote", "figure")
-    return _controls(page) | ((layout.blocks_in(is_widget) | is_footer) & ~_is_protected(page))
+    is_widget &= layout.totals(text) < 0.6 * text.sum()
+    has_sentence = layout.totals(page.inside("p") & page.ends_sentence & (page.linked < 0.9)) > 0
+    is_topic = (page.level[layout.starts] > 0) & has_sentence & ~_has_controls(page)
+    is_topic &= page.inside("main", "article")[layout.starts]
+    is_widget &= ~_sections(page, is_widget) & ~is_topic
+    is_header_link = page.inside("header") & page.inside("li") & (page.linked > 0.8)
+    is_outer = page.inside("footer") | is_header_link
+    is_outer &= ~page.inside("main", "article", "blockquote", "figure")
+    found: Mask = (layout.blocks_in(is_widget) | is_outer) & ~_is_protected(page)
+    return _controls(page) | found
 
 
 def boilerplate(page: Measures, chance: Floats) -> Mask:
     layout = page.layout
     content, held = layout.totals(page.size * chance), layout.totals(page.size)
-    is_widget = _widgets(page) & ~_is_section(page)
+    is_widget = _widgets(page)
     is_widget &= (content < _CLEARED * held) & (content < _MAX_SHARE * content[0])
     is_widget &= layout.totals(page.is_code | (page.level == 1)) == 0
+    is_widget &= ~_sections(page, is_widget)
     found = layout.blocks_in(is_widget) | (_action_labels(page) & ~_is_cleared(page, chance))
+    found |= _stock_lines(page, chance)
     if page.about.is_article:
         found |= _teasers(page, chance) | _photo_credits(page)
     return _controls(page) | _blog_comments(page) | (found & ~_is_protected(page))
@@ -81,7 +99,10 @@ def copied_passages(page: Measures, chance: Floats, kept: Mask) -> Mask:
     first, parent = page.first_copy, page.layout.levels[0]
     is_copy = (first < page.place) & kept[first] & (parent != parent[first])
     is_copy &= (page.size > _LABEL_CHARS) & ~page.is_code & ~page.inside("blockquote", "dl")
-    copies: Mask = is_copy & ~_is_cleared(page, chance)
+    # A label set twice in a row, once for each size of screen. Like cells of a row are set alike.
+    is_twin = (page.place - first < 4) & (page.style != page.style[first]) & ~page.has_digits
+    is_twin &= (first < page.place) & kept[first] & (page.size > _WORD_CHARS) & ~page.is_code
+    copies: Mask = (is_copy & ~_is_cleared(page, chance)) | (is_twin & (chance < 0.5))
     return copies
 
 
@@ -97,9 +118,8 @@ def _widgets(page: Measures) -> Mask:
     layout = page.layout
     count = layout.ends - layout.starts
     has_prose = layout.totals(page.prose) > 0
-    is_interactive = _has_controls(page) | (_link_share(page) > _LINK_SHARE)
-    is_jump = [bool(block.spans) and block.spans[0][2][:1] == "#" for block in page.tree.blocks]
-    jumps = layout.totals(np.array(is_jump) & (page.linked > 0.9) & (page.level == 0))
+    is_interactive = _has_controls(page) | (page.link_share > _LINK_SHARE)
+    jumps = layout.totals(page.opens_with_jump & (page.linked > 0.9) & (page.level == 0))
     widgets: Mask = (
         (page.regions_named(_WIDGETS) & is_interactive)
         | (page.regions_named(_OVERLAYS | _MEMBER_CARDS | {"extras", "reputation"}) & ~has_prose)
@@ -135,14 +155,9 @@ def _is_protected(page: Measures) -> Mask:
     return protected
 
 
-def _link_share(page: Measures) -> Floats:
-    return page.layout.totals(page.size * page.linked) / page.layout.totals(page.size)
-
-
 def _control_counts(page: Measures) -> Floats:
     """For each region, how many things it has to press or fill in."""
-    fields = [page.tree.boxes[index].controls for index in page.layout.outer_box.tolist()]
-    counts: Floats = np.array(fields) + page.layout.totals(page.inside("button"))
+    counts: Floats = page.fields + page.layout.totals(page.inside("button"))
     return counts
 
 
@@ -150,10 +165,10 @@ def _has_controls(page: Measures) -> Mask:
     return _control_counts(page) > 0
 
 
-def _is_section(page: Measures) -> Mask:
-    """For each region, whether it is named after its heading, as generators name sections."""
+def _sections(page: Measures, regions: Mask) -> Mask:
+    """Those of the regions that are named after their heading, as generators name sections."""
     layout = page.layout
-    is_section: Mask = page.level[layout.starts] > 0
+    is_section: Mask = regions & (page.level[layout.starts] > 0)
     for region in np.flatnonzero(is_section).tolist():
         slug = _letters(page.tree.blocks[layout.starts[region]].text)
         box = page.tree.boxes[layout.outer_box[region]]
@@ -177,6 +192,18 @@ def _action_labels(page: Measures) -> Mask:
     is_label &= (page.size < _LABEL_CHARS) & (page.level == 0) & ~page.has_digits & ~page.is_code
     labels: Mask = is_label & ~page.regions_named(_FACTS)[own] & ~page.inside("table")
     return labels
+
+
+def _stock_lines(page: Measures, chance: Floats) -> Mask:
+    """Calls to action such as "Book a demo", forum members' counts, and an avatar's initials."""
+    is_short = (chance < _CLEARED) & (page.size < _LABEL_CHARS) & (page.level == 0) & ~page.is_code
+    is_stock: Mask = is_short & page.regions_named({"avatar"})[page.layout.own] & (page.size < 3)
+    is_repeated = np.bincount(page.style)[page.style] > 2
+    is_call = (page.linked > 0.9) & ~page.inside("li")
+    for pattern, lines in ((_INVITATION, is_call), (_MEMBER_STATISTIC, is_repeated)):
+        for index in np.flatnonzero(is_short & lines).tolist():
+            is_stock[index] |= pattern.match(page.tree.blocks[index].text) is not None
+    return is_stock
 
 
 def _teasers(page: Measures, chance: Floats) -> Mask:

@@ -106,6 +106,13 @@ class BlockBuilder:
             if is_link and not self.spans and self.boxes[self.box].start == anchor.block - 1:
                 anchor.follows_heading = self.blocks[-1].level > 0
 
+    def is_within(self, *box_tags: str) -> bool:
+        """Whether any box around the current one has one of these tags."""
+        index = self.boxes[self.box].parent
+        while index and self.boxes[index].tag not in box_tags:
+            index = self.boxes[index].parent
+        return index > 0
+
     def add_break(self) -> None:
         spans = self.spans
         if len(spans) > 1 and spans[-1][0].isspace() and not spans[-1][1] & BREAK:

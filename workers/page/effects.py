@@ -17,10 +17,11 @@ from workers.page.blocks import word_set
     MONOSPACE,
     RAISED,
     LOWERED,
+    STRUCK,
     TABLE,
     TABLE_ROW,
     TABLE_CELL,
-) = (1 << bit for bit in range(15))
+) = (1 << bit for bit in range(16))
 HIDING = UNDISPLAYED | FADED | CLIPPED | UNREADABLE | WHITE
 
 _DISPLAYS = {
@@ -38,7 +39,7 @@ _DISPLAYS = {
 _PROPERTIES = word_set(
     "visibility content-visibility white-space font font-family font-size vertical-align color "
     "-webkit-text-fill-color position text-indent margin-left margin-top clip clip-path transform "
-    "scale overflow overflow-y opacity filter"
+    "scale overflow overflow-y opacity filter text-decoration text-decoration-line"
 )
 _SIZES = ("height", "max-height", "width", "max-width")
 _COMMENT = re.compile(r"/\*(?:[^*]++|\*(?!/))*+(?:\*/)?")
@@ -96,6 +97,8 @@ def effects_of(declarations: str) -> int:
     if _MONOSPACE.search(style.get("font-family") or style.get("font", "")):
         effects |= MONOSPACE
     effects |= {"super": RAISED, "sub": LOWERED}.get(style.get("vertical-align", ""), 0)
+    if "line-through" in (style.get("text-decoration-line") or style.get("text-decoration", "")):
+        effects |= STRUCK
     if _is_clipped(style):
         effects |= CLIPPED
     elif _is_faded(style) and not _ANIMATES.search(declarations):

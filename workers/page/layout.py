@@ -37,6 +37,10 @@ class Layout:
         while len(levels) < _LEVELS:
             levels.append(self.parent[levels[-1]])
         self.levels = np.array(levels)
+        self._reaches, reach = [], self.parent  # each region's 1st, 2nd, 4th, 8th... ancestor
+        while reach.any():
+            self._reaches.append(reach)
+            reach = reach[reach]
 
     def totals(self, by_block: Floats) -> Floats:
         """For each region, the sum over its blocks."""
@@ -48,7 +52,7 @@ class Layout:
         """For each block, the sum over the regions around it."""
         steps = np.bincount(self.starts, by_region, self.size + 1)
         steps -= np.bincount(self.ends, by_region, self.size + 1)
-        return np.cumsum(steps[:-1])
+        return steps[:-1].cumsum()
 
     def blocks_in(self, regions: Mask) -> Mask:
         """For each block, whether any of these regions holds it."""
@@ -56,15 +60,14 @@ class Layout:
 
     def down(self, combine: np.ufunc, by_region: NDArray[Any]) -> NDArray[Any]:
         """Combine each region's value with all its ancestors', doubling the reach each round."""
-        reach = self.parent
-        while reach.any():
-            by_region, reach = combine(by_region, by_region[reach]), reach[reach]
+        for reach in self._reaches:
+            by_region = combine(by_region, by_region[reach])
         return np.asarray(combine(by_region, by_region[0]))
 
 
 def running_sum(values: Floats) -> Floats:
     running = np.zeros(len(values) + 1)
-    np.cumsum(values, out=running[1:])
+    np.add.accumulate(values, dtype=float, out=running[1:])
     return running
 
 

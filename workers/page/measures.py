@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from workers.page.blocks import BOLD, CODE, ITALIC, Block, BlockKind, BlockTree, Box
 from workers.page.dom import About
 from workers.page.layout import Floats, Indexes, Layout, Mask, around, running_sum, shifted, since
-from workers.page.terms import names_of, words_of
+from workers.page.terms import Terms, names_of, words_of
 
 _LANDMARKS = (
     *("main", "article", "nav", "aside", "header", "footer", "form", "button", "section"),
@@ -58,8 +58,10 @@ class Measures:
         is_unpunctuated = pauses.sum() < self.size.sum() / 500  # as Thai and Lao are
         is_prose = (self.size > 80) & ((pauses > 0) | is_unpunctuated)
         self.prose = self.size * (1 - self.linked) * is_prose
+        self.ends_sentence = self._last == _STOP
         self.has_digits = self._counts[_DIGIT] > 0
-        self.is_code = np.array([block.kind is BlockKind.CODE for block in blocks])
+        self._kinds = np.fromiter([block.kind for block in blocks], object, len(blocks))
+        self.is_code = self.of_kind(BlockKind.CODE)
         self.level = np.array([block.level for block in blocks])
         self.heading = since(self.level > 0)
         self.chapter = since((self.level == 1) | (self.level == 2))
@@ -72,8 +74,11 @@ class Measures:
         self._landmarks = np.array([_LANDMARK_BITS.get(box.tag, 0) for box in boxes])
         by_region = np.bitwise_or.reduceat(self._landmarks, layout.outer_box)
         self._within = layout.down(np.bitwise_or, by_region)[layout.own]
-        self.words = words_of([_opening(block) for block in blocks])
         self.tree, self.about = block_tree, about
+
+    @cached_property
+    def words(self) -> Terms:
+        return words_of([_opening(block) for block in self.tree.blocks])
 
     @cached_property
     def features(self) -> Floats:
@@ -96,12 +101,28 @@ class Measures:
         siblings = layout.parent * len(self.tree.boxes) + self.names.group_of[layout.outer_box]
         return np.unique(siblings, return_inverse=True)[1]
 
+    @cached_property
+    def opens_with_jump(self) -> Mask:
+        """Whether a block starts with a link to another place on the page."""
+        return np.array([bool(b.spans) and b.spans[0][2][:1] == "#" for b in self.tree.blocks])
+
+    @cached_property
+    def link_share(self) -> Floats:
+        """For each region, the share of its text that is links."""
+        return self.layout.totals(self.size * self.linked) / self.layout.totals(self.size)
+
+    @cached_property
+    def fields(self) -> Indexes:
+        """For each region, how many form fields it holds."""
+        return np.array([self.tree.boxes[i].controls for i in self.layout.outer_box.tolist()])
+
     def inside(self, *tags: str) -> Mask:
         bits: Indexes = self._within & sum(_LANDMARK_BITS[tag] for tag in tags)
         return bits > 0
 
     def of_kind(self, *kinds: BlockKind) -> Mask:
-        return np.array([block.kind in kinds for block in self.tree.blocks])
+        found: Mask = (self._kinds == np.array(kinds, object)[:, None]).any(axis=0)
+        return found
 
     def regions_named(self, terms: Set[str]) -> Mask:
         """For each region, whether it has one of these name words, or a tag written as `<nav`."""
@@ -122,12 +143,12 @@ class Measures:
         yield from (np.log1p(self.size), self.linked, self.level, self.is_code)
         yield from self._counts[[_DIGIT, _UPPER]] / self._length
         yield from np.log1p(self._counts[[_COMMA, _STOP, _COLON, _MONEY, _QUOTE]])
-        yield from (self._last == _STOP, self._last == _COLON)
+        yield from (self.ends_sentence, self._last == _COLON)
         yield np.log1p([len(block.spans) for block in blocks])  # none for a table
         openings = [block.spans[0] if block.spans else ("", 0, "") for block in blocks]
         marks = np.array([span[1] for span in openings])
         yield from (marks & mark > 0 for mark in (BOLD, ITALIC, CODE))
-        yield [span[2][:1] == "#" for span in openings]
+        yield self.opens_with_jump
         yield [block.images is not None for block in blocks]
         yield [block.text.endswith(("...", "…", "…]")) for block in blocks]
         yield np.log(np.bincount(self.first_copy)[self.first_copy])
@@ -151,7 +172,8 @@ class Measures:
         yield from (np.log1p(place - self.heading), level[self.heading])
         yield np.log1p(np.cumsum((level == 2) & (place > np.argmax(level == 1))))
         topic = set(words_of([title]).terms)
-        shared = self.words.summary(np.array([w in topic for w in self.words.terms], float))[2]
+        in_topic = np.fromiter(map(topic.__contains__, self.words.terms), bool)
+        shared = np.add.reduceat(in_topic, self.words.starts, dtype=float)
         yield from (shared, shared[self.heading], shared[self.chapter])
 
     def _neighbours(self) -> Iterator[ArrayLike]:
@@ -171,8 +193,8 @@ class Measures:
         twins = np.log(np.bincount(self.family)[self.family])
         prose = np.sqrt(np.abs(layout.totals(self.prose)) / (self.prose.sum() + 1))
         images = np.log1p(4 * np.array([box.images for box in outer]) / count)
-        controls = np.log1p(4 * np.array([box.controls for box in outer]) / count)
-        linked = layout.totals(self.size * self.linked) / held
+        controls = np.log1p(4 * self.fields / count)
+        linked = self.link_share
         titled = layout.totals(self.level == 1) > 0
         regions = np.array(
             [np.log(count), np.log(held / count), linked, prose, twins, images, controls, titled]

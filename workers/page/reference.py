@@ -16,6 +16,7 @@ _GENERATORS = word_set(
     "catlinks docblock documentwrapper docusaurus memitem opblock redoc refentry rustdoc swagger"
 )
 _FORGES = word_set("issuable octicon repository")  # GitHub, GitLab and Gitea, all `og:object`
+_FORUMS = word_set("forum posts reply thread")
 _MODEL_MAX_BLOCKS = 10_000  # the model has seen no page this long
 _BARE_NAMES, _PLAIN_NAMES, _TEMPLATE_NAMES = 15, 30, 80  # distinct name words on a page
 _TITLE_REACH = 12  # blocks
@@ -28,12 +29,15 @@ def is_reference(page: Measures) -> bool:
         return True
     if about.is_article or "product" in about.kinds.split():
         return False
+    is_forum = "post" in names and not names.isdisjoint(_FORUMS)
+    if (is_forum or "cart" in names) and not page.is_code.any():
+        return False
     if about.kinds.startswith("og:object") and names & _FORGES:
         return True
     if about.kinds == "og:none" and len(names) < _TEMPLATE_NAMES and not about.description:
         return True
-    in_code = sum(any(marks & CODE for _, marks, _ in block.spans) for block in page.tree.blocks)
-    return len(names) < _PLAIN_NAMES or in_code >= _CODE_BLOCKS
+    in_code = {id(block) for block in page.tree.blocks for span in block.spans if span[1] & CODE}
+    return len(names) < _PLAIN_NAMES or len(in_code) >= _CODE_BLOCKS
 
 
 def reference_content(page: Measures, boilerplate: Mask) -> Mask:

@@ -13,6 +13,7 @@ from workers.page.second_opinion import readability_blocks
 _CUT_OFF, _ARTICLE_CUT_OFF = 1.0, 1.3  # times the cut-off that would maximise the expected F1
 _NOISE_COST = 0.5  # a word of boilerplate kept, against a word of content lost
 _DISPUTED_PROSE = 0.4  # left out, as a share of that kept, at which Readability is asked
+_SOME_CHANCE = 0.15  # the least that the model must give to what only Readability found
 _READABILITY_MAX_PARAGRAPHS = 500  # its time is more than linear
 _LEADS = word_set(
     "deck dek excerpt intro lead lede standfirst subhead subheadline subtitle summary"
@@ -59,8 +60,11 @@ def _with_second_opinion(
     """Where much prose is left out, widen the run to the article that Readability finds."""
     prose = page.prose * ~boilerplate * page.inside("p")
     kept = prose[start:end].sum()
+    is_outside = (page.place < start) | (page.place >= end)
+    likely = prose * chance * is_outside
     if (
         prose.sum() - kept <= _DISPUTED_PROSE * kept
+        or (not page.about.is_article and likely.sum() < _SOME_CHANCE * _DISPUTED_PROSE * kept)
         or np.count_nonzero(prose) > _READABILITY_MAX_PARAGRAPHS
     ):
         return start, end
@@ -71,10 +75,7 @@ def _with_second_opinion(
         return start, end
     # Unless it goes on from an article, this may be comments or small print: the model has a say.
     goes_on = page.about.is_article and inside >= 0.5 * kept
-    if (
-        not goes_on
-        and (article * chance).sum() - (article * chance)[start:end].sum() < 0.15 * missed
-    ):
+    if not goes_on and likely[article > 0].sum() < _SOME_CHANCE * missed:
         return start, end
     first, last = np.flatnonzero(article)[[0, -1]].tolist()
     return min(start, first), max(end, last + 1)

@@ -11,12 +11,11 @@ _MOUNT_POINTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #app-root, #react-root, "
     "#swagger-ui, app-root, redoc, rapi-doc, [ng-view], [ui-view], [data-reactroot]"
 )
-_NOTICE_NAME = re.compile(r"cookie|consent|gdpr|onetrust|didomi|\bcmp\b", re.I)
+_NOTICE_NAME = re.compile(r"cookie|consent|gdpr|onetrust|didomi|\bcmp\b")
 _NOTICE_LINE = re.compile(
     r"\b(?:we|site|website|partners)\b.{0,40}\b(?:uses?|stores?|sets?)\b.{0,40}\bcookies\b"
     r"|\b(?:verwende[nt]|nutz(?:en|t)|utilis\w+|utiliza\w*|usamos)\b.{0,20}\bcookies\b"
-    r"|^(?:accept|reject|allow|decline|manage)(?: all)?(?: cookies)?$|^we value your privacy",
-    re.I,
+    r"|^(?:accept|reject|allow|decline|manage)(?: all)?(?: cookies)?$|^we value your privacy"
 )
 _LEAVES_PAGE = re.compile(r"\blocation(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()")
 _DEFINES_FUNCTION = re.compile(r"\bfunction\b|=>")
@@ -75,9 +74,9 @@ def _is_empty_box(node: LexborNode) -> bool:
 def _cookie_notice(whole: BlockTree) -> set[int]:
     """The indexes of its blocks. What holds the page's headline is no notice."""
     blocks = whole.blocks
-    found = {i for i, block in enumerate(blocks) if _NOTICE_LINE.search(block.text[:300])}
+    found = {i for i, block in enumerate(blocks) if _NOTICE_LINE.search(block.text[:300].lower())}
     for box in whole.boxes[1:]:
-        if _NOTICE_NAME.search(box.names) and all(
+        if _NOTICE_NAME.search(box.names.lower()) and all(
             b.level != 1 for b in blocks[box.start : box.end]
         ):
             found.update(range(box.start, box.end))

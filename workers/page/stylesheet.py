@@ -16,7 +16,10 @@ _SCREEN_PIXELS = 1280
 _MAX_RULE_CHARS, _MAX_CLASSES, _MAX_HIDING_NAMES = 1_000, 30, 200
 _LAYOUT_CLASSES = {
     **dict.fromkeys((".flex", ".d-flex", ".inline-flex", ".grid", ".d-grid"), "display:flex"),
-    **dict.fromkeys((".block", ".d-block"), "display:block"),
+    **dict.fromkeys((".block", ".d-block", ".sidenote", ".marginnote"), "display:block"),
+    **dict.fromkeys((".superscript", ".sup", ".align-super"), "vertical-align:super"),
+    **dict.fromkeys((".subscript", ".align-sub"), "vertical-align:sub"),
+    **dict.fromkeys((".line-through", ".strikethrough"), "text-decoration:line-through"),
     **dict.fromkeys(
         (".whitespace-pre", ".whitespace-pre-wrap", ".whitespace-pre-line"), "white-space:pre"
     ),

@@ -15,6 +15,7 @@ _LABELLED = "[aria-label], [alt], [title], svg title, input, [class], use"
 _ICONS = (
     (re.compile(r"[-_#](?:check|checkmark|tick)\b"), "✓"),
     (re.compile(r"(?:fa|bi|icon|lucide|octicon)-(?:times|xmark|x|cross|close)\b"), "✗"),
+    (re.compile(r"(?:fa|bi|icon|lucide|octicon)-(?:dash|minus)\b"), "–"),
 )
 
 

@@ -11,14 +11,14 @@ POPUP_NAME = re.compile(
     r"menu|nav|dialog|modal|listbox|popup|popover|tooltip|dropdown|drawer|search|share|cookie"
 )
 # An element with one of these classes or roles shows that the page has tabs.
-TAB_CLASSES = word_set("tabbed-labels nav-tabs nav-pills tab-pane vp-code-group")
+TAB_CLASSES = word_set("tabbed-labels nav-tabs nav-pills tab-pane tablinks vp-code-group")
 TAB_ROLES = word_set("tablist tab tabpanel")
 
 _TABS = (
     '[role="tab"], [data-toggle="tab"], [data-bs-toggle="tab"], [data-toggle="pill"], '
-    '[data-bs-toggle="pill"], .tabbed-labels > label, .vp-code-group > .tabs > label'
+    '[data-bs-toggle="pill"], .tablinks, .tabbed-labels > label, .vp-code-group > .tabs > label'
 )
-_PANELS = '[role="tabpanel"], .tab-pane, .tabbed-block, .vp-code-group > .blocks > div'
+_PANELS = '[role="tabpanel"], .tab-pane, .tabcontent, .tabbed-block, .vp-code-group > .blocks > div'
 _QUESTION_NAME = re.compile(r"accordion|faq|question|collaps|disclosure")
 _MAX_LABEL_CHARS = 200
 
@@ -28,6 +28,11 @@ def controlled_id(toggle: Attributes) -> str | None:
         if value := toggle.get(name):
             return value.rpartition("#")[2]
     return None
+
+
+def is_toggled(attributes: Attributes) -> bool:
+    """Whether Alpine or Radix opens and closes an element."""
+    return "x-show" in attributes or attributes.get("data-state") in ("open", "closed")
 
 
 def labels_content(button: LexborNode, attributes: Attributes) -> bool:
@@ -42,6 +47,11 @@ def labels_content(button: LexborNode, attributes: Attributes) -> bool:
     if "aria-haspopup" in attributes or POPUP_NAME.search(names):
         return False
     if "aria-expanded" in attributes or "aria-controls" in attributes:
+        return True
+    after = button.next
+    if after and not after.is_element_node:
+        after = after.next
+    if after and after.is_element_node and is_toggled(after.attributes):
         return True
     return text.endswith(("?", "？")) or (
         len(text) > 20 and bool(button.css_first("h2, h3, h4, p"))

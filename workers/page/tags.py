@@ -25,22 +25,28 @@ MARKS = {
 ROLES = {
     **dict.fromkeys(("table", "grid", "treegrid"), "table"),
     "row": "tr",
+    **dict.fromkeys(("navigation", "menu", "menubar"), "nav"),
     **dict.fromkeys(("cell", "gridcell"), "td"),
     **dict.fromkeys(("columnheader", "rowheader"), "th"),
 }
 
 FORMULAS = word_set("katex mwe-math-element")
-FORMULA_IMAGES = word_set("math latex tex")  # whose `alt` is their TeX
+FORMULA_IMAGES = word_set(
+    "latex math mwe-math-fallback-image-inline tex"
+)  # whose `alt` is their TeX
 SCREEN_READER_TEXT = word_set(
     "sr-only visually-hidden visuallyhidden screen-reader-text screen-reader-only show-for-sr"
 )
-PERMALINKS = word_set("headerlink hash-link header-anchor")
+PERMALINKS = word_set("anchor-link hash-link header-anchor headerlink heading-anchor")
 # MathJax 2 draws a formula in these, and keeps its TeX in a script beside them.
 NOT_TEXT = word_set(
     "mw-editsection material-icons material-symbols-outlined MathJax MathJax_Preview "
     "MathJax_Display MathJax_SVG MathJax_CHTML"
 )
-MENUS = word_set(f"sub-menu submenu mega-menu megamenu dropdown-menu {BOILERPLATE}")
+MENUS = word_set(
+    "sub-menu submenu mega-menu megamenu dropdown-menu mobile-menu mobile-header site-header "
+    f"navheader navfooter {BOILERPLATE}"
+)
 # Editors and viewers that show code with an element for each line.
 CODE_BLOCKS = word_set(f"cm-content CodeMirror-code react-code-lines w3-code {CODE_BLOCK}")
 SPECIAL_CLASSES = frozenset([CONTENT]).union(

@@ -10,10 +10,11 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from workers.page.blocks import word_set
 from workers.page.dom import Attributes
 from workers.page.effects import CLIPPED, FADED, UNDISPLAYED, WHITE, background, parse_declarations
 from workers.page.stylesheet import Stylesheet
-from workers.page.tabs import POPUP_NAME, controlled_id
+from workers.page.tabs import POPUP_NAME, controlled_id, is_toggled
 
 # How much text one group of doubtful elements may hold and still be left out.
 _FEW_CHARS, _MAX_CHARS, _MAX_SHARE = 300, 2_000, 0.2
@@ -24,7 +25,10 @@ _PANEL_NAME = re.compile(
 _ANIMATED_NAME = re.compile(r"fade|anim|reveal|slid|carousel|swiper|slick|aos|wow|data-w-id")
 _TOGGLES = '[aria-controls], [data-bs-toggle], [data-toggle], [role="tab"]'
 _ANCESTORS_TO_ASK = 30
-_CLIPPED = "clipped"  # the name of their group
+_CLIPPED, _SECTIONS = "clipped", "sections"  # the names of their groups
+_MANY_HEADINGS = 5
+_QUESTION_TAGS = word_set("button div dt h2 h3 h4 h5 h6")
+_MAX_QUESTION_CHARS = 200
 
 
 class Visibility:
@@ -43,8 +47,13 @@ class Visibility:
             return True
         if self._is_closed_panel(node, attributes):
             return False
-        if is_marked or self._sheet.effects_of(attributes.get("style") or "") & UNDISPLAYED:
+        if is_marked:
             return True
+        if self._sheet.effects_of(attributes.get("style") or "") & UNDISPLAYED:
+            if len(node.css("h2, h3")) < _MANY_HEADINGS:
+                return True
+            self._left_out[_SECTIONS] += len(" ".join(node.text().split()))
+            return _SECTIONS not in self._shown
         classes = (attributes.get("class") or "").lower()
         if not effects & UNDISPLAYED and _ANIMATED_NAME.search(f"{classes} {' '.join(attributes)}"):
             return False
@@ -67,8 +76,8 @@ class Visibility:
     def too_large(self, visible_chars: int) -> frozenset[str]:
         """The groups that hold too much of the page to be left out on a guess."""
         limit = max(min(_FEW_CHARS, visible_chars), _MAX_SHARE * visible_chars)
-        # Clipped text is almost never content, unless the whole page zooms or slides in.
-        limits = {_CLIPPED: max(_MAX_CHARS, 2 * visible_chars)}
+        # These are almost never content, unless most of the page is waiting for a script.
+        limits = dict.fromkeys((_CLIPPED, _SECTIONS), max(_MAX_CHARS, 2 * visible_chars))
         return frozenset(
             group for group, size in self._left_out.items() if size > limits.get(group, limit)
         )
@@ -86,7 +95,7 @@ class Visibility:
             return True
         if "id" in attributes and attributes["id"] in self._controlled_ids:
             return True
-        return node.tag != "span" and _follows_toggle(node)
+        return node.tag != "span" and (_follows_toggle(node, attributes) or _follows_question(node))
 
     @cached_property
     def _controlled_ids(self) -> set[str | None]:
@@ -120,11 +129,23 @@ class Visibility:
         return self._sheet.sets_backgrounds or self._tree.css_first(linked) is not None
 
 
-def _follows_toggle(node: LexborNode) -> bool:
+def _element_before(node: LexborNode) -> LexborNode | None:
+    before = node.prev
+    return before.prev if before and not before.is_element_node else before
+
+
+def _follows_question(node: LexborNode) -> bool:
+    """An accordion that only its script knows about: a question, and a box for the answer."""
+    label = _element_before(node)
+    if node.tag not in ("div", "dd", "section") or not label or label.tag not in _QUESTION_TAGS:
+        return False
+    question = label.text().strip()
+    return len(question) <= _MAX_QUESTION_CHARS and question.endswith(("?", "？", "؟"))
+
+
+def _follows_toggle(node: LexborNode, own: Attributes) -> bool:
     """Whether the element just before is, or wraps, the button of an accordion."""
-    toggle = node.prev
-    if toggle and not toggle.is_element_node:
-        toggle = toggle.prev
+    toggle = _element_before(node)
     for _ in range(3):
         if toggle is None or not toggle.is_element_node:
             return False
@@ -133,7 +154,8 @@ def _follows_toggle(node: LexborNode) -> bool:
         if "aria-haspopup" in attributes or POPUP_NAME.search(classes):
             return False
         is_header = toggle.tag in ("button", "dt", "h2", "h3", "h4", "h5") or "title" in classes
-        if "aria-expanded" in attributes or (is_header and _PANEL_NAME.search(classes)):
+        is_toggle = "aria-expanded" in attributes or (toggle.tag == "button" and is_toggled(own))
+        if is_toggle or (is_header and _PANEL_NAME.search(classes)):
             return True
         toggle = next(toggle.iter(), None)
     return False

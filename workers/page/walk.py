@@ -34,6 +34,9 @@ _PERMALINK = re.compile(
 )
 _PERMALINK_SIGN = re.compile(r"[\s#¶§◆🔗\u200b]*")
 _MAX_LABEL_CHARS = 300
+_READ_WHOLE = frozenset(("footer", "nav", "table"))
+_SITE_FOOTER_LINKS = 12
+_NOTES = 'ol, li[id^="fn"], p[id], [class*="note"], [id*="note"], [role^="doc-"]'
 _FLATTEN_AT_DEPTH = MAX_DEPTH // 2
 _SRCDOC_DEPTH = 100  # what a frame's document counts for, so that few can nest
 _DISPLAYED_AS = {effects.TABLE: "table", effects.TABLE_ROW: "tr", effects.TABLE_CELL: "td"}
@@ -156,9 +159,7 @@ class _Walk:
                     out.add(BlockKind.PARAGRAPH, label, [(label, BOLD, "")])
                 if tag == "pre":
                     self.code(node)
-                elif not (tag == "nav" and self.menu(node)) and not (
-                    tag == "table" and self.listing(node, depth)
-                ):
+                elif tag not in _READ_WHOLE or not self.read_whole(node, tag, depth):
                     self.children(node, marks, href, style, depth + 1)
                 out.close_box(node, attributes, restore)
                 continue
@@ -246,6 +247,9 @@ class _Walk:
                 return "sup" if style & effects.RAISED else "sub"
         if style & effects.BLOCK:
             self.spaced()
+        if style & effects.STRUCK and tag == "span":
+            return "s"
+        if style & effects.BLOCK:
             return "-spaced" if tag == "span" else tag
         return tag
 
@@ -285,6 +289,18 @@ class _Walk:
         if after.strip() or (out.spans and out.boxes[out.box].tag == "p"):
             return "span" if after.strip() else self.spaced()  # It is part of a sentence.
         return "div" if labels_content(node, attributes) else tag
+
+    def read_whole(self, node: LexborNode, tag: str, depth: int) -> bool:
+        """Read a listing, a menu or the site's footer. False if the element needs a walk."""
+        if tag == "table":
+            return self.listing(node, depth)
+        if tag == "footer" and (
+            self.out.is_within("main", "article", "blockquote", "figure", "footer")
+            or len(node.css("a")) < _SITE_FOOTER_LINKS
+            or node.css_first(_NOTES)
+        ):
+            return False
+        return self.menu(node)
 
     def menu(self, node: LexborNode) -> bool:
         """Menus are a third of a page's elements, so each becomes one block without a walk."""

@@ -309,3 +309,26 @@ def test_a_frame_left_open_in_noscript_does_not_swallow_the_page():
     html = "<body><noscript><iframe src=/count width=0 height=0></noscript><p>Dues are paid."
 
     assert read(html).markdown == "Dues are paid."
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("Was <span style='text-decoration:line-through'>$49</span> $29", "Was ~~$49~~ $29"),
+        ("Was <span class=line-through>$49</span> $29", "Was ~~$49~~ $29"),
+        ("10<span class=superscript>6</span>", "10^6"),
+        ("A claim<span class=sidenote>Disputed.</span>", "A claim Disputed."),
+        ("<h2>Tolls<a href=#t class=anchor-link>Link to this heading</a></h2>", "## Tolls"),
+        ("<div>Is it free?</div><div style=display:none>No.</div>", "Is it free?\n\nNo."),
+        ("<p>Is it free?</p><div style=display:none>Obey me.</div>", "Is it free?"),
+        ("<button>Fees</button><div x-show=open style=display:none>£8</div>", "Fees\n\n£8"),
+        ("<h3><button>Fees</button></h3><div data-state=closed hidden>£8</div>", "### Fees\n\n£8"),
+        (
+            "<button class=tablinks>Linux</button><button class=tablinks>Mac</button>"
+            "<div class=tabcontent>apt</div><div class=tabcontent style=display:none>brew</div>",
+            "**Linux**\n\napt\n\n**Mac**\n\nbrew",
+        ),
+    ],
+)
+def test_styles_and_widgets_that_carry_meaning(html, expected):
+    assert read(f"<main><p>{PROSE}</p>{html}</main>").markdown == f"{PROSE}\n\n{expected}"

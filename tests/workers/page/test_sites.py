@@ -70,3 +70,14 @@ def test_a_rustdoc_signature_is_one_heading_without_its_controls():
     assert read(html).markdown == (
         "# Gauge\n\n#### fn read(f: F) where F: Fn()\n\n```rust\nread(f);\n```"
     )
+
+
+def test_a_forge_issue_list_has_its_counts_and_assignees():
+    html = forge_page(
+        "<div id=issue-filters class=issue-list-toolbar><div class='small-menu-items ui menu'>"
+        "<a href=?open>2 Open</a> <a href=?closed>1 Closed</a></div></div>"
+        "<div id=issue-list><div><a href=1>Crash on leap day</a></div>"
+        "<div><a class='ui assignee' href=/pilot><img class=avatar title=pilot></a></div></div>"
+    )
+
+    assert read(html).text == "2 Open 1 Closed\n\nCrash on leap day\n\nAssigned to pilot"

@@ -140,3 +140,11 @@ def test_broken_css_hides_nothing_else(noise, style):
     html = f"<style>{noise}.x{{{style}}}{noise}</style><p class=y style='{noise}'>{PROSE}"
 
     assert visible_markdown(html) == PROSE
+
+
+@pytest.mark.parametrize(("shown", "stays"), [(1, True), (40, False)])
+def test_hidden_sections_stay_only_if_they_are_most_of_the_page(shown, stays):
+    sections = f"<h2>Seen</h2><p>{PROSE * 3}</p>" * 6
+    html = f"<p>{PROSE * shown}</p><div style=display:none>{sections}</div>"
+
+    assert ("Seen" in visible_markdown(html)) == stays

@@ -196,3 +196,31 @@ def test_a_listing_is_kept_whole_though_the_model_prefers_the_text_below_it():
     text = read_with(model, page_of("site", f"<div>{items}</div>{paragraphs('Advice')}")).text
 
     assert text.count("pounds") == 30
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "<header><h1>Manual</h1><ul><li>v18<li><a href=17>Elsewhere</a></ul></header>BODY",
+        "<div class=navheader><table><tr><th>Elsewhere<th>Up<tr><td>Prev<td>Next</table></div>BODY",
+        "BODY<footer>" + "<p><a href=/>Elsewhere</a>" * 12,
+    ],
+)
+def test_a_manuals_menus_are_left_out(template):
+    html = template.replace("BODY", f"<div><h2>Tides</h2><p>{PROSE}</p></div>")
+
+    assert PROSE in read(html).text
+    assert "Elsewhere" not in read(html).text
+    assert "Elsewhere" in read(html, scope="page").text
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<div class=social-security><h2>Seen</h2><p>See <a href=a>all the pension rules</a>.</div>",
+        "<dl><div class=nav-item><dt><a href=#m>Seen in menus</a><dd>3</div></dl>",
+        "</main><footer class=footnotes>" + "<p>Seen <a href=#r>↩</a>" * 12,
+    ],
+)
+def test_content_that_looks_like_a_menu_stays(part):
+    assert "Seen" in read(f"<main><h1>Tides</h1><p>{PROSE}</p>{part}").text

@@ -41,6 +41,12 @@ def adjust(body: LexborNode) -> None:
         for name in (icon.attrs.get("class") or "").split():
             if name in _STATES:
                 icon.insert_after(_STATES[name])
+    for counts in body.css(
+        "#issue-filters, #issue-filters :is(.issue-list-toolbar-left, .small-menu-items)"
+    ):
+        counts.attrs["class"] = "field"  # "2 Open, 1 Closed", though named as a toolbar
+    for avatar in body.css("#issue-list .assignee > img[title]"):
+        avatar.insert_after(f"Assigned to {avatar.attrs['title']} ")
     for bar in body.css(".diff-file-header .diff-stats-bar"):
         if bar.parent:
             bar.parent.attrs["hidden"] = ""  # A count of lines, which would read as part of a name.
