@@ -47,7 +47,8 @@ class Source(NamedTuple):
         """Takes at most one `gap_cost` for each part, and one more."""
         focused, pieces, position = Focused("", []), [], 0
         for start, end, shown in [*parts, Part(len(self.text), len(self.text), "")]:
-            if _VISIBLE.search(self.text, position, start):
+            if visible := _VISIBLE.search(self.text, position, start):
+                position = max(position, self.text.rfind("\n", position, visible.start()) + 1)
                 focused.gaps.append(self.base + position)
                 pieces.append(GAP.format(self.base + position))
             if shown:

@@ -114,7 +114,7 @@ def test_underlined_headings_count_as_headings():
     page = f"Guide\n=====\n\n{FILLER}\n\nSetup\n-----\n\n{FILLER}\n\n{FILLER}\n\n{FILLER} Zebra."
 
     assert focus(page, "zebra", 400, markdown=True).startswith(
-        "Guide\n=====\n\n[… offset 12]\n\nSetup"
+        "Guide\n=====\n\n[… offset 13]\n\nSetup"
     )
 
 
