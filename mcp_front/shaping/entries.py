@@ -15,6 +15,7 @@ from protocol.results import Page, Section
 _MOST_NAMES = 4
 _MOST_MATCHES = 200
 _MOST_LISTED = 10
+_MOST_STACKED = 50
 
 
 def find_entries(source: Source, question: str, sections: list[Section], page: Page) -> list[Match]:
@@ -110,9 +111,10 @@ def _asked_for(source: Source, question: str, index: Index) -> list[Match]:
 def _with_body(text: str, match: Match, by_start: dict[int, Section]) -> Match:
     """Signatures that stand one above another share the text under the last."""
     section = last = match.section
-    while last.end - last.start < 2000 and "\n" not in text[last.start : last.end].strip():
+    for _ in range(_MOST_STACKED):
         following = by_start.get(last.end)
-        if not following or following.level != last.level:
+        has_body = last.end - last.start > 2000 or "\n" in text[last.start : last.end].strip()
+        if has_body or not following or following.level != last.level:
             break
         last = following
     return Match(replace(section, end=last.end), match.parents)

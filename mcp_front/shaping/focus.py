@@ -23,11 +23,6 @@ _WEAKEST_SHARE = 0.2  # of the best score. Room left over is not filled with wor
 _WEAK_BELOW = 0.4  # of the question, in the best passage. bench/focus.py shows what it flags.
 
 
-def focus(text: str, question: str, max_chars: int, *, markdown: bool) -> str | None:
-    found = best_passages(Source(text, markdown), question, max_chars)
-    return found.text if found else None
-
-
 def best_passages(
     source: Source, question: str, max_chars: int, passages: list[Passage] | None = None
 ) -> Focused | None:

@@ -9,7 +9,8 @@ from mcp_front.shaping.ranking import best_matches
 from mcp_front.wording import Sentence
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-_TOKEN = re.compile(rf"({_STRING})\s*+:|([\[{{])|([\]}}])|{_STRING}|[\w.+-]++|([^\s,])")
+_SCALAR = rf"{_STRING}|-?\d[\d.eE+-]*+|true|false|null"
+_TOKEN = re.compile(rf"({_STRING})\s*+:|([\[{{])|([\]}}])|{_SCALAR}|([^\s,])")
 _SPACE = re.compile(rf"({_STRING})|\s++")
 _STEP = re.compile(rf"\[({_STRING})\]|([^.\[\]]+)")
 _MOST_DEPTH = 100

@@ -39,7 +39,8 @@ def look_up(
 def _look_up(
     page: Page, source: Source, query: str, max_chars: int, question_chars: int
 ) -> Focused | None:
-    if page.kind == "json" and (values := parse_values(source.text)):
+    # A hosted reader does not say what kind of page it read.
+    if page.kind in ("json", None) and (values := parse_values(source.text)):
         return focus_json(source, values, query, max_chars, question_chars)
     if page.kind == "code":
         sections = find_definitions(source.text)
