@@ -10,7 +10,7 @@ from itertools import accumulate
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcp_front.shaping.fragments import Target, as_page, lead_in, locate
+from mcp_front.shaping.fragments import Target, as_page, lead_in, locate, similar_anchors
 from mcp_front.shaping.gaps import Focused
 from mcp_front.shaping.link_targets import drop_targets
 from mcp_front.shaping.links import focus_links
@@ -37,6 +37,7 @@ class View(Struct, frozen=True):
     question: str | None = None
     fragment: str | None = None
     link_targets: str = "once"
+    scope: str = "main"
     wants_text: bool = True
     wants_outline: bool = False
     is_max_given: bool = True  # False if `max_chars` is only the default
@@ -57,6 +58,7 @@ class Excerpt(Struct):
     link_texts: list[str] | None = None
     is_whole_section: bool = False
     is_anchor_unknown: bool = False
+    similar_anchors: list[str] | None = None
     warnings: list[Sentence] = []
 
 
@@ -115,7 +117,11 @@ class _Shaper:
         if self.main not in self.whole:
             self._warn("a #fragment applies to markdown and text, so this is the start of the page")
         else:
-            self._warn("the URL's #fragment names no anchor in the content, so this is its start")
+            self.part.similar_anchors = similar_anchors(self.page, self.sections, fragment) or None
+            unknown = "the URL's #fragment names no anchor in the content, so this is its start"
+            if self.page.kind == "html" and self.view.scope == "main":
+                unknown += "; with {scope} page, the rest of the page is searched too"
+            self._warn(unknown)
         return None
 
     def _read(self, target: Target | None) -> None:

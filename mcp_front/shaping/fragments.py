@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -30,6 +31,7 @@ _LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
 _ITEM_END = re.compile(r"\n++(?=\S)")
 _LONGEST_LINE = 2000
 _LONGEST_PARENT = 300
+_MOST_COMPARED, _LONGEST_COMPARED = 3000, 80
 
 
 class Target(NamedTuple):
@@ -58,6 +60,13 @@ def locate(page: Page, sections: list[Section], fragment: str) -> Target | None:
     if offset is None or offset >= len(text):
         return None
     return _narrowed(page, _target_at(text, sections, offset))
+
+
+def similar_anchors(page: Page, sections: list[Section], fragment: str) -> list[str]:
+    """The few names that an unknown fragment most likely meant."""
+    known = page.anchors or dict(_slugs(sections))
+    names = [name for name in islice(known, _MOST_COMPARED) if len(name) <= _LONGEST_COMPARED]
+    return get_close_matches(unquote(fragment)[:_LONGEST_COMPARED], names, cutoff=0.7)
 
 
 def lead_in(page: Page, target: Target, max_chars: int) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from mcp_front.shaping.fences import outside_fences, strides
-from protocol.url_fragments import is_hash_route
+from protocol.url_fragments import fragment_of, is_hash_route
 
 LINK_TARGETS = ("once", "all", "none")
 
@@ -33,6 +33,7 @@ def drop_targets(markdown: str, keep: str, page_url: str) -> str:
     if keep == "all" or "](" not in markdown:
         return markdown
     this_page, seen = unquote(page_url.partition("#")[0]), set[str]()
+    this_route = _route(fragment_of(page_url))
 
     def rewrite(found: re.Match[str]) -> str:
         address = (found["address"] or "").strip("<>")
@@ -42,7 +43,7 @@ def drop_targets(markdown: str, keep: str, page_url: str) -> str:
         if "](" in label:  # a linked image
             label = _INLINE.sub(rewrite, label)
         base, _, fragment = address.partition("#")
-        is_here = unquote(base) in ("", this_page) and not is_hash_route(fragment)
+        is_here = unquote(base) in ("", this_page) and _route(fragment) == this_route
         if is_here and not label.strip(_PERMALINK_MARKS):
             return ""
         if keep == "none" or is_here or address in seen:
@@ -56,6 +57,10 @@ def drop_targets(markdown: str, keep: str, page_url: str) -> str:
             pieces += [markdown[position:start], _INLINE.sub(rewrite, markdown[start:stop])]
             position = stop
     return "".join([*pieces, markdown[position:]])
+
+
+def _route(fragment: str) -> str | None:
+    return fragment if is_hash_route(fragment) else None
 
 
 def _prose(markdown: str) -> Iterator[tuple[int, int]]:

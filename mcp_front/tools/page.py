@@ -34,7 +34,9 @@ PAGE_ARGUMENTS = {
     "max_chars": MAX_CHARS,
     "offset": Argument("integer", "From next_offset or an outline."),
     "focus": Argument("string", "A question: return only the passages that answer it.", limit=2000),
-    "link_targets": Argument("string", "Default once.", choices=LINK_TARGETS),
+    "link_targets": Argument(
+        "string", "Default once: no repeated or same-page URLs.", choices=LINK_TARGETS
+    ),
 }
 
 
@@ -47,6 +49,7 @@ class PageContent(Content, kw_only=True):
     chars_total: int
     truncated: bool = False
     next_offset: int | None = None
+    similar_anchors: list[str] | None = None  # if the fragment is unknown
     outline: list[Heading] | None = None
     links: list[str] | None = None
     link_texts: list[str] | None = None  # one for each of `links`
@@ -68,6 +71,8 @@ class PageContent(Content, kw_only=True):
         texts = {name: text for name, text in self.texts.items() if text}
         for name, text in texts.items():
             yield f"--- {name} ---\n{text}" if len(texts) > 1 else text.rstrip()
+        if self.similar_anchors:
+            yield f"Similar anchors: #{', #'.join(self.similar_anchors)}"
         if self.outline:
             yield "\n".join(["Outline (offset, heading):", *outline_lines(self.outline)])
         if self.links:
@@ -178,6 +183,7 @@ class FetchedPage:
             question=arguments.get("focus"),
             fragment=_fragment(self.call),
             link_targets=arguments.get("link_targets", "once"),
+            scope=arguments.get("scope", "main"),
             wants_text=bool(offset) or has_text or "outline" not in asked,
             wants_outline="outline" in asked and not offset,
             is_max_given=bool(max_chars),
@@ -220,6 +226,7 @@ class FetchedPage:
             chars_total=total,
             truncated=part.truncated,
             next_offset=part.next_offset,
+            similar_anchors=part.similar_anchors,
             outline=part.outline,
             links=part.links,
             link_texts=part.link_texts,

@@ -38,7 +38,7 @@ async def read(frugal, fragment="", url=URL, tool="extract", **arguments):
 async def test_anchors_of_a_web_page_are_served_from_one_fetch():
     with Site({"/m": MANUAL}) as site:
         async with in_process(ALLOW_LOOPBACK) as frugal:
-            names = ["tide.high", "K%C3%BCste", "KÜSTE", "old", "e2", "nowhere"]
+            names = ["tide.high", "K%C3%BCste", "KÜSTE", "old", "e2", "tide.hihg"]
             entry, coded, upper, named, row, unknown = [
                 await read(frugal, f"#{name}", site.url("/m")) for name in names
             ]
@@ -52,6 +52,7 @@ async def test_anchors_of_a_web_page_are_served_from_one_fetch():
     assert named["url"] == site.url("/m#old")
     assert "Meaning" in row["markdown"] and row["markdown"].count("Fault") == 1
     assert "Part 1." in unknown["markdown"] and "names no anchor" in unknown["warnings"][0]
+    assert unknown["similar_anchors"][0] == "tide.high"
 
 
 async def test_lines_of_a_file_come_as_they_are():

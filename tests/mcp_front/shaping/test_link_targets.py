@@ -47,6 +47,11 @@ def test_code_is_never_touched(code):
     assert drop_targets(code, "none", HERE) == code
 
 
+def test_a_link_out_of_a_hash_route_is_to_another_page():
+    markdown = f"[home]({HERE}) [here]({HERE}#/b)"
+    assert drop_targets(markdown, "once", f"{HERE}#/b") == f"[home]({HERE}) here"
+
+
 def code_in(markdown):
     tokens = MarkdownIt().parse(markdown)
     tokens += [child for token in tokens for child in token.children or ()]
