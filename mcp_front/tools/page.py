@@ -33,7 +33,7 @@ PAGE_ARGUMENTS = {
     ),
     "max_chars": MAX_CHARS,
     "offset": Argument("integer", "From next_offset or an outline."),
-    "focus": Argument("string", "A question: return only the passages that answer it.", limit=2000),
+    "focus": Argument("string", 'A name, question or "exact text": return that part.', limit=2000),
     "link_targets": Argument(
         "string", "Default once: no repeated or same-page URLs.", choices=LINK_TARGETS
     ),
