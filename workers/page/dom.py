@@ -1,8 +1,10 @@
 """Parses HTML into the tree that a reader would see, and reads what the page says of itself."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from html import escape
+from html import escape, unescape
 from itertools import accumulate
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
@@ -30,6 +32,7 @@ _SELF_CLOSED = re.compile(
 )
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(\w+)')
+_SCHEMA_AUTHOR = re.compile(r'"author"\s*:[\s\[]*\{[^{}]{0,500}?"name"\s*:\s*("[^"]{1,200}")')
 _STREAMED_SEGMENT = re.compile(r"(.*)S:([0-9a-f]+)")
 
 
@@ -91,7 +94,7 @@ def about(tree: LexborHTMLParser) -> About:
         title=_text(head and head.css_first("title"))
         or one_line(meta.get("og:title", ""))
         or _text(tree.css_first("title:not(svg *), h1")),
-        byline=_byline(tree, meta),
+        byline=_byline(tree, meta, data),
         base=(base.attributes["href"] or "") if base else "",
         description=one_line(meta.get("description") or meta.get("og:description", "")),
         data=data[:20_000],
@@ -99,10 +102,14 @@ def about(tree: LexborHTMLParser) -> About:
     )
 
 
-def _byline(tree: LexborHTMLParser, meta: dict[str, str]) -> str:
+def _byline(tree: LexborHTMLParser, meta: dict[str, str], data: str) -> str:
     for name in ("author", "article:author", "dc.creator", "citation_author"):
         if (author := one_line(meta.get(name, ""))) and "://" not in author:
             return author[:200]
+    named = _SCHEMA_AUTHOR.search(data)
+    if named and 'Article"' in data and '"Review"' not in data[: named.start()]:
+        with suppress(ValueError):
+            return one_line(unescape(json.loads(named[1])))[:200]
     return _text(tree.css_first('a[rel="author"], [itemprop="author"] [itemprop="name"]'))[:200]
 
 

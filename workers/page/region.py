@@ -32,6 +32,7 @@ def content_region(page: Measures, chance: Floats, boilerplate: Mask) -> Mask:
     start, end = _with_listings(page, chance, boilerplate, start, end)
     start, end = _whole_structures(page, start, end)
     start, end = _with_neighbours(page, boilerplate, start, end)
+    end = _with_announced_list(page, end)
     region = (page.place >= start) & (page.place < end)
     return region | _opening(page, start) | _attachments(page, start, end)
 
@@ -130,6 +131,14 @@ def _with_neighbours(page: Measures, boilerplate: Mask, start: int, end: int) ->
         else:
             break
     return start, end
+
+
+def _with_announced_list(page: Measures, end: int) -> int:
+    """A last sentence that ends in a colon needs the list after it, even one of links."""
+    if not (page.prose[end - 1] and page.tree.blocks[end - 1].text.endswith(":")):
+        return end
+    is_next = page.regions_named({"<ul", "<ol"}) & (page.layout.starts == end)
+    return int(page.layout.ends[is_next].max(initial=end))
 
 
 def _opening(page: Measures, start: int) -> Mask:

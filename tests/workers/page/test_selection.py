@@ -73,3 +73,14 @@ def test_a_page_that_is_only_a_menu_is_that_menu():
 
 def test_an_unclosed_menu_does_not_swallow_the_page():
     assert PROSE in markdown(f"<nav><a href=/>Home</a><main><p>{PROSE}</p></main>")
+
+
+def test_a_list_of_links_that_the_last_sentence_announces_is_kept():
+    names = " ".join(f"name{a}{b}" for a in "abcdef" for b in "abcdef")
+    links = "".join(f"<li><a href=/{n}>Fees, part {n}</a>" for n in range(4))
+    html = (
+        f"<meta property=og:type content=article><div class='{names}'><h1>Tides</h1>"
+        f"{f'<p>{PROSE}</p>' * 6}<p>{PROSE} For more, see:</p><ul>{links}</ul></div>"
+    )
+
+    assert "Fees, part 3" in read(html).text

@@ -224,3 +224,13 @@ def test_a_manuals_menus_are_left_out(template):
 )
 def test_content_that_looks_like_a_menu_stays(part):
     assert "Seen" in read(f"<main><h1>Tides</h1><p>{PROSE}</p>{part}").text
+
+
+def test_an_articles_author_is_read_from_its_json_ld():
+    data = (
+        '{"@type": "NewsArticle", "author": [{"@type": "Person", "name": "The caf\\u00e9 desk"}]}'
+    )
+
+    page = read(f"<script type=application/ld+json>{data}</script><p>{PROSE}")
+
+    assert page.byline == "The café desk"
