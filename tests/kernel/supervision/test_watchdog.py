@@ -55,7 +55,8 @@ async def test_a_fault_in_one_pool_does_not_stop_the_watch_on_another(providers,
 @pytest.mark.skipif(sys.platform != "linux", reason="sets another process's limits")
 async def test_a_frozen_worker_is_killed_after_descriptors_ran_out_in_a_restart(providers):
     restarted, frozen = providers.add("restarted"), providers.add("frozen")
-    async with mcp_client(providers.config, QUICK_HEARTBEAT) as client:
+    short_wait = 'limits.call_timeout = "6s"'  # A starved call waits until its deadline.
+    async with mcp_client(providers.config, QUICK_HEARTBEAT, short_wait) as client:
 
         def search(provider):
             return client.call_tool("frugal__search", {"query": "q", "provider": provider})
