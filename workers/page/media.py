@@ -96,7 +96,7 @@ def _is_html(resource: Resource) -> bool:
 
 # Binary formats are tried first, then the others. Within each group the first match wins.
 FORMATS = (
-    DocumentFormat("workers.page.pdf:from_pdf", _is_pdf, ("application/pdf",), "PDFs"),
+    DocumentFormat("workers.page.pdf.reader:from_pdf", _is_pdf, ("application/pdf",), "PDFs"),
     DocumentFormat("workers.page.documents:from_markdown_file", _is_markdown, ("text/markdown",)),
     DocumentFormat("workers.page.documents:from_html", _is_html, HTML_TYPES),
     DocumentFormat(
