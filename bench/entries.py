@@ -8,7 +8,8 @@ the held-out ones were not used for that.
 
 Frugal gets `URL#anchor`, or the name as `focus`. `mcp-searxng` gets the name as `section`.
 `mcp-server-fetch` can only page, so its size is that of the 5,000-character parts up to the entry's
-end, worked out from one read of the whole page.
+end, worked out from one read of the whole page. The peers are not given GnuTLS's page of 3 MB: a run
+that included it stalled in `mcp-searxng`.
 """
 
 import asyncio
@@ -33,7 +34,7 @@ from tests.support.frugal import ALLOW_LOOPBACK
 from tests.support.site import Response, Site
 
 ENTRIES, PAGES = 30, 3
-MIN_PAGE_BYTES = 50_000
+MIN_PAGE_BYTES, MAX_PEER_BYTES = 50_000, 3_000_000
 FOUND, MEDIAN_CHARS = 0.95, 1_500
 FETCH_PART = 5_000
 CACHE = {"cache": {"enabled": True}}  # only so that each page is read once
@@ -101,13 +102,14 @@ def _row(name: str, sizes: Sizes, *, has_target: bool = False) -> Row:
     found = {way: list(filter(None, sizes[way])) for way in WAYS}
     count = len(sizes["name"])
     shown = {
-        way: f"{len(hits)} at {median(hits):,.0f}" if hits else "0" for way, hits in found.items()
+        way: f"{len(hits)} of {len(sizes[way])}" + (f" at {median(hits):,.0f}" if hits else "")
+        for way, hits in found.items()
     }
     met = all(
         len(found[way]) >= FOUND * count and median(found[way]) <= MEDIAN_CHARS for way in WAYS[:2]
     )
     return Row(
-        f"{name}: found of {count}, at characters",
+        f"{name}: found, at characters",
         "by fragment: {fragment}; by name: {name}".format_map(shown),
         "`mcp-searxng`: {searxng}; `mcp-server-fetch`: {fetch}".format_map(shown),
         target=f"{FOUND:.0%} at {MEDIAN_CHARS:,}" if has_target else "",
@@ -119,7 +121,9 @@ async def _measure() -> dict[Manual, Sizes]:
     entries = {manual: sample(manual) for manual in MANUALS}
     programs = from_pypi(FETCH)
     fetch_command = [programs / "mcp-server-fetch", "--allow-private-ips"]
-    with Site() as site:
+    paths = {e.page: f"/{m.package}/{e.page.name}" for m in MANUALS for e in entries[m]}
+    with Site({path: Response(page.read_bytes()) for page, path in paths.items()}) as site:
+        urls = {page: site.url(path) for page, path in paths.items()}
         settings = {"SEARXNG_URL": site.url(), "MCP_HTTP_ALLOW_PRIVATE_URLS": "true"}
         searxng_command = [from_npm(SEARXNG) / "mcp-searxng"]
         async with (
@@ -127,21 +131,43 @@ async def _measure() -> dict[Manual, Sizes]:
             stdio_client(searxng_command, {"PATH": os.environ["PATH"], **settings}) as searxng,
             stdio_client(fetch_command, {"PATH": str(programs)}) as fetch,
         ):
-            sizes = {manual: {way: [] for way in WAYS} for manual in MANUALS}
-            for manual, wanted in entries.items():
-                for entry in wanted:
-                    url = site.url(path := f"/{manual.package}/{entry.page.name}")
-                    if path not in site.routes:
-                        site.routes[path] = Response(entry.page.read_bytes())
-                        whole = await _whole_page(fetch, url)
-                    texts = await our_texts(ours, url, entry)
-                    texts["searxng"] = await _text(
-                        searxng, "web_url_read", url=url, section=entry.name
-                    )
-                    for way, text in texts.items():
-                        sizes[manual][way].append(len(text) if holds(text, entry) else None)
-                    sizes[manual]["fetch"].append(_paged_size(whole, entry))
-    return sizes
+            results = await asyncio.gather(
+                _each(_our_sizes, ours, urls, entries),
+                _each(_searxng_sizes, searxng, urls, entries),
+                _each(_fetch_sizes, fetch, urls, entries),
+            )
+    return {m: {way: s for each in results for way, s in each[m].items()} for m in MANUALS}
+
+
+async def _each(sizes, client, urls, entries) -> dict[Manual, Sizes]:
+    return {manual: await sizes(client, urls, wanted) for manual, wanted in entries.items()}
+
+
+async def _our_sizes(client, urls, entries) -> Sizes:
+    texts = [(await our_texts(client, urls[entry.page], entry), entry) for entry in entries]
+    return {way: [_size(each[way], entry) for each, entry in texts] for way in WAYS[:2]}
+
+
+async def _searxng_sizes(client, urls, entries) -> Sizes:
+    sizes = [
+        _size(await _text(client, "web_url_read", url=urls[entry.page], section=entry.name), entry)
+        for entry in _for_peers(entries)
+    ]
+    return {"searxng": sizes}
+
+
+async def _fetch_sizes(client, urls, entries) -> Sizes:
+    entries = _for_peers(entries)
+    pages = {path: await _whole_page(client, urls[path]) for path in {e.page for e in entries}}
+    return {"fetch": [_paged_size(pages[entry.page], entry) for entry in entries]}
+
+
+def _for_peers(entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.page.stat().st_size < MAX_PEER_BYTES]
+
+
+def _size(text: str, entry: Entry) -> int | None:
+    return len(text) if holds(text, entry) else None
 
 
 async def our_texts(client, url: str, entry: Entry) -> dict[str, str]:
