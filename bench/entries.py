@@ -8,8 +8,8 @@ the held-out ones were not used for that.
 
 Frugal gets `URL#anchor`, or the name as `focus`. `mcp-searxng` gets the name as `section`.
 `mcp-server-fetch` can only page, so its size is that of the 5,000-character parts up to the entry's
-end, worked out from one read of the whole page. The peers are not given GnuTLS's page of 3 MB: a run
-that included it stalled in `mcp-searxng`.
+end, worked out from one read of the whole page. The peers are not given GnuTLS's page of 3 MB: a
+run that included it stalled in `mcp-searxng`.
 """
 
 import asyncio
@@ -101,9 +101,10 @@ def measure() -> list[Row]:
 def _row(name: str, sizes: Sizes, *, has_target: bool = False) -> Row:
     found = {way: list(filter(None, sizes[way])) for way in WAYS}
     count = len(sizes["name"])
-    shown = {
+    shown = dict.fromkeys(WAYS, "not run") | {
         way: f"{len(hits)} of {len(sizes[way])}" + (f" at {median(hits):,.0f}" if hits else "")
         for way, hits in found.items()
+        if sizes[way]
     }
     met = all(
         len(found[way]) >= FOUND * count and median(found[way]) <= MEDIAN_CHARS for way in WAYS[:2]
