@@ -103,6 +103,12 @@ class NoticeKind(Enum):
     NEARLY_SPENT = auto()
 
 
+_PAGE_FILTERS = {
+    "scope": "cannot return the whole page; this is its main content",
+    "screenshot": "cannot take a screenshot",
+}
+
+
 class Notice(Struct, frozen=True):
     """A warning that comes with an answer."""
 
@@ -128,8 +134,8 @@ class Notice(Struct, frozen=True):
             if not self.broader:
                 return text
             return f"{text}; for the wider web, {names.pin.format(self.broader)}"
-        if self.filters == ("scope",):
-            return f"{self.provider} cannot return the whole page; this is its main content"
+        if lacks := [_PAGE_FILTERS[name] for name in self.filters if name in _PAGE_FILTERS]:
+            return f"{self.provider} {', and it '.join(lacks)}"
         text = f"{self.provider} cannot filter by {' or '.join(self.filters)}"
         if any(name.endswith("_domains") for name in self.filters):
             return f"{text}; hits from unwanted domains were removed afterwards"

@@ -14,6 +14,7 @@ from kernel.config import nearest
 Arguments = dict[str, Any]
 
 _MAX_LIST_ITEMS = 100
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 class BadArgument(Exception):
@@ -25,7 +26,7 @@ class BadArgument(Exception):
 class Argument(Struct, frozen=True):
     """One property of a flat schema, and the rules for reading it."""
 
-    type: str  # string, integer, number or array (of strings)
+    type: str  # string, integer, number, boolean or array (of strings)
     description: str
     required: bool = False
     choices: tuple[str, ...] = ()
@@ -50,6 +51,10 @@ class Argument(Struct, frozen=True):
             return None
         if self.type == "string":
             return self._text(value)
+        if self.type == "boolean":
+            if str(value).lower() not in _BOOLEANS:
+                raise ValueError("must be true or false")
+            return _BOOLEANS[str(value).lower()]
         return self._list(value) if self.type == "array" else self._number(value)
 
     def _text(self, value: Any) -> str:

@@ -12,11 +12,14 @@ The first rule that applies wins:
 A question beside the URL becomes the focus. A request for the whole page ("what is it about?") does
 not, since a wrong focus hides text that the caller wanted.
 
+A request to click, type or sign in is marked, so that it can be refused. A question about doing so
+("how do I click...") is not.
+
 Cues are whole words, and are never looked for inside an address.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mcp_front.addresses import AddressKind, FoundAddress, find_addresses, starts_with
 
@@ -28,6 +31,8 @@ class Intent:
     freshness: str | None
     reason: str
     focus: str | None = None
+    screenshot: bool = False
+    needs_interaction: bool = False
 
 
 # Patterns stay text until first used, so that importing this module compiles nothing.
@@ -39,7 +44,8 @@ _POLITE = (
 _READ_VERB = (
     r"(?:read|open|fetch|get|grab|load|visit|go to|navigate to|extract|scrape|download|pull"
     r"|summari[sz]e|summary of|tl;?dr|check|view|show|see|look at|translate|review|analy[sz]e"
-    r"|parse|print|cat|browse|render|(?:take a )?screenshot|what(?:'s| is) (?:on|in|at))"
+    r"|parse|print|cat|browse|render|(?:(?:take|capture) )?(?:an? )?screen ?shot"
+    r"|what(?:'s| is) (?:on|in|at))"
 )
 _READ_REQUEST = (
     rf"{_POLITE}(?:use (?:an?|the) (?:\w+ )?browser to )?"
@@ -64,8 +70,7 @@ _ALTERNATIVES = r" (?:alternatives|competitors)\W*$"
 _HOLDS_SECRET = r"^[^/]*//[^/]*@|[?&#][\w-]{0,30}(?:token|key|secret|password|signature|sig)="
 _WANTS_BROWSER = (
     rf"(?:^{_POLITE}|\b(?:and|then) )(?:render|browse)\b"
-    r"|\b(?:take|grab|get|capture) a screenshot\b"
-    rf"|^{_POLITE}(?:screenshot|headless)\b|\bheadless(?:ly)?\W*$"
+    rf"|^{_POLITE}headless\b|\bheadless(?:ly)?\W*$"
     r"|\b(?:in|with|using|use|via|through) (?:an? |the )?(?:real |headless |full |web )?"
     r"(?:browser|chrome|chromium|playwright)\b"
     r"|(?:\b(?:after|run|running|execute|executing|enable|needs?|requires?|wait for|once)|URL with)"
@@ -73,6 +78,35 @@ _WANTS_BROWSER = (
     r"|\b(?:js|javascript|client|client-side)[- ](?:rendered|heavy|enabled)\b"
     r"|\b(?:post-render|fully rendered|rendered (?:page|html|dom|text|content|version))\b"
 )
+_WANTS_SCREENSHOT = (
+    rf"(?:^|[.,;] |\b(?:and|then) ){_POLITE}"
+    r"(?:(?:take|grab|get|capture|make|give|show|send|return|include)(?: me)? )?(?:an? )?"
+    r"(?:full[- ]page )?screen ?shot\b(?! (?:api|option|method|function|tool)s?\b)"
+    r"|URL (?:with|as) (?:an? )?screen ?shot\b"
+    rf"|^{_POLITE}(?:show me )?(?:what|how) (?:does )?URL looks?(?: like)?\W*$"
+)
+_CONTROL = (
+    r"(?:button|link|tab|icon|menu|check ?box|box|field|input|form|drop-?down|search bar|banner)"
+)
+_QUOTE = r"[\"'`“‘]"
+# Wherever a sentence opens with one of these, it is an order.
+_ACTS_ON_CONTROL = (
+    rf"(?:(?:double[- ])?click|tap|press|hit|tick|toggle|hover over)(?: on)? "
+    rf"(?:the|that|this) (?:\S+ ){{0,4}}{_CONTROL}"
+    rf"|(?:type|enter|paste|select|choose) .{{1,80}} (?:in|into|from) the (?:\S+ ){{0,3}}{_CONTROL}"
+    rf"|(?:fill(?: in| out)?|submit) (?:the|that|this) (?:\S+ ){{0,3}}{_CONTROL}"
+)
+# These are orders only beside a page: "click options" and "sign in with Apple" are also topics.
+_ACTS_ON_PAGE = (
+    rf"{_ACTS_ON_CONTROL}\b|(?:click|tap) (?:on |the |{_QUOTE}|(?:\S+ ){{1,3}}(?:on|at) URL)"
+    rf"|(?:type|enter|press) {_QUOTE}|type .{{1,80}} into |press (?:enter|return|escape|tab)\b"
+    r"|fill (?:in|out) |hover over |(?:log|sign) ?(?:in ?to|in at|in on|on to) URL"
+)
+_ACTS_NEXT = (
+    rf"(?:[.,;:]|URL|\band|\bthen) {_POLITE}(?:{_ACTS_ON_PAGE}|(?:double[- ])?click \w"
+    r"|type (?:in|my) |(?:log|sign) ?in(?:\W*$|,| (?:to|with|as|using|and|then)\b)|submit\W*$)"
+)
+_HOW_TO = r"\b(?:how|why|whether|if|when|about)\b.*"
 _DECLINES_BROWSER = (
     r"\b(?:without|no|not|don'?t|never)(?: (?:need|to|for|use|using|run|running|an?|the|any)){0,4}"
     r" (?:js|javascript|render|rendering|browser|headless)\b"
@@ -136,6 +170,22 @@ def classify(intent: str) -> Intent:
     """Choose the capability for an intent, and the query or URL to give it."""
     text = " ".join(intent.split())
     addresses = find_addresses(text)
+    found = _route(text, addresses)
+    return replace(found, needs_interaction=_needs_interaction(found, _without(addresses, text)))
+
+
+def _needs_interaction(intent: Intent, words: str) -> bool:
+    if starts_with(rf"{_POLITE}(?:{_ACTS_ON_CONTROL})(?:\W*$|,| and | then )", words):
+        return True
+    if "URL" not in words or intent.reason == "local path":
+        return False
+    if starts_with(rf"{_POLITE}(?:(?:on|at|in) URL,? )?(?:{_ACTS_ON_PAGE})", words):
+        return True
+    orders = re.sub(_HOW_TO, "", words, flags=re.IGNORECASE)
+    return intent.capability != "search" and _contains(_ACTS_NEXT, orders)
+
+
+def _route(text: str, addresses: list[FoundAddress]) -> Intent:
     for address in addresses:
         if address.kind is AddressKind.PRIVATE:
             return Intent("extract", address.target, None, "local path")
@@ -157,14 +207,18 @@ def classify(intent: str) -> Intent:
     is_topic = _contains(_ABOUT_AN_ADDRESS, before) if before else starts_with(_ALTERNATIVES, after)
     if is_topic and not any(_contains(_HOLDS_SECRET, url.target) for url in urls):
         return _search(text, "a site as the topic")
-    if address.kind is AddressKind.NAME and not _asks_to_open(before, after):
+    words = _without(addresses, text)
+    screenshot = _contains(_WANTS_SCREENSHOT, words)
+    is_pictured = screenshot and _contains(r"shot of URL|URL looks?\b", words)
+    if address.kind is AddressKind.NAME and not (is_pictured or _asks_to_open(before, after)):
         return _search(text, "a name as the topic")
 
     subject = f"first of {len(urls)} URLs" if len(urls) > 1 else "URL"
-    words = _without(addresses, text)
+    focus = _question(f"{before}\n{after}")
+    if screenshot:
+        return Intent("browse", address.target, None, f"{subject} to screenshot", focus, True)
     renders = _contains(_WANTS_BROWSER, words) and not _contains(_DECLINES_BROWSER, words)
     capability, verb = ("browse", "render") if renders else ("extract", "read")
-    focus = _question(f"{before}\n{after}")
     return Intent(capability, address.target, None, f"{subject} to {verb}", focus)
 
 

@@ -10,6 +10,7 @@ from mcp_front.arguments import BadArgument
 from mcp_front.delimiting import delimit, delimited, single_line
 from mcp_front.receipt import Fields, Receipt
 from mcp_front.wording import AGENT, Audience, Sentence, Words
+from protocol.results import Image
 
 # The fields of a content that belong to its receipt.
 _SIZE_FIELDS = ("truncated", "chars_returned", "chars_total", "next_offset")
@@ -25,6 +26,10 @@ class Content(Struct, kw_only=True, omit_defaults=True):
     def chars(self) -> int:
         """How much was returned, for the receipt's token estimate."""
         return sum(map(len, self.blocks()))
+
+    def images(self) -> list[Image]:
+        """They go beside the text, and are in neither it nor `fields`."""
+        return []
 
     def cut_note(self) -> Sentence | None:
         """What was left out, and how to get it."""

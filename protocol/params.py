@@ -54,13 +54,14 @@ class ExtractParams(Params, frozen=True, tag="extract"):
 
 class BrowseParams(Params, frozen=True, tag="browse"):
     capability: ClassVar[str] = "browse"
-    filter_defaults: ClassVar[dict[str, object]] = {"scope": "main"}
+    filter_defaults: ClassVar[dict[str, object]] = {"scope": "main", "screenshot": False}
 
     url: str
     formats: tuple[str, ...] = ("markdown",)
     wait_ms: int = 0
     wait_for: str | None = None  # a CSS selector
     scope: Scope = "main"
+    screenshot: bool = False
 
 
 PageParams = ExtractParams | BrowseParams

@@ -56,6 +56,15 @@ class Section(Struct, array_like=True):
     is_entry: bool = False  # it begins with a signature or a term, not with a heading
 
 
+class Image(Struct):
+    """In a format and at a size that models accept."""
+
+    data: Annotated[bytes, Meta(min_length=1, max_length=3_750_000)]  # 5 MB in base64
+    media_type: Annotated[str, Meta(pattern=r"^image/(png|jpeg|gif|webp)\Z")]
+    width: int
+    height: int
+
+
 class Page(Result):
     """Offsets count characters in `markdown`, or in `text` if there is no Markdown."""
 
@@ -70,6 +79,9 @@ class Page(Result):
     sections: list[Section] | None = None  # in order, parents first
     anchors: dict[str, Offset] | None = None  # by what follows `#` in a URL, not percent-encoded
     kind: str | None = None  # html, markdown, text, code, json or pdf; more may come
+    is_part: bool = False  # only some pages of a long PDF, chosen by the URL's fragment
+    image: Image | None = None  # what the URL holds, or a screenshot
+    browser_errors: list[str] | None = None  # page content, so never stored or logged
     warnings: list[str] = []
     cost_usd: Dollars | None = None
 
@@ -79,4 +91,4 @@ def _text_bytes(value: object) -> int:
         value = astuple(value)
     if isinstance(value, list | tuple | dict):
         return sum(map(_text_bytes, value))
-    return sys.getsizeof(value) if isinstance(value, str) else 0
+    return sys.getsizeof(value) if isinstance(value, str | bytes) else 0

@@ -10,6 +10,9 @@ from protocol.params import PageParams, SearchParams
 from protocol.results import Hit, Hits, Page
 from protocol.url_policy import MAX_URL_CHARS, DomainPolicy, matches, parse_url
 
+MAX_BROWSER_ERRORS = 10
+MAX_ERROR_CHARS = 300
+
 
 def screen_hits(found: Hits, params: SearchParams, policy: DomainPolicy) -> Hits:
     permitted = (hit for hit in found.hits if permits_hit(hit, params, policy))
@@ -40,8 +43,12 @@ def screen_page(page: Page, params: PageParams, policy: DomainPolicy) -> Page:
     }
     kept = {name: offered[name] if name in params.formats else None for name in offered}
     contents = [kept[name] for name in params.formats if name != "links"]
-    if contents and not any(text and not str(text).isspace() for text in contents):
+    has_text = any(text and not str(text).isspace() for text in contents)
+    if contents and not has_text and not page.image:
         raise Failure(ErrorKind.PERMANENT, "the page came back blank", Cause.TARGET)
     if page.markdown and page.text and "markdown" not in params.formats:
         page = replace(page, sections=None, anchors=None)  # Their offsets are in the Markdown.
-    return replace(page, url=page.url or params.url, **kept)
+    errors = page.browser_errors and [
+        line[:MAX_ERROR_CHARS] for line in page.browser_errors[:MAX_BROWSER_ERRORS]
+    ]
+    return replace(page, url=page.url or params.url, browser_errors=errors, **kept)

@@ -98,11 +98,13 @@ class DomainPolicy(Struct, frozen=True):
         if not self._allows(target, address):
             raise _private_refusal(target)
 
-    def _allows(self, target: Target, address: Address) -> bool:
+    def is_exception(self, target: Target, address: Address) -> bool:
+        """Whether `allow_private` covers it."""
         address = _unwrapped(address)
-        return is_public(address) or any(
-            parse_exception(entry).covers(target, address) for entry in self.allow_private
-        )
+        return any(parse_exception(entry).covers(target, address) for entry in self.allow_private)
+
+    def _allows(self, target: Target, address: Address) -> bool:
+        return is_public(address) or self.is_exception(target, address)
 
 
 class PrivateException(NamedTuple):

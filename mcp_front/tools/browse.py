@@ -17,6 +17,7 @@ def _choose(_config: Config, arguments: Arguments) -> Choice:
         wait_ms=arguments.get("wait_ms", 0),
         wait_for=arguments.get("wait_for"),
         scope=arguments.get("scope", "main"),
+        screenshot=arguments.get("screenshot", False),
     )
     return Choice(Call(params))
 
@@ -29,6 +30,7 @@ TOOL = Tool(
         "format": Argument("string", "Default markdown.", choices=(*TEXT_FORMATS, "outline")),
         "wait_ms": Argument("integer", "Extra wait after loading, at most 20000.", limit=20_000),
         "wait_for": Argument("string", "A CSS selector to wait for.", limit=1000),
+        "screenshot": Argument("boolean", "Also return an image of the viewport."),
         **PAGE_ARGUMENTS,
         **ROUTING_ARGUMENTS,
     },

@@ -16,7 +16,7 @@ from mcp_front.tools.base import ROUTING_ARGUMENTS, Choice, Invocation, Tool, pi
 from mcp_front.tools.page import MAX_CHARS, PageContent
 from mcp_front.wording import Sentence
 from protocol.capabilities import CAPABILITIES
-from protocol.results import Page
+from protocol.results import Image, Page
 
 _DELEGATES = {module.TOOL.name: module.TOOL for module in (search, extract, browse)}
 
@@ -43,6 +43,9 @@ class ExecuteContent(Content, kw_only=True):
     def blocks(self) -> Iterator[str]:
         return self.found.blocks()
 
+    def images(self) -> list[Image]:
+        return self.found.images()
+
     def cut_note(self) -> Sentence | None:
         page = self.found
         if not isinstance(page, PageContent) or not page.truncated:
@@ -57,6 +60,13 @@ class ExecuteContent(Content, kw_only=True):
 
 def _choose(config: Config, arguments: Arguments) -> Choice:
     intent, pin = classify(arguments["intent"]), pin_of(arguments)
+    if intent.needs_interaction:
+        raise BadArgument(
+            "intent",
+            "asks to click, type or sign in, which is out of scope: Frugal only searches, reads "
+            "and takes screenshots. Nothing was done. Ask to read the URL that the action leads "
+            "to, or use a browser automation tool",
+        )
     capability = CAPABILITIES[intent.capability]
     pinned = config.provider(pin) if pin else None
     if pinned and capability.result is Page and CAPABILITIES[pinned.capability].result is Page:
@@ -66,7 +76,10 @@ def _choose(config: Config, arguments: Arguments) -> Choice:
         target = tool.arguments[name].read(intent.target)
     except ValueError as problem:
         raise BadArgument(f"the intent's {name}", str(problem)) from None
-    call = tool.choose(config, {name: target or "", "freshness": intent.freshness}).call
+    if intent.screenshot and tool is not browse.TOOL:
+        raise BadArgument("provider", "cannot take the screenshot that the intent asks for")
+    implied = {"freshness": intent.freshness, "screenshot": intent.screenshot}
+    call = tool.choose(config, {name: target or "", **implied}).call
     priority = arguments.get("priority", "balanced")
     strategy = None if priority == "balanced" else priority
     call = replace(call, strategy=strategy, any_browser=True)

@@ -17,8 +17,8 @@ from mcp_front.shaping.link_targets import LINK_TARGETS
 from mcp_front.shaping.outline import Heading, outline_lines
 from mcp_front.tools.base import Invocation
 from mcp_front.wording import Sentence
-from protocol.params import PageParams
-from protocol.results import Page, Result
+from protocol.params import BrowseParams, PageParams
+from protocol.results import Image, Page, Result
 from protocol.url_fragments import fragment_of, is_hash_route
 
 MAX_LABEL_CHARS = 300
@@ -53,17 +53,26 @@ class PageContent(Content, kw_only=True):
     outline: list[Heading] | None = None
     links: list[str] | None = None
     link_texts: list[str] | None = None  # one for each of `links`
+    image: Image | None = None
+    browser_errors: list[str] | None = None
     is_whole_section: bool = False  # only for the cut note
 
     def fields(self) -> Fields:
-        fields = super().fields()
+        fields = Content.fields(replace(self, image=None))
+        if image := self.image:
+            size = {"width": image.width, "height": image.height}
+            fields["image"] = {"media_type": image.media_type, **size}
         del fields["texts"]
         fields.pop("is_whole_section", None)
         return fields | self.texts
 
     def chars(self) -> int:
         outline = outline_lines(self.outline) if self.outline else ()
-        return self.chars_returned + sum(map(len, [*outline, *self._link_lines()]))
+        lines = [*outline, *self._link_lines(), *(self.browser_errors or ())]
+        return self.chars_returned + sum(map(len, lines))
+
+    def images(self) -> list[Image]:
+        return [self.image] if self.image else []
 
     def blocks(self) -> Iterator[str]:
         labels = {"Title": self.title, "By": self.byline, "URL": self.url}
@@ -77,6 +86,8 @@ class PageContent(Content, kw_only=True):
             yield "\n".join(["Outline (offset, heading):", *outline_lines(self.outline)])
         if self.links:
             yield "\n".join(["Links:", *self._link_lines()])
+        if self.browser_errors:
+            yield "\n".join(["Browser errors:", *self.browser_errors])
 
     def _link_lines(self) -> Iterator[str]:
         for link, text in zip_longest(self.links or (), self.link_texts or ()):
@@ -127,7 +138,9 @@ async def fetch_page(invocation: Invocation) -> "FetchedPage":
     copy = None
     if offset == 0 and "outline" not in asked and "focus" not in arguments:
         copy = copies.take_start(call)
-    if copy or not _fragment(call):
+    # A copy's screenshot shows the place of another fragment.
+    wants_screenshot = isinstance(call.params, BrowseParams) and call.params.screenshot
+    if copy or wants_screenshot or not _fragment(call):
         call = call if copy else invocation.request.call
         route = await invocation.answer(call, copy)
         return FetchedPage(invocation, call, route, Continuation(0, copy=copy), follows_outline)
@@ -230,6 +243,8 @@ class FetchedPage:
             outline=part.outline,
             links=part.links,
             link_texts=part.link_texts,
+            image=None if place.offset else page.image,
+            browser_errors=None if place.offset else page.browser_errors,
             is_whole_section=part.is_whole_section,
         )
 

@@ -17,6 +17,7 @@ from mcp_front.shaping.outline import outline_lines
 from mcp_front.tools.base import Invocation
 from mcp_front.tools.page import FetchedPage, PageContent, fetch_page
 from mcp_front.wording import AGENT, Sentence
+from protocol.results import Image
 
 
 class PageRead(Struct, frozen=True):
@@ -97,6 +98,9 @@ class PagesContent(Content, kw_only=True):
     def blocks(self) -> Iterator[str]:
         for each in self.pages:
             yield from each.blocks()
+
+    def images(self) -> list[Image]:
+        return [image for page in self.contents for image in page.images()]
 
     def cut_note(self) -> Sentence | None:
         if not any(page.truncated for page in self.contents):

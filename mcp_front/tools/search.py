@@ -17,7 +17,7 @@ from mcp_front.tools.page import MAX_LABEL_CHARS
 from mcp_front.tools.pages import PagesContent, read_pages
 from mcp_front.wording import Sentence
 from protocol.params import ExtractParams, SearchParams
-from protocol.results import Hit, Hits
+from protocol.results import Hit, Hits, Image
 from protocol.url_policy import normal_pattern
 
 _PAGE_MAX_CHARS = 4000
@@ -52,6 +52,9 @@ class SearchContent(Content, kw_only=True):
             )
         if self.pages:
             yield from self.pages.blocks()
+
+    def images(self) -> list[Image]:
+        return self.pages.images() if self.pages else []
 
     def cut_note(self) -> Sentence | None:
         return self.pages.cut_note() if self.pages else None

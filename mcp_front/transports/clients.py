@@ -1,12 +1,13 @@
 """What is known of particular MCP clients, and the form of result that suits each."""
 
+from base64 import b64encode
 from typing import Any, NamedTuple
 
 import mcp_types as types
 from mcp.server import ServerRequestContext
 
 from kernel.config import Config
-from mcp_front.results import ToolResult
+from mcp_front.results import Success, ToolResult
 
 RECEIPT_KEY = "frugal/receipt"
 
@@ -34,6 +35,13 @@ def client_of(context: ServerRequestContext[Any]) -> Client:
 def reply_for(client: Client, result: ToolResult, config: Config) -> types.CallToolResult:
     text = types.TextContent(type="text", text=result.text)
     reply = types.CallToolResult(content=[text], is_error=result.is_error)
+    if isinstance(result, Success):
+        reply.content += (
+            types.ImageContent(
+                type="image", data=b64encode(i.data).decode(), mime_type=i.media_type
+            )
+            for i in result.content.images()
+        )
     choice = config.mcp.structured_content
     if choice == "always" or (choice == "auto" and not client.hides_text):
         reply.structured_content = result.fields

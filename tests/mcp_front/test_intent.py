@@ -10,7 +10,7 @@ from protocol.url_policy import parse_url
 
 LINES = Path(__file__).with_name("intents.txt").read_text(encoding="utf-8").splitlines()
 ROWS = [line.split(" | ") for line in LINES if line and not line.startswith("#")]
-TABLE = [row[:3] for row in ROWS]
+TABLE = [row[:3] for row in ROWS if row[1] != "refused"]
 FOCUS = {row[0]: row[3] for row in ROWS if len(row) > 3}
 
 FRAGMENTS = [word for intent, _, _ in TABLE for word in intent.split()] + list("()[]<>\"'./:\\\n ")
@@ -21,11 +21,13 @@ sentences = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=4), max_size=
 
 @pytest.mark.parametrize(("intent", "route", "target"), TABLE, ids=[row[0] for row in TABLE])
 def test_intent_takes_its_labelled_route(intent, route, target):
-    capability, _, freshness = route.partition(" ")
+    capability, _, detail = route.partition(" ")
 
     result = classify(intent)
 
-    assert (result.capability, result.freshness) == (capability, freshness or None)
+    assert result.capability == capability
+    assert ("screenshot" if result.screenshot else result.freshness) == (detail or None)
+    assert not result.needs_interaction
     assert result.target == (intent if target == "=" else target)
     assert result.focus == FOCUS.get(intent)
 
@@ -36,6 +38,11 @@ def test_intent_takes_its_labelled_route(intent, route, target):
 def test_a_local_path_is_refused_by_name(intent):
     with pytest.raises(Failure, match="local path"):
         parse_url(classify(intent).target)
+
+
+@pytest.mark.parametrize("intent", [row[0] for row in ROWS if row[1] == "refused"])
+def test_an_order_to_click_or_type_is_marked(intent):
+    assert classify(intent).needs_interaction
 
 
 def test_line_breaks_and_padding_change_nothing():

@@ -1,4 +1,8 @@
-"""One run of Chromium and its Playwright driver, with tabs made ready ahead of the calls."""
+"""One run of Chromium and its Playwright driver, with tabs made ready ahead of the calls.
+
+Images and fonts can be switched off only for a whole browser, so the first screenshot starts a
+second one that loads them. The two end together.
+"""
 
 import asyncio
 import shutil
@@ -36,10 +40,15 @@ class BrowserLost(Exception):
 
 class Chromium:
     _browser: Browser
-    _session: CDPSession
+    _folder: Path
 
     def __init__(self, executable: Path) -> None:
+        self._executable = executable
         self._proxy_settings = getproxies()
+        self._refusing_proxy = GuardProxy({})  # It never gets a policy.
+        self._no_network: dict[str, str] = {}  # that proxy, as Playwright takes it
+        self._sessions: list[CDPSession] = []  # one for each browser
+        self._with_images: asyncio.Task[Browser] | None = None
         self._spares: deque[asyncio.Task[Tab]] = deque()
         self._open: set[Tab] = set()
         self._in_use = asyncio.Event()
@@ -48,7 +57,7 @@ class Chromium:
         self._processes: list[psutil.Process] = []
         self._started = asyncio.Event()
         self._is_ending = False
-        self._run_task = asyncio.create_task(self._run(executable))
+        self._run_task = asyncio.create_task(self._run())
         self._run_task.add_done_callback(lambda task: task.cancelled() or task.exception())
 
     @property
@@ -78,9 +87,11 @@ class Chromium:
             await self.end()
         return not self.is_gone
 
-    async def take_tab(self) -> Tab:
+    async def take_tab(self, *, has_images: bool = False) -> Tab:
         await self._started.wait()
         self._in_use.set()
+        if has_images:
+            return await self._take_tab_with_images()
         while True:
             spare = self._spares.popleft() if self._spares else self._prepare()
             try:
@@ -93,6 +104,24 @@ class Chromium:
                 self._open.add(tab)
                 return tab
             self._spawn(tab.close())
+
+    async def _take_tab_with_images(self) -> Tab:
+        opening = self._spawn(self._open_tab_with_images())
+        try:
+            return await asyncio.shield(opening)
+        except asyncio.CancelledError:
+            self._spawn(self._release_when_open(opening))
+            raise
+
+    async def _open_tab_with_images(self) -> Tab:
+        if not self._with_images:
+            self._with_images = self._spawn(self._launch(has_images=True))
+        tab = await Tab.open(await self._with_images, GuardProxy(self._proxy_settings))
+        self._open.add(tab)
+        return tab
+
+    async def _release_when_open(self, opening: asyncio.Task[Tab]) -> None:
+        self.release_tab(await opening)
 
     def release_tab(self, tab: Tab) -> None:
         """No tab serves twice. Its successor is made now, when that slows no page down."""
@@ -123,21 +152,13 @@ class Chromium:
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return task
 
-    async def _run(self, executable: Path) -> None:
-        folder = Path(tempfile.mkdtemp(prefix="chromium-"))
-        refusing_proxy = GuardProxy({})  # It never gets a policy.
+    async def _run(self) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="chromium-"))
         try:
             async with asyncio.timeout(_START_WITHIN_S):
                 self._driver = await async_playwright().start()
-                self._browser = await launch(
-                    self._driver, executable, folder, await refusing_proxy.start()
-                )
-                self._session = await self._browser.new_browser_cdp_session()
-                # Images and fonts have switches. Here, this covers frames in every process.
-                self._session.on("Fetch.requestPaused", self._refuse)
-                await self._session.send("Fetch.enable", {"patterns": [{"resourceType": "Media"}]})
-            self._processes = _driver_and_browser()
-            self._browser.on("disconnected", self._start_shutdown)
+                self._no_network = await self._refusing_proxy.start()
+                self._browser = await self._launch(has_images=False)
             self._started.set()
             await self._watch()
         except TimeoutError:
@@ -145,15 +166,30 @@ class Chromium:
         finally:
             self._is_ending = True
             self._kill()
-            refusing_proxy.close()
+            self._refusing_proxy.close()
             if self._driver:
                 with suppress(Exception):
                     await asyncio.wait_for(self._driver.stop(), _REAPED_WITHIN_S)
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _refuse(self, event: dict[str, Any]) -> None:
+    async def _launch(self, *, has_images: bool) -> Browser:
+        assert self._driver
+        folder = self._folder / "with-images" if has_images else self._folder
+        browser = await launch(
+            self._driver, self._executable, folder, self._no_network, has_images=has_images
+        )
+        self._processes = _driver_and_browser()
+        browser.on("disconnected", self._start_shutdown)
+        session = await browser.new_browser_cdp_session()
+        # Images and fonts have switches. Here, this covers frames in every process.
+        session.on("Fetch.requestPaused", lambda event: self._refuse(session, event))
+        await session.send("Fetch.enable", {"patterns": [{"resourceType": "Media"}]})
+        self._sessions.append(session)
+        return browser
+
+    def _refuse(self, session: CDPSession, event: dict[str, Any]) -> None:
         refusal = {"requestId": event["requestId"], "errorReason": "BlockedByClient"}
-        self._spawn(self._session.send("Fetch.failRequest", refusal))
+        self._spawn(session.send("Fetch.failRequest", refusal))
 
     def _start_shutdown(self, *_: object) -> None:
         if not self._is_ending:
@@ -173,10 +209,11 @@ class Chromium:
     async def _renderer_ids(self) -> list[int]:
         try:
             async with asyncio.timeout(_FROZEN_AFTER_S):
-                answer = await self._session.send("SystemInfo.getProcessInfo")
+                answers = [await s.send("SystemInfo.getProcessInfo") for s in self._sessions]
         except Exception:  # Playwright raises a bare Exception when its driver is gone.
             raise BrowserLost from None
-        return [each["id"] for each in answer["processInfo"] if each["type"] == "renderer"]
+        processes = (each for answer in answers for each in answer["processInfo"])
+        return [each["id"] for each in processes if each["type"] == "renderer"]
 
     def _kill(self) -> None:
         """There is nothing to save, and a frozen process would not hear a request to quit."""

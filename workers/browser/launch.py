@@ -53,13 +53,13 @@ _SWITCHES = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # the headless shell's spelling
     "--disable-domain-reliability",
-    # With no minimum font size, text that a page shrinks to nothing is measured as such.
-    "--blink-settings=imagesEnabled=false,lazyLoadEnabled=false,minimumLogicalFontSize=0",
-    "--disable-remote-fonts",
     "--disable-gpu",
     "--deny-permission-prompts",
     "--window-size=1280,1024",
 )
+# With no minimum font size, text that a page shrinks to nothing is measured as such.
+_BLINK_SETTINGS = "--blink-settings=lazyLoadEnabled=false,minimumLogicalFontSize=0"
+_TEXT_ONLY = (f"{_BLINK_SETTINGS},imagesEnabled=false", "--disable-remote-fonts")
 # Playwright lifts these protections for the sake of test suites.
 _UNWANTED_SWITCHES = (
     "--disable-popup-blocking",
@@ -70,7 +70,9 @@ _NO_SANDBOX = re.compile(r"sandboxing failed|usable sandbox|SUID sandbox|new nam
 _COMPLAINT = re.compile(r"\[err\] (.+)")
 
 
-async def launch(playwright: Playwright, executable: Path, folder: Path, proxy: Any) -> Browser:
+async def launch(
+    playwright: Playwright, executable: Path, folder: Path, proxy: Any, *, has_images: bool = False
+) -> Browser:
     """`proxy` takes the browser's own traffic. All that it writes goes into `folder`."""
     profile = folder / "profile"
     (profile / "Default").mkdir(parents=True)
@@ -82,7 +84,7 @@ async def launch(playwright: Playwright, executable: Path, folder: Path, proxy: 
             profile,
             executable_path=executable,
             chromium_sandbox=sys.platform == "win32" or os.geteuid() != 0,
-            args=_SWITCHES,
+            args=[*_SWITCHES, *([_BLINK_SETTINGS] if has_images else _TEXT_ONLY)],
             ignore_default_args=_UNWANTED_SWITCHES,
             proxy=proxy,
             env=_environment(folder),

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import secrets
+from contextlib import suppress
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -11,8 +12,11 @@ from playwright.async_api import Error, Frame
 
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.params import BrowseParams
+from protocol.url_policy import Target, parse_url
+from workers.browser.errors import browser_errors
 from workers.browser.navigation import Document
 from workers.browser.proxy import too_much_data
+from workers.browser.screenshot import take_screenshot
 from workers.browser.settling import MAX_WAIT_S, FrameState, Settling
 from workers.browser.tab import Tab
 from workers.net.client import MAX_BODY_BYTES
@@ -53,6 +57,7 @@ class PageLoader:
         self._tab, self._params, self._wait_until = tab, params, wait_until
         self._navigation = tab.navigation
         self._warnings: list[str] = []
+        self._screenshot: bytes | None = None
 
     async def result(self) -> Document:
         showing = asyncio.create_task(self._show())
@@ -85,7 +90,24 @@ class PageLoader:
             raise unreadable("the page left for a URL that is not http or https")
         self._warn_of_missing_parts()
         body, status = copy.html.encode(errors="replace"), self._navigation.status
-        return Document(body, "text/html; charset=utf-8", copy.url, status, (*self._warnings,))
+        is_private = self._is_private(copy.url)
+        may_be_asked = is_private or copy.size < _LITTLE_TEXT
+        return Document(
+            body,
+            "text/html; charset=utf-8",
+            copy.url,
+            status,
+            warnings=(*self._warnings,),
+            screenshot=self._screenshot,
+            errors=(*await browser_errors(self._tab.page),) if may_be_asked else (),
+            is_private=is_private,
+        )
+
+    def _is_private(self, url: str) -> bool:
+        with suppress(Failure):  # A script may have made the URL too long.
+            target = parse_url(url)
+            return Target(target.host, target.port) in self._tab.proxy.exceptions
+        return False
 
     async def _wait_for(self, selector: str) -> None:
         started = monotonic()
@@ -110,6 +132,10 @@ class PageLoader:
         while True:
             settling = Settling(monotonic())
             state = await self._settle(frame, settling, until)
+            if self._params.screenshot and not depth:  # before scrolling changes what is in view
+                self._screenshot, warning = await take_screenshot(self._tab, until)
+                if warning:
+                    self._warn(warning)
             if state.watches_scroll and not self._tab.scripts_stopped:
                 state = await self._scroll(frame, settling, state, until)
             pages = self._navigation.pages

@@ -30,6 +30,9 @@ class Document(NamedTuple):
     url: str
     status: int
     warnings: tuple[str, ...] = ()
+    screenshot: bytes | None = None  # a PNG
+    errors: tuple[str, ...] = ()  # if the page has little text, or `is_private`
+    is_private: bool = False  # `allow_private` covers its host
 
 
 class Navigation:
@@ -174,6 +177,7 @@ class Navigation:
             self._arrive(status, headers, warnings)
             await self._show_as_page(event, body)
         else:
+            url += event["request"].get("urlFragment", "")
             self._end(Document(body, content_type, url, status, (*warnings,)))
         return False
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 from protocol.errors import Cause, ErrorKind, Failure
-from protocol.url_policy import DomainPolicy, Target, normal_host
+from protocol.url_policy import DomainPolicy, Target, as_address, normal_host
 from workers.browser.upstream import Streams, connect
 
 MAX_RECEIVED_BYTES = 100 * 1024 * 1024
@@ -30,6 +30,7 @@ class GuardProxy:
     def __init__(self, proxy_settings: Mapping[str, str]) -> None:
         self.policy: DomainPolicy | None = None
         self.failures: dict[Target, Failure] = {}  # Chromium learns only that a dial failed.
+        self.exceptions: set[Target] = set()  # those dialled that `allow_private` covers
         self._proxy_settings = proxy_settings
         self._received_bytes = 0
         self._server: asyncio.Server | None = None
@@ -77,7 +78,15 @@ class GuardProxy:
                 self.failures[target] = failure
                 return
             self.failures.pop(target, None)
+            self._note_exception(target, site[1].get_extra_info("peername"))
             await self._relay((reader, writer), site)
+
+    def _note_exception(self, target: Target, peer: tuple[str, int] | None) -> None:
+        # At another port is the operator's proxy, whose address says nothing about the site.
+        dialled = peer[0] if peer and peer[1] == target.port else 0
+        address = as_address(target.host) or ip_address(dialled)
+        if self.policy and self.policy.is_exception(target, address):
+            self.exceptions.add(target)
 
     async def _relay(self, tab: Streams, site: Streams) -> None:
         directions = [

@@ -60,7 +60,7 @@ class Renderer:
     ) -> Page:
         tab = None
         try:
-            tab = await chromium.take_tab()
+            tab = await chromium.take_tab(has_images=params.screenshot)
             tab.proxy.policy = request.policy
             try:
                 document = await PageLoader(tab, params, wait_until).result()
@@ -87,23 +87,35 @@ class Renderer:
                 chromium.release_tab(tab)
 
     async def _parse(self, document: Document, params: BrowseParams) -> Page:
-        body, content_type, url, status, warnings = document
+        body, url, errors = document.body, document.url, document.errors
         reading = self._parsers.read_document(
             body,
-            content_type,
+            document.content_type,
             url,
             params.formats,
-            status=status,
+            status=document.status,
             rendered=True,
             scope=params.scope,
         )
         try:
             page = await unless_sign_in(reading, params.url, url, body)
         except Failure as failure:
-            # A page is often empty because of what a warning says.
-            failure.message = "; ".join((failure.message, *warnings))
-            raise
-        page.warnings = [*page.warnings, *warnings]
+            is_blank = failure.kind is ErrorKind.PERMANENT and not failure.code
+            if not (document.screenshot and is_blank and document.status < 400):
+                # A page is often empty because of what a warning says.
+                failure.message = "; ".join((failure.message, *document.warnings))
+                failure.body = failure.body or "\n".join(errors) or None
+                raise
+            page = Page(url, warnings=[failure.message])
+        else:
+            errors = errors if document.is_private else ()
+        page.warnings = [*page.warnings, *document.warnings]
+        page.browser_errors = [*errors] or None
+        if document.screenshot:
+            scaled = await self._parsers.read_document(document.screenshot, "image/png", url, ())
+            page.image = scaled.image
+        elif params.screenshot and page.kind not in ("html", "image"):
+            page.warnings.append("there is no screenshot, because this is a file, not a web page")
         return page
 
 

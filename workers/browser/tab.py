@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from base64 import b64decode
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any, Self
@@ -105,6 +106,14 @@ class Tab:
         kinds = {request.resource_type for request in self._requests_of(frame)}
         is_leaving = "document" in kinds if frame.parent_frame else self.navigation.is_navigating
         return is_leaving or not kinds.isdisjoint(_MAY_BRING_CONTENT)
+
+    def is_loading_images(self) -> bool:
+        return any(request.resource_type in ("image", "font") for request in self._requests)
+
+    async def screenshot(self) -> bytes:
+        """The viewport, as a PNG."""
+        answer = await self._session.send("Page.captureScreenshot")
+        return b64decode(answer["data"])
 
     def is_listening(self, frame: Frame) -> bool:
         """Whether the page holds a channel open, on which content may come at any time."""

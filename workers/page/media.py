@@ -12,15 +12,15 @@ from pathlib import PurePosixPath
 from workers.page.limits import nothing_to_read
 
 _SIGNATURES = {
-    b"\x89PNG": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF87a": "image/gif",
-    b"GIF89a": "image/gif",
     b"PK\x03\x04": "application/zip",
     b"\x1f\x8b": "application/gzip",
     b"\x7fELF": "application/x-executable",
     b"\x00asm": "application/wasm",
 }
+_IMAGE_START = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|....ftypavi[fs]|BM....\0{4}|II\*\0|MM\0\*",
+    re.S,
+)
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _HTML_START = re.compile(r"\s*+(?:<(?:\?xml|!--)[^>]*+>\s*+)*+<(?:!doctype\s+html|html)\b", re.I)
@@ -74,6 +74,10 @@ def _is_pdf(resource: Resource) -> bool:
     return start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"%PDF-")
 
 
+def _is_image(resource: Resource) -> bool:
+    return _IMAGE_START.match(resource.body) is not None
+
+
 def _is_markdown(resource: Resource) -> bool:
     named = resource.suffix in (".md", ".markdown", ".mdx")
     claimed = resource.media_type
@@ -97,6 +101,8 @@ def _is_html(resource: Resource) -> bool:
 # Binary formats are tried first, then the others. Within each group the first match wins.
 FORMATS = (
     DocumentFormat("workers.page.pdf.reader:from_pdf", _is_pdf, ("application/pdf",), "PDFs"),
+    # No media type: an image that a page sends the browser on to does not replace the page.
+    DocumentFormat("workers.page.images:from_image", _is_image, (), "images"),
     DocumentFormat("workers.page.documents:from_markdown_file", _is_markdown, ("text/markdown",)),
     DocumentFormat("workers.page.documents:from_html", _is_html, HTML_TYPES),
     DocumentFormat(

@@ -45,7 +45,7 @@ def test_pdf_pages_without_text_are_reported():
     [
         (pdf(""), "", "scanned"),
         (b"%PDF-1.7\nrubbish", "application/pdf", "damaged"),
-        (b"\x89PNG\r\n\x1a\n\0\0", "text/html", "image/png"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "text/html", "the image: it is damaged"),
         (b"RIFF\0\0\0\0WEBP", "image/webp", "image/webp"),
         (b"PK\x03\x04\0\0", "application/epub+zip", "application/epub+zip"),
         (bytes(range(256)), "", "binary data"),
