@@ -1,94 +1,114 @@
-"""Reads a PDF's text with PDFium."""
+"""Reads a PDF: each page into lines, then all the lines into headings, paragraphs and tables."""
 
-import re
-import zlib
+from collections import defaultdict
 from contextlib import closing
-from html import escape
-from itertools import accumulate
+from dataclasses import dataclass, field
 
 import pypdfium2 as pdfium
 from msgspec.structs import replace
 
 from protocol.results import Page
-from workers.page.blocks import one_line, visible
-from workers.page.documents import verbatim
-from workers.page.limits import (
-    MAX_PDF_CHARS,
-    MAX_PDF_PAGES,
-    MAX_PDF_STREAM_BYTES,
-    MAX_PDF_UNPACKED_BYTES,
-    unreadable,
-)
+from workers.page.blocks import one_line
+from workers.page.limits import MAX_PDF_CHARS, unreadable
 from workers.page.media import Resource
+from workers.page.pdf.annotations import attach_links, with_values
+from workers.page.pdf.assembly import read_words
+from workers.page.pdf.bombs import refuse_bomb
+from workers.page.pdf.headings import Bookmark, mark_by_type, read_bookmarks, with_bookmarks
+from workers.page.pdf.hyphens import Hyphens
+from workers.page.pdf.lines import Line, body_size, lines_of
+from workers.page.pdf.margins import drop_running_lines
+from workers.page.pdf.paragraphs import Layout
+from workers.page.pdf.ranges import pages_to_read
+from workers.page.pdf.writing import Writer
 
-_STREAM = re.compile(rb">>\s{0,100}stream\r?\n?")
-_NEVER_UNPACKED = re.compile(rb"/Subtype\s*/Image|/Type\s*/EmbeddedFile")
-_MAX_FILTERS = 8
+
+@dataclass
+class _Contents:
+    """All that is taken from PDFium. Pages are numbered from 1."""
+
+    metadata: dict[str, str]
+    page_count: int
+    bookmarks: list[Bookmark]
+    pages: dict[int, list[Line]] = field(default_factory=dict)
+    labels: dict[int, str] = field(default_factory=dict)
+    links: list[tuple[str, str]] = field(default_factory=list)
 
 
 def from_pdf(resource: Resource) -> Page:
-    _refuse_bomb(resource.body)
+    refuse_bomb(resource.body)
     try:
         with closing(pdfium.PdfDocument(resource.body)) as document:
-            if len(document) > MAX_PDF_PAGES:
-                raise unreadable(
-                    f"the PDF has {len(document):,} pages, past the limit of {MAX_PDF_PAGES:,}"
-                )
-            title, author = (document.get_metadata_value(key) for key in ("Title", "Author"))
-            pages = _pages(document)
+            contents = _read(document, resource)
     except pdfium.PdfiumError as error:
         problem = "needs a password" if "password" in str(error).lower() else "is damaged"
         raise unreadable(f"the PDF {problem}") from error
-    texts = [text for text in pages if text]
-    if not texts:
-        raise unreadable("the PDF has no text: it is probably scanned, and needs OCR")
-    warnings = []
-    if blank := len(pages) - len(texts):
-        warnings.append(f"{blank} of the PDF's {len(pages)} pages have no text: blank or scanned")
-    html = "\n".join(f"<p>{escape(t)}</p>" for t in texts) if "html" in resource.formats else None
-    page = verbatim("\n\n".join(texts), resource, html)
-    page = replace(page, kind="pdf", sections=[], anchors=_page_anchors(pages))
-    return replace(page, title=one_line(title), byline=one_line(author), warnings=warnings)
+    pages, count = contents.pages, contents.page_count
+    is_part = len(pages) < count
+    blank = sum(not lines for lines in pages.values())
+    if blank == len(pages):
+        where = f" on pages {min(pages)} to {max(pages)}" if is_part else ""
+        raise unreadable(f"the PDF has no text{where}: it is probably scanned, and needs OCR")
+    warnings = [_how_to_read_on(min(pages), max(pages), count)] if is_part else []
+    if blank:
+        warnings.append(f"{blank} of the PDF's {count} pages have no text: blank or scanned")
+    return replace(
+        _written(contents).page(resource, contents.links),
+        title=contents.metadata["Title"],
+        byline=contents.metadata["Author"],
+        is_part=is_part,
+        warnings=warnings,
+    )
 
 
-def _page_anchors(pages: list[str]) -> dict[str, int]:
-    """A page with no text starts where the next one does."""
-    starts = list(accumulate((len(text) + 2 if text else 0 for text in pages), initial=0))
-    end = starts.pop() - 2
-    return {f"page={number}": min(start, end) for number, start in enumerate(starts, 1)}
+def _how_to_read_on(first: int, last: int, count: int) -> str:
+    start = last + 1 if last < count else 1
+    return (
+        f"only pages {first} to {last} of the PDF's {count} were read; for others, end the URL "
+        f"with #page={start}, #page={start}-{min(start + 49, count)} or # and a bookmark's title"
+    )
 
 
-def _pages(document: pdfium.PdfDocument) -> list[str]:
-    pages, chars = [], 0
-    for page in document:
-        with closing(page), closing(page.get_textpage()) as layer:
-            chars += layer.count_chars()
-            if chars > MAX_PDF_CHARS:
+def _read(document: pdfium.PdfDocument, resource: Resource) -> _Contents:
+    document.init_forms()
+    keys = ("Title", "Author", "Producer")
+    metadata = {key: one_line(document.get_metadata_value(key)) for key in keys}
+    contents, chars = _Contents(metadata, len(document), read_bookmarks(document)), 0
+    for number in pages_to_read(resource.url, len(document), contents.bookmarks):
+        with closing(document[number - 1]) as page, closing(page.get_textpage()) as layer:
+            if (chars := chars + layer.count_chars()) > MAX_PDF_CHARS:
                 raise unreadable(
                     f"the PDF's text is past the limit of {MAX_PDF_CHARS:,} characters"
                 )
-            text = layer.get_text_range()
-        # PDFium writes U+FFFE where a hyphen split a word over two lines.
-        pages.append(visible(text.replace("\r\n", "\n").replace("\ufffe", "")).strip())
-    return pages
+            words = read_words(page, layer)
+            contents.links += attach_links(page, words)
+            words = with_values(page, words)
+            contents.pages[number] = lines_of(words, page.get_bbox())
+        contents.labels[number] = one_line(document.get_page_label(number - 1))[:20]
+    return contents
 
 
-def _refuse_bomb(body: bytes) -> None:
-    """PDFium unpacks streams with no limit of ours, so try them first with one."""
-    streams, view, total = list(_STREAM.finditer(body)), memoryview(body), 0
-    for stream, following in zip(streams, [*streams[1:], None], strict=False):
-        dictionary = body[max(0, stream.start() - 1000) : stream.start()].rpartition(b" obj")[2]
-        if _NEVER_UNPACKED.search(dictionary):
-            continue
-        data: bytes | memoryview = view[stream.end() : following.start() if following else None]
-        for _ in range(_MAX_FILTERS):
-            try:
-                data = zlib.decompressobj().decompress(data, MAX_PDF_STREAM_BYTES + 1)
-            except zlib.error:
-                break
-            total += len(data)
-            if len(data) > MAX_PDF_STREAM_BYTES or total > MAX_PDF_UNPACKED_BYTES:
-                raise unreadable(
-                    f"the PDF unpacks past the limit of {MAX_PDF_STREAM_BYTES // 10**6} MB a stream"
-                    f" or {MAX_PDF_UNPACKED_BYTES // 10**6} MB in all"
-                )
+def _written(contents: _Contents) -> Writer:
+    pages = contents.pages
+    size = body_size(list(pages.values()))
+    drop_running_lines(pages, size, contents.metadata["Title"])
+    all_lines = list(pages.values())
+    layout = Layout(all_lines, Hyphens(all_lines, contents.metadata["Producer"]))
+    bookmarks: defaultdict[int, list[Bookmark]] = defaultdict(list)
+    # A lone bookmark is the document's title or file name, and says nothing of its sections.
+    for bookmark in contents.bookmarks if len(contents.bookmarks) > 1 else ():
+        bookmarks[bookmark.page].append(bookmark)
+    paragraphs = {
+        number: layout.paragraphs(
+            with_bookmarks(lines, bookmarks[number]) if number in bookmarks else lines
+        )
+        for number, lines in pages.items()
+    }
+    if not bookmarks:
+        mark_by_type([each for page in paragraphs.values() for each in page], size)
+    writer = Writer()
+    for number, page in paragraphs.items():
+        label, is_marked = contents.labels[number], contents.page_count > 1
+        writer.add_page(number, label, layout.blocks(page), is_marked=is_marked)
+    writer.add_contents([each for each in contents.bookmarks if each.page not in pages])
+    return writer

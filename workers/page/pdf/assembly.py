@@ -1,0 +1,103 @@
+"""Joins a page's visible pieces into words and lines, and marks what is raised or lowered."""
+
+from collections.abc import Iterator
+
+import pypdfium2 as pdfium
+
+from workers.page.blocks import Span, visible
+from workers.page.pdf.bidi import in_reading_order
+from workers.page.pdf.text_layer import RIGHT_TO_LEFT, Piece, TextLayer
+from workers.page.pdf.visibility import visible_pieces
+from workers.page.pdf.words import Word
+from workers.page.spacing import mark_script
+
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+
+
+def read_words(page: pdfium.PdfPage, text_page: pdfium.PdfTextPage) -> list[Word]:
+    """In PDFium's order."""
+    layer = TextLayer(text_page)
+    has_rtl = bool(RIGHT_TO_LEFT.search(layer.text))
+    words = []
+    for number, line in enumerate(_lines(visible_pieces(page, list(layer.pieces())), has_rtl)):
+        is_rtl = has_rtl and any(RIGHT_TO_LEFT.search(piece.word.text) for piece in line)
+        for word in in_reading_order(layer, line) if is_rtl else _words(line):
+            word.line = number
+            if not (word.text.isascii() and word.text.isprintable()):
+                word.text = _cleaned(word.text)
+            if word.text:
+                words.append(word)
+    return words
+
+
+def _cleaned(text: str) -> str:
+    paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+    return visible(paired).translate(_LIGATURES)
+
+
+def _lines(pieces: list[Piece], has_rtl: bool) -> Iterator[list[Piece]]:
+    line: list[Piece] = []
+    for piece in pieces:
+        if line and _starts_line(line[-1], piece, has_rtl):
+            yield line
+            line = []
+        line.append(piece)
+    if line:
+        yield line
+
+
+def _starts_line(before: Piece, piece: Piece, has_rtl: bool) -> bool:
+    """PDFium also breaks a line at a superscript, and wherever the drawing goes leftward."""
+    last, word = before.word, piece.word
+    if last.is_broken or last.style.turn != word.style.turn:
+        return True
+    if last.style is word.style or not piece.gap:
+        return "\n" in piece.gap
+    size = max(last.size, word.size)
+    if abs(last.style.baseline - word.style.baseline) > 0.75 * size:
+        return True
+    if "\n" not in piece.gap or (has_rtl and RIGHT_TO_LEFT.search(last.text + word.text)):
+        return False
+    return not -size < word.extent[0] - last.extent[1] < size
+
+
+def _words(line: list[Piece]) -> list[Word]:
+    words, index = [line[0].word], 1
+    while index < len(line):
+        base, piece = words[-1], line[index]
+        word, index = piece.word, index + 1
+        if word.style is base.style and piece.gap:
+            words.append(word)
+        elif _touch(base, word) and (sign := _script_sign(base, word)):
+            script = word
+            while index < len(line) and _script_sign(base, (more := line[index]).word) == sign:
+                if more.word.extent[0] - script.extent[1] > base.size / 2:
+                    break
+                script.absorb(more.word.text, more.word)
+                index += 1
+            is_followed = index < len(line) and _touch(script, line[index].word)
+            spans: list[Span] = [(base.text[-20:], 0, ""), (script.text, 0, "")]
+            mark_script(spans, 1, sign, line[index].word.text[0] if is_followed else "")
+            base.absorb("".join([span[0] for span in spans[1:]]), script)
+            if is_followed:
+                line[index] = line[index]._replace(gap="")
+        elif piece.gap or (len(words) == 1 and _script_sign(word, base) == "^"):
+            words.append(word)  # The second is a footnote's text, after its number.
+        else:
+            if len(word.text) > len(base.text):
+                base.style, base.size, base.bold = word.style, word.size, word.bold
+            base.absorb(word.text, word)
+    return words
+
+
+def _touch(word: Word, following: Word) -> bool:
+    return following.extent[0] - word.extent[1] < 0.15 * max(word.size, following.size)
+
+
+def _script_sign(base: Word, word: Word) -> str | None:
+    if base.style.is_inkless and word.style.is_inkless and word.size > 0.85 * base.size:
+        return None  # The baselines of an OCR layer waver.
+    rise = (word.style.baseline - base.style.baseline) / base.size
+    if 0.2 < rise < 0.75 and word.size < 1.01 * base.size:
+        return "^"
+    return "_" if -0.5 < rise < -0.08 and 0.45 * base.size < word.size < 0.9 * base.size else None

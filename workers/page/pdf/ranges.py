@@ -1,0 +1,32 @@
+"""Chooses the pages to read. A PDF past the page limit is read in parts, by the URL's fragment."""
+
+from urllib.parse import unquote
+
+from protocol.url_fragments import fragment_of, pdf_pages
+from workers.page.limits import MAX_PDF_PAGES, PDF_PART_PAGES, nothing_to_read
+from workers.page.pdf.headings import Bookmark
+from workers.page.pdf.lines import letters
+
+
+def pages_to_read(url: str, count: int, bookmarks: list[Bookmark]) -> range:
+    """Numbered from 1. Parts have fixed bounds, so that a page always has the same offsets."""
+    if count <= MAX_PDF_PAGES:
+        return range(1, count + 1)
+    fragment = fragment_of(url)
+    first, last = pdf_pages(fragment) or _under_bookmark(fragment, bookmarks, count) or (1, 1)
+    if first > count:
+        raise nothing_to_read(f"the PDF has no page {first:,}: its last is {count:,}")
+    start = max(first - 1, 0) // PDF_PART_PAGES * PDF_PART_PAGES
+    end = -(-max(last, 1) // PDF_PART_PAGES) * PDF_PART_PAGES
+    return range(start + 1, min(end, start + MAX_PDF_PAGES, count) + 1)
+
+
+def _under_bookmark(fragment: str, bookmarks: list[Bookmark], count: int) -> tuple[int, int] | None:
+    name = unquote(fragment)
+    named = [index for index, each in enumerate(bookmarks) if letters(each.title) == letters(name)]
+    if not name or not named:
+        return None
+    index = min(named, key=lambda index: bookmarks[index].title != name)
+    bookmark = bookmarks[index]
+    ends = (each.page for each in bookmarks[index + 1 :] if each.level <= bookmark.level)
+    return bookmark.page, max(next(ends, count), bookmark.page)

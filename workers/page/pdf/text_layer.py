@@ -1,0 +1,132 @@
+"""Reads PDFium's characters as pieces: words, or the parts of a word that are drawn apart."""
+
+import ctypes
+import math
+import re
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from workers.page.pdf.words import Style, Word, upright
+
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+TINY_POINTS = 2
+
+# PDFium writes U+FFFE or U+0002, and no line break, for a hyphen at the end of a line.
+_HYPHENS = "\ufffe\x02"
+_WORD = re.compile(rf"(\s*+)([^\s{_HYPHENS}]++[{_HYPHENS}]?|[{_HYPHENS}])")
+_BOLD = re.compile(rb"bold|black|heavy|demi|-medi$|(?:cm|sf)(?:ss)?bx|cmb\d", re.I)
+_MONOSPACE = re.compile(
+    rb"mono(?!type)|courier|consol|menlo|monaco|typewriter|nimbusmon|(?:cm|sf)(?:sl|i)?tt|sourcecode",
+    re.I,
+)
+_WHITE = 245
+_OUTLINED = (raw.FPDF_TEXTRENDERMODE_STROKE, raw.FPDF_TEXTRENDERMODE_FILL_STROKE)
+
+
+def _untyped(function: Any, result: Any) -> Callable[..., Any]:
+    """The same C function without ctypes' checks, which take most of the time of a call."""
+    untyped = type(function)(ctypes.cast(function, ctypes.c_void_p).value)
+    untyped.restype = result
+    return untyped  # type: ignore[no-any-return]
+
+
+_object_at = _untyped(raw.FPDFText_GetTextObject, ctypes.c_void_p)
+_box_at = _untyped(raw.FPDFText_GetLooseCharBox, ctypes.c_int)
+
+
+class Piece(NamedTuple):
+    word: Word
+    gap: str  # the white space before it
+    start: int  # among the page's characters
+    source: int  # the address of the object that draws it
+
+
+class TextLayer:
+    def __init__(self, layer: pdfium.PdfTextPage) -> None:
+        self._layer = layer.raw
+        self.text: str = layer.get_text_range()
+        if len(self.text) != (count := layer.count_chars()):  # Offsets must count characters.
+            codes = (raw.FPDFText_GetUnicode(layer.raw, index) for index in range(count))
+            self.text = "".join([chr(code) if code < 0x110000 else "\0" for code in codes])
+        self.styles: dict[int, Style] = {}  # by source
+        self._fonts: dict[bytes, tuple[bool, bool]] = {}
+        self._box = (ctypes.c_float * 4)()
+
+    def pieces(self) -> Iterator[Piece]:
+        layer = self._layer
+        for match in _WORD.finditer(self.text.rstrip()):
+            gap, (start, end) = match[1], match.span(2)
+            source = _object_at(layer, start)
+            if end - start == 1 or source == _object_at(layer, end - 1):
+                if source:
+                    yield Piece(self.word(start, end, source), gap, start, source)
+                continue
+            for source, run in groupby([_object_at(layer, index) for index in range(start, end)]):
+                end = start + len(list(run))
+                if source:
+                    yield Piece(self.word(start, end, source), gap, start, source)
+                gap, start = "", end
+
+    def word(self, start: int, end: int, source: int) -> Word:
+        style = self.styles.get(source) or self.styles.setdefault(source, self._style(start, source))
+        box, text = self._box, self.text[start:end]
+        _box_at(self._layer, start, box)
+        left, top, right, bottom = box[:]
+        if end - start > 1:
+            _box_at(self._layer, end - 1, box)
+            x0, y1, x1, y0 = box[:]
+            if style.turn or x0 < left or y0 < bottom - style.size:
+                left, bottom, top = min(left, x0), min(bottom, y0), max(top, y1)
+            if x1 > right:
+                right = x1
+        word = Word(text, left, bottom, right, top, style.size, style.bold, 0, style)
+        if text[-1] in _HYPHENS:
+            word.text, word.is_broken = text[:-1] + "-", True
+        return word
+
+    def _style(self, index: int, source: int) -> Style:
+        layer, drawn = self._layer, ctypes.cast(source, raw.FPDF_PAGEOBJECT)
+        matrix, x, y = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
+        raw.FPDFText_GetMatrix(layer, index, matrix)
+        raw.FPDFText_GetCharOrigin(layer, index, x, y)
+        a, b, font_size = matrix.a, matrix.b, raw.FPDFText_GetFontSize(layer, index)
+        size = abs(font_size * (a * matrix.d - b * matrix.c)) / (math.hypot(a, b) or 1)
+        if font_size < 0:
+            a, b = -a, -b
+        turn = (0 if a >= 0 else 2) if abs(a) >= abs(b) else (1 if b > 0 else 3)
+        if not size >= TINY_POINTS:  # A Type 3 font has a scale of its own.
+            _box_at(layer, index, self._box)
+            left, top, right, bottom = self._box[:]
+            size = Style().size if max(top - bottom, right - left) > 1.5 * TINY_POINTS else 0
+        baseline = upright((x.value, y.value, x.value, y.value), turn)[1]
+        return Style(size, baseline, turn, *self._font(drawn), _is_inkless(drawn))
+
+    def _font(self, drawn: Any) -> tuple[bool, bool]:
+        """Whether it is bold, and whether monospace. A font's name says more than its flags."""
+        font = raw.FPDFTextObj_GetFont(drawn)
+        if (known := self._fonts.get(key := bytes(font))) is None:
+            name = ctypes.create_string_buffer(256)
+            raw.FPDFFont_GetBaseFontName(font, name, len(name))
+            known = bool(_BOLD.search(name.value)), bool(_MONOSPACE.search(name.value))
+            self._fonts[key] = known
+        return known
+
+
+def _is_inkless(drawn: Any) -> bool:
+    mode = raw.FPDFTextObj_GetTextRenderMode(drawn)
+    if mode in (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP):
+        return True
+    if mode in _OUTLINED and not _is_blank(raw.FPDFPageObj_GetStrokeColor, drawn):
+        return False
+    return mode == raw.FPDF_TEXTRENDERMODE_STROKE or _is_blank(raw.FPDFPageObj_GetFillColor, drawn)
+
+
+def _is_blank(get_colour: Callable[..., int], drawn: Any) -> bool:
+    red, green, blue, alpha = ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint()
+    if not get_colour(drawn, red, green, blue, alpha):
+        return False
+    return (255 - min(red.value, green.value, blue.value)) * alpha.value <= (255 - _WHITE) * 255
