@@ -5,7 +5,8 @@ each version, since several agents may be reading it through one client. An offs
 tell which version it continues, so each offset that is handed out leaves a bookmark: a hash of the
 text before it. Bookmarks are small and outlive the copies.
 
-A recent copy also answers for the page's other fragments.
+A recent copy also answers for the page's other fragments. A part of a long PDF answers only for the
+pages that it holds.
 """
 
 import asyncio
@@ -21,7 +22,7 @@ from msgspec.structs import replace
 
 from kernel import CacheEntry, Call, Kernel, RouteResult, TtlCache
 from mcp_front.shaping.excerpts import TEXT_FORMATS, page_length
-from mcp_front.shaping.fragments import has_anchor
+from mcp_front.shaping.fragments import has_anchor, has_pdf_pages
 from mcp_front.wording import Sentence
 from protocol.params import PageParams, Params
 from protocol.results import Page
@@ -207,7 +208,13 @@ class PageCopies:
         for key, copy in self._cache.items():
             if isinstance(key, _Key) and bare.url in key.urls:
                 names = self._names(copy.call, copy.result)
-                if name in names or (bare in names and self._is_same_page(name.url, copy.result)):
+                if _page(copy.result).is_part:
+                    is_shared = bare in {each.bare for each in names} and has_pdf_pages(
+                        _page(copy.result), fragment_of(name.url)
+                    )
+                else:
+                    is_shared = bare in names and self._is_same_page(name.url, copy.result)
+                if name in names or is_shared:
                     found.append((key, copy))
         return sorted(found, key=lambda item: -item[1].stored_at)
 
@@ -229,6 +236,8 @@ class PageCopies:
     def _is_same_page(self, url: str, route: RouteResult) -> bool:
         """Whether the URL's fragment only names a place in this page, and does not choose it."""
         assert route.answer
+        if _page(route).is_part:
+            return False
         if not (fragment := fragment_of(url)) or has_anchor(_page(route), fragment):
             return True
         # A page's scripts, or a worker made for the site, may act on a plain word too.

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from mcp_front.shaping.fences import STRIDE, find, outside_fences, strides
 from mcp_front.shaping.sections import is_markdown, main_text, sections_around
 from protocol.results import Page, Section
+from protocol.url_fragments import pdf_pages
 
 _LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?", re.I)
-_PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d+)(?:&|$)", re.I)
 _MARKED_TEXT = re.compile(r"text=(?:[^,&]*-,)?([^,&]+)")
 # How Markdown gives a place a name: in HTML, as `{#name}`, or by a permalink.
 _NAMED = re.compile(
@@ -47,13 +47,19 @@ def has_anchor(page: Page, fragment: str) -> bool:
     return any(name in (page.anchors or ()) for name in _spellings(fragment))
 
 
+def has_pdf_pages(page: Page, fragment: str) -> bool:
+    """Whether the fragment names pages of a PDF, and all of them were read."""
+    pages = pdf_pages(fragment)
+    return pages is not None and all(f"page={n}" in (page.anchors or ()) for n in pages)
+
+
 def locate(page: Page, sections: list[Section], fragment: str) -> Target | None:
     text = main_text(page)
     fragment, _, directive = fragment.partition(":~:")
     if page.kind not in ("html", "pdf") and (lines := _LINES.fullmatch(unquote(fragment))):
         return _lines(text, *sorted((int(lines[1]), int(lines[2] or lines[1]))))
-    if page.kind == "pdf" and (number := _PDF_PAGE.search(unquote(fragment))):
-        return _pdf_page(page.anchors or {}, f"page={number[1]}", len(text))
+    if page.kind == "pdf" and (pages := pdf_pages(fragment)):
+        return _pdf_range(page.anchors or {}, *pages, len(text))
     offset = _find_anchor(page, sections, fragment) if fragment else None
     if offset is None and (marked := _MARKED_TEXT.search(directive)):
         offset = _line_start(text, find(text, unquote(marked[1]), 0))
@@ -130,11 +136,11 @@ def _skip_lines(text: str, position: int, count: int) -> int:
     return min(position, len(text))
 
 
-def _pdf_page(anchors: dict[str, int], name: str, length: int) -> Target | None:
-    if (start := anchors.get(name, length)) >= length:
+def _pdf_range(anchors: dict[str, int], first: int, last: int, length: int) -> Target | None:
+    if (start := anchors.get(f"page={first}", length)) >= length:
         return None
-    later = (at for other, at in anchors.items() if at > start and other.startswith("page="))
-    return Target(start, min(min(later, default=length), length), [])
+    last_start = anchors.get(f"page={last}", length)
+    return Target(start, min([length, *(at for at in anchors.values() if at > last_start)]), [])
 
 
 def _target_at(text: str, sections: list[Section], offset: int) -> Target:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from mcp_front.shaping.fences import find, outside_fences, strides
 from protocol.results import Page, Section
 
-_VERBATIM_KINDS = ("text", "code", "json", "pdf")  # in which a `#` line is no heading
+_VERBATIM_KINDS = ("text", "code", "json")  # in which a `#` line is no heading
 _LONGEST_LINE = 2000
 _LONGEST_TITLE = 200
 _MAX_SECTIONS = 50_000

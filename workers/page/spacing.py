@@ -36,11 +36,13 @@ def needs_gap_in_row(last: str, node: LexborNode) -> bool:
     return unicodedata.category(last[-1]) != "Sc"
 
 
-def mark_script(spans: list[Span], start: int, sign: str, node: LexborNode) -> None:
-    """Mark `spans[start:]` with `^` or `_`, so that 10<sup>3</sup> does not read as 103."""
+def mark_script(spans: list[Span], start: int, sign: str, following: str) -> None:
+    """Mark `spans[start:]` with `^` or `_`, so that 10<sup>3</sup> does not read as 103.
+
+    `following` is the character after it, if any.
+    """
     text = "".join([span[0] for span in spans[start:]]).strip()
     base, marks, target = spans[start - 1]
-    following = ((node.next and node.next.text_content) or "")[:1]
     if not text or text[0] == "[" or (text[0] == "(" and spans[-1][2]):
         return  # A footnote's mark in brackets is clear as it is.
     if not any(map(str.isalnum, text)) and text not in ("+", "-", "−"):

@@ -81,8 +81,10 @@ def _words(line: list[Piece]) -> list[Word]:
             base.absorb("".join([span[0] for span in spans[1:]]), script)
             if is_followed:
                 line[index] = line[index]._replace(gap="")
-        elif piece.gap or (len(words) == 1 and _script_sign(word, base) == "^"):
-            words.append(word)  # The second is a footnote's text, after its number.
+        elif piece.gap or word.extent[0] - base.extent[1] > word.size / 2:
+            words.append(word)
+        elif len(words) == 1 and _script_sign(word, base) == "^":
+            words.append(word)  # a footnote's text, after its number
         else:
             if len(word.text) > len(base.text):
                 base.style, base.size, base.bold = word.style, word.size, word.bold

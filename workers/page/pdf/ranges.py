@@ -2,17 +2,16 @@
 
 from urllib.parse import unquote
 
-from protocol.url_fragments import fragment_of, pdf_pages
+from protocol.url_fragments import pdf_pages
 from workers.page.limits import MAX_PDF_PAGES, PDF_PART_PAGES, nothing_to_read
 from workers.page.pdf.headings import Bookmark
 from workers.page.pdf.lines import letters
 
 
-def pages_to_read(url: str, count: int, bookmarks: list[Bookmark]) -> range:
+def pages_to_read(fragment: str, count: int, bookmarks: list[Bookmark]) -> range:
     """Numbered from 1. Parts have fixed bounds, so that a page always has the same offsets."""
     if count <= MAX_PDF_PAGES:
         return range(1, count + 1)
-    fragment = fragment_of(url)
     first, last = pdf_pages(fragment) or _under_bookmark(fragment, bookmarks, count) or (1, 1)
     if first > count:
         raise nothing_to_read(f"the PDF has no page {first:,}: its last is {count:,}")

@@ -52,8 +52,12 @@ def from_pdf(resource: Resource) -> Page:
     warnings = [_how_to_read_on(min(pages), max(pages), count)] if is_part else []
     if blank:
         warnings.append(f"{blank} of the PDF's {count} pages have no text: blank or scanned")
+    url = resource.url
+    if is_part and resource.fragment:  # An offset means nothing without it.
+        url = f"{url.partition('#')[0]}#{resource.fragment}"
     return replace(
         _written(contents).page(resource, contents.links),
+        url=url,
         title=contents.metadata["Title"],
         byline=contents.metadata["Author"],
         is_part=is_part,
@@ -74,7 +78,7 @@ def _read(document: pdfium.PdfDocument, resource: Resource) -> _Contents:
     keys = ("Title", "Author", "Producer")
     metadata = {key: one_line(document.get_metadata_value(key)) for key in keys}
     contents, chars = _Contents(metadata, len(document), read_bookmarks(document)), 0
-    for number in pages_to_read(resource.url, len(document), contents.bookmarks):
+    for number in pages_to_read(resource.fragment, len(document), contents.bookmarks):
         with closing(document[number - 1]) as page, closing(page.get_textpage()) as layer:
             if (chars := chars + layer.count_chars()) > MAX_PDF_CHARS:
                 raise unreadable(

@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from protocol.results import Page, Section
 from workers.page.blocks import Block, BlockKind
-from workers.page.documents import urls_in
+from workers.page.documents import verbatim
 from workers.page.formats import to_html, to_text
 from workers.page.links import Links
 from workers.page.markdown import to_markdown
@@ -17,12 +17,12 @@ _MAX_TITLE_CHARS = 200
 class Writer:
     def __init__(self) -> None:
         self._blocks: list[Block] = []
-        self._page_starts: dict[int, int] = {}  # in blocks
+        self._anchors: dict[str, int] = {}  # in blocks
         self._titles: dict[int, tuple[str, int]] = {}  # by block: a section's title and level
 
     def add_page(self, number: int, label: str, blocks: list[Block], *, is_marked: bool) -> None:
         """`label` is the number that the PDF gives the page. One with no text gets no marker."""
-        self._page_starts[number] = len(self._blocks)
+        self._anchors[f"page={number}"] = len(self._blocks)
         if blocks and is_marked:
             printed = "" if label in ("", str(number)) else f", numbered {label}"
             self._add_line(f"[Page {number}{printed}]")
@@ -35,6 +35,7 @@ class Writer:
         """List the bookmarks of pages that were not read. Each is a section, for the outline."""
         if not bookmarks:
             return
+        self._anchors["other-pages"] = len(self._blocks)
         self._titles[len(self._blocks)] = (title := "Contents of the other pages"), 1
         self._blocks.append(Block(BlockKind.HEADING, title, 0, (), [(title, 0, "")], level=1))
         for bookmark in bookmarks:
@@ -52,15 +53,15 @@ class Writer:
         if "text" in formats:
             page.text = "".join(parts := to_text(blocks))
         if "links" in formats:
-            spelled = [(url, "") for url in urls_in(page.text or "".join(to_text(blocks)))]
-            texts = links.listed([*annotated, *spelled])
+            spelled = verbatim(page.text or "".join(to_text(blocks)), resource, None).links or ()
+            texts = links.listed([*annotated, *[(url, "") for url in spelled]])
             page.links, page.link_texts = list(texts), list(texts.values())
         if "markdown" in formats:
             page.markdown = "".join(parts := to_markdown(blocks, links))
         if parts:
             starts = list(accumulate(map(len, parts), initial=0))[::2]
             page.sections = self._sections(starts)
-            page.anchors = {f"page={n}": starts[at] for n, at in self._page_starts.items()}
+            page.anchors = {name: starts[at] for name, at in self._anchors.items()}
         return page
 
     def _add_line(self, text: str) -> None:
