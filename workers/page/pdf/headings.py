@@ -16,7 +16,9 @@ from workers.page.pdf.lines import Line, letters
 
 _MOST_BOOKMARKS = 20_000
 _MOST_LINES, _MOST_CHARS = 3, 200  # of a heading
-_NUMBERING = re.compile(r"^(?:(?:chapter|appendix|part|section) \w+|[\dA-Z](?:\.?\d)*)[.:)]? ", re.I)
+_NUMBERING = re.compile(
+    r"^(?:(?:chapter|appendix|part|section) \w+|[\dA-Z](?:\.?\d)*)[.:)]? ", re.I
+)
 _ONLY_A_NUMBER = re.compile(r"(?:page|slide)? ?\d*", re.I)
 _CAPTION = re.compile(r"(?:table|fig(?:ure|\.)|chart|exhibit|source|note)s?\b ?[\dA-Z:]", re.I)
 
@@ -39,7 +41,11 @@ def _bookmarks(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
         except UnicodeDecodeError:
             continue
         target = item.get_dest()
-        if target and not _ONLY_A_NUMBER.fullmatch(title) and (at := target.get_index()) is not None:
+        if (
+            target
+            and not _ONLY_A_NUMBER.fullmatch(title)
+            and (at := target.get_index()) is not None
+        ):
             has_y, unused, y = ctypes.c_int(), ctypes.c_int(), ctypes.c_float()
             raw.FPDFDest_GetLocationInPage(
                 target, unused, has_y, unused, ctypes.c_float(), y, ctypes.c_float()
@@ -92,14 +98,21 @@ def _misfit(lines: list[Line], run: range, y: float | None) -> tuple[float, ...]
 
 
 def mark_by_type(paragraphs: list[list[Line]], body_size: float) -> None:
-    """Larger type ranks higher, and bold type of the body's size lowest."""
+    """Larger type ranks higher, and bold type of the body's size lowest.
+
+    A heading that comes after a bookmark's is one level below it.
+    """
     bold_lines = sum(len(lines) for lines in paragraphs if lines[0].is_bold)
     is_bold_rare = bold_lines < 0.6 * sum(map(len, paragraphs))
     headings = [lines[0] for lines in paragraphs if _is_heading(lines, body_size, is_bold_rare)]
     sizes = sorted({round(line.size) for line in headings}, reverse=True)
     levels = {size: min(level, 6) for level, size in enumerate(sizes, 1)}
-    for line in headings:
-        line.level = levels[round(line.size)]
+    chosen, bookmark_level = set(headings), 0
+    for line, *_ in paragraphs:
+        if line in chosen:
+            line.level = min(bookmark_level + 1, 6) if bookmark_level else levels[round(line.size)]
+        elif line.level:
+            bookmark_level = line.level
 
 
 def _is_heading(lines: list[Line], body_size: float, is_bold_rare: bool) -> bool:

@@ -69,7 +69,8 @@ def _line(words: list[Word], page_box: Rect) -> Line:
         turn=style.turn,
         height_on_page=(style.baseline - foot) / (head - foot or 1),
         first_word_width=extents[0][1] - extents[0][0],
-        is_bold=style.bold and all(w.bold or w.style.is_monospace or len(w.text) < 2 for w in words),
+        is_bold=style.bold
+        and all(w.bold or w.style.is_monospace or len(w.text) < 2 for w in words),
         is_spread=any(b[0] - a[1] > 2 * style.size for a, b in pairwise(extents)),
         is_broken=words[-1].is_broken,
     )

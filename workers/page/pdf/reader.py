@@ -8,6 +8,7 @@ import pypdfium2 as pdfium
 from msgspec.structs import replace
 
 from protocol.results import Page
+from protocol.url_fragments import fragment_of
 from workers.page.blocks import one_line
 from workers.page.limits import MAX_PDF_CHARS, unreadable
 from workers.page.media import Resource
@@ -52,12 +53,8 @@ def from_pdf(resource: Resource) -> Page:
     warnings = [_how_to_read_on(min(pages), max(pages), count)] if is_part else []
     if blank:
         warnings.append(f"{blank} of the PDF's {count} pages have no text: blank or scanned")
-    url = resource.url
-    if is_part and resource.fragment:  # An offset means nothing without it.
-        url = f"{url.partition('#')[0]}#{resource.fragment}"
     return replace(
         _written(contents).page(resource, contents.links),
-        url=url,
         title=contents.metadata["Title"],
         byline=contents.metadata["Author"],
         is_part=is_part,
@@ -78,7 +75,7 @@ def _read(document: pdfium.PdfDocument, resource: Resource) -> _Contents:
     keys = ("Title", "Author", "Producer")
     metadata = {key: one_line(document.get_metadata_value(key)) for key in keys}
     contents, chars = _Contents(metadata, len(document), read_bookmarks(document)), 0
-    for number in pages_to_read(resource.fragment, len(document), contents.bookmarks):
+    for number in pages_to_read(fragment_of(resource.url), len(document), contents.bookmarks):
         with closing(document[number - 1]) as page, closing(page.get_textpage()) as layer:
             if (chars := chars + layer.count_chars()) > MAX_PDF_CHARS:
                 raise unreadable(
@@ -108,8 +105,7 @@ def _written(contents: _Contents) -> Writer:
         )
         for number, lines in pages.items()
     }
-    if not bookmarks:
-        mark_by_type([each for page in paragraphs.values() for each in page], size)
+    mark_by_type([each for page in paragraphs.values() for each in page], size)
     writer = Writer()
     for number, page in paragraphs.items():
         label, is_marked = contents.labels[number], contents.page_count > 1

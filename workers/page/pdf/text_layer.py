@@ -72,7 +72,9 @@ class TextLayer:
                 gap, start = "", end
 
     def word(self, start: int, end: int, source: int) -> Word:
-        style = self.styles.get(source) or self.styles.setdefault(source, self._style(start, source))
+        style = self.styles.get(source) or self.styles.setdefault(
+            source, self._style(start, source)
+        )
         box, text = self._box, self.text[start:end]
         _box_at(self._layer, start, box)
         left, top, right, bottom = box[:]
