@@ -9,6 +9,7 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 import httpx
 
 from protocol.errors import Cause, ErrorCode, ErrorKind, Failure
+from protocol.url_fragments import fragment_of
 from protocol.url_policy import MAX_REDIRECTS, DomainPolicy
 from workers.net.body import Screen
 from workers.net.client import fetch
@@ -49,7 +50,9 @@ async def follow(
         cookies = _new_jar() if cookies is None else cookies
         cookies.extract_cookies(response)
         try:
-            here = _checked(onward, policy)
+            # As in a browser, the fragment goes along. It chooses the pages of a long PDF.
+            fragment = "" if "#" in onward else fragment_of(str(here))
+            here = _checked(f"{onward}#{fragment}" if fragment else onward, policy)
         except Failure as failure:
             raise _after_redirect(failure) from None
     raise _fault(f"the site redirected more than the limit of {MAX_REDIRECTS} times")

@@ -43,6 +43,12 @@ def failure(*arguments, **options) -> Failure:
     return raised.value
 
 
+_FONTS = " ".join(
+    f"/{key} << /Type /Font /Subtype /Type1 /BaseFont /{name} /Encoding /WinAnsiEncoding >>"
+    for key, name in [("Bold", "Helvetica-Bold"), ("Mono", "Courier")]
+)
+
+
 def pdf(*pages: str, title="") -> bytes:
     """A PDF with one page for each text."""
     lines = [" T* ".join(f"({line}) Tj" for line in page.splitlines()) for page in pages]
@@ -50,10 +56,13 @@ def pdf(*pages: str, title="") -> bytes:
     return pdf_of_streams([zlib.compress(stream) for stream in streams], title)
 
 
-def pdf_of_streams(streams: list[bytes], title="", filters="/FlateDecode") -> bytes:
+def pdf_of_streams(
+    streams: list[bytes], title="", filters="/FlateDecode", *, catalog="", page="", more=()
+) -> bytes:
+    """`catalog` and `page` are further entries. The objects in `more` come after the pages."""
     kids = " ".join(f"{5 + 2 * n} 0 R" for n in range(len(streams)))
     objects = [
-        b"<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Catalog /Pages 2 0 R {catalog} >>".encode(),
         f"<< /Type /Pages /Kids [{kids}] /Count {len(streams)} >>".encode(),
         b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
         f"<< /Title ({title}) >>".encode(),
@@ -61,11 +70,12 @@ def pdf_of_streams(streams: list[bytes], title="", filters="/FlateDecode") -> by
     for stream in streams:
         objects += [
             f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents {len(objects) + 2} 0 R"
-            " /Resources << /Font << /F1 3 0 R >> >> >>".encode(),
+            f" /Resources << /Font << /F1 3 0 R {_FONTS} >> >> {page} >>".encode(),
             f"<< /Length {len(stream)} /Filter {filters} >>\nstream\n".encode()
             + stream
             + b"\nendstream",
         ]
+    objects += [each.encode() for each in more]
     body, table = bytearray(b"%PDF-1.4\n"), "0000000000 65535 f \n"
     for number, content in enumerate(objects, 1):
         table += f"{len(body):010} 00000 n \n"

@@ -36,7 +36,7 @@ def test_a_pdf_is_read_whatever_it_is_called(header):
 def test_pdf_pages_without_text_are_reported():
     page = read(pdf("One\nTwo", "", "Three"))
 
-    assert page.text == "One\nTwo\n\nThree"
+    assert page.text == "[Page 1]\n\nOne\nTwo\n\n[Page 3]\n\nThree"
     assert page.warnings == ["1 of the PDF's 3 pages have no text: blank or scanned"]
 
 

@@ -83,8 +83,12 @@ def test_spans_cannot_blow_a_table_up():
 def test_a_pdf_is_read_up_to_the_page_limit_and_no_further():
     pages = [f"Page {n}" for n in range(MAX_PDF_PAGES + 1)]
 
-    assert read(pdf(*pages[:-1])).text == "\n\n".join(pages[:-1])
-    assert "limit of 1,000" in failure(pdf(*pages)).message
+    whole = read(pdf(*pages[:-1]))
+    most = read(pdf(*pages), url="https://example.org/a.pdf#page=1-5000")
+
+    assert whole.text == "\n\n".join(f"[Page {n + 1}]\n\nPage {n}" for n in range(MAX_PDF_PAGES))
+    assert (whole.is_part, whole.warnings) == (False, [])
+    assert most.text == whole.text and "only pages 1 to 1000 of the PDF's 1001" in most.warnings[0]
 
 
 def test_a_pdf_bomb_is_refused():

@@ -124,7 +124,7 @@ def test_a_pdfs_pages_are_anchors():
     page = read(pdf("One", "", "Three", ""), "application/pdf")
 
     rests = [page.markdown[page.anchors[f"page={n}"] :] for n in (1, 2, 3, 4)]
-    assert rests == ["One\n\nThree", "Three", "Three", ""]
+    assert rests == ["[Page 1]\n\nOne\n\n[Page 3]\n\nThree", *["[Page 3]\n\nThree"] * 2, ""]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pypdfium2 import raw
 
 from workers.page.blocks import one_line
 from workers.page.pdf.text_layer import TINY_POINTS
-from workers.page.pdf.words import Rect, Style, Word
+from workers.page.pdf.words import PLAIN, Rect, Style, Word
 
 _MOST_ANNOTATIONS = 2_000  # on one page
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
@@ -47,7 +47,7 @@ def with_values(page: pdfium.PdfPage, words: list[Word]) -> list[Word]:
     added: defaultdict[int, list[Word]] = defaultdict(list)  # by the word that they come before
     for number, (text, (x0, y0, x1, y1)) in enumerate(values, 1):
         place, line = len(words), -number
-        style = Style(baseline=y1 - Style().size)
+        style = Style(baseline=y1 - PLAIN.size)
         across = np.maximum(np.maximum(left - x1, x0 - right), 0)
         is_level = (np.minimum(top, y1) - np.maximum(bottom, y0)) > 0.4 * (top - bottom)
         is_before = left < x0

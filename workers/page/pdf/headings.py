@@ -30,11 +30,7 @@ class Bookmark(NamedTuple):
     y: float | None
 
 
-def read_bookmarks(document: pdfium.PdfDocument) -> list[Bookmark]:
-    return list(_bookmarks(document))
-
-
-def _bookmarks(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
+def read_bookmarks(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
     for item in islice(document.get_toc(), _MOST_BOOKMARKS):
         try:
             title = one_line(item.get_title())[:_MOST_CHARS]
@@ -79,7 +75,7 @@ def with_bookmarks(lines: list[Line], bookmarks: list[Bookmark]) -> list[Line]:
         else:
             place = len(lines) if below == len(lines) else downward[below][1] if below else 0
             inserted[place].append(Line([(bookmark.title, 0, "")], level=bookmark.level))
-    merged = []
+    merged: list[Line] = []
     for index, line in enumerate(lines):
         merged += inserted.get(index, ())
         if index not in taken or taken[index].start == index:

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from workers.page.blocks import Span
+from workers.page.pdf.tables import Table
 from workers.page.pdf.words import Rect, Word, upright
 
 _LEADER = re.compile(r"(?: ?[.·]){5,} ?")  # the dots that lead to a page number
@@ -43,8 +45,20 @@ def letters(text: str) -> str:
     return _NOT_LETTERS.sub("", text.casefold())
 
 
-def lines_of(words: list[Word], page_box: Rect) -> list[Line]:
-    return [_line(list(run), page_box) for _, run in groupby(words, lambda word: word.line)]
+def lines_of(words: list[Word], page_box: Rect, tables: Sequence[Table] = ()) -> list[Line]:
+    """A table stands where its first word did."""
+    owners = {word: index for index, table in enumerate(tables) for word in table.words}
+    unwritten = dict(enumerate(tables))
+    lines = []
+    for (owner, _), run in groupby(words, lambda word: (owners.get(word), word.line)):
+        line = _line(list(run), page_box)
+        if owner is None:
+            lines.append(line)
+        elif table := unwritten.pop(owner, None):
+            line.rows = [[lines_of(cell, page_box) for cell in row] for row in table.rows]
+            line.code = None
+            lines.append(line)
+    return lines
 
 
 def body_size(pages: list[list[Line]]) -> float:

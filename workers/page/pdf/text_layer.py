@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from workers.page.pdf.words import Style, Word, upright
+from workers.page.pdf.words import PLAIN, Style, Word, upright
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 TINY_POINTS = 2
@@ -103,7 +103,7 @@ class TextLayer:
         if not size >= TINY_POINTS:  # A Type 3 font has a scale of its own.
             _box_at(layer, index, self._box)
             left, top, right, bottom = self._box[:]
-            size = Style().size if max(top - bottom, right - left) > 1.5 * TINY_POINTS else 0
+            size = PLAIN.size if max(top - bottom, right - left) > 1.5 * TINY_POINTS else 0
         baseline = upright((x.value, y.value, x.value, y.value), turn)[1]
         return Style(size, baseline, turn, *self._font(drawn), _is_inkless(drawn))
 

@@ -17,6 +17,9 @@ class Style(NamedTuple):
     is_inkless: bool = False  # white or transparent
 
 
+PLAIN = Style()
+
+
 @dataclass(slots=True, eq=False)
 class Word:
     """Its box is in the page's own space: points, with y upward, before any `/Rotate`."""
@@ -29,7 +32,7 @@ class Word:
     size: float
     bold: bool
     line: int  # the same for all the words of a line
-    style: Style = Style()
+    style: Style = PLAIN
     link: str | None = None
     is_broken: bool = False  # it ends its line with a hyphen, and goes on in the next
 

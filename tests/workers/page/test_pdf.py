@@ -1,0 +1,271 @@
+"""A PDF's structure: headings, paragraphs, links, form values, margins and hidden text."""
+
+import random
+import zlib
+
+import pytest
+
+from protocol.errors import Failure
+from tests.support.frugal import ALLOW_LOOPBACK, mcp_client
+from tests.support.site import Response, Site, redirect
+from tests.workers.page.helpers import pdf_of_streams, read
+
+BODY = "The harbour office opens at nine and closes when the last boat is in."
+
+
+def text(words, y=700, x=72, size=10, font="F1", setup=""):
+    return f"q {setup} BT /{font} {size} Tf {x} {y} Td ({words}) Tj ET Q\n"
+
+
+def lines(*rows, y=700, **options):
+    return "".join(text(row, y - 12 * n, **options) for n, row in enumerate(rows))
+
+
+def document(*pages, bookmarks=(), **options):
+    """A bookmark is a title, a page from 1, and a height."""
+    streams = [zlib.compress(page.encode("cp1252")) for page in pages]
+    if bookmarks:
+        root = 5 + 2 * len(pages)
+        options["catalog"] = f"/Outlines {root} 0 R"
+        options["more"] = [f"<< /First {root + 1} 0 R >>"] + [
+            f"<< /Title ({title}) /Dest [{3 + 2 * page} 0 R /XYZ 0 {y} 0] /Next {root + n} 0 R >>"
+            for n, (title, page, y) in enumerate(bookmarks, 2)
+        ]
+    return pdf_of_streams(streams, **options)
+
+
+def markdown(*pages, **options):
+    return read(document(*pages, **options)).markdown
+
+
+def test_headings_are_ranked_by_their_type():
+    page = read(
+        document(
+            text("Harbour guide", 740, size=20)
+            + text("Fees", 710, size=14)
+            + lines(BODY, BODY, y=690)
+            + text("Visitors", 650, font="Bold")
+            + text(BODY, 630)
+            + text("A warning in bold.", 600, font="Bold")
+        )
+    )
+
+    assert [(s.title, s.level) for s in page.sections] == [
+        ("Harbour guide", 1),
+        ("Fees", 2),
+        ("Visitors", 3),
+    ]
+    assert page.markdown[page.sections[2].start :].startswith(f"### Visitors\n\n{BODY}")
+
+
+def test_a_bookmark_marks_its_line_or_is_put_in_where_it_points():
+    page = text("1.2 Fees") + text("Ten pounds.", 680) + text("Ask at the gate.", 500)
+
+    assert markdown(page, bookmarks=[("Fees", 1, 712), ("Keys", 1, 515)]) == (
+        "# 1.2 Fees\n\nTen pounds.\n\n# Keys\n\nAsk at the gate."
+    )
+
+
+def test_wrapped_lines_are_joined_and_short_ones_are_not():
+    page = lines(BODY[:-1], "and moored.") + lines("Harbour Office", "North Quay", y=600)
+
+    assert markdown(page) == f"{BODY[:-1]} and moored.\n\nHarbour Office  \nNorth Quay"
+
+
+def test_lists_and_code_keep_their_shape():
+    page = lines("- Ropes", "- Fenders") + text("if tide:", 650, font="Mono")
+    page += text("sail *= 2", 638, x=96, font="Mono")
+
+    assert markdown(page) == "- Ropes\n- Fenders\n\n```\nif tide:\n    sail *= 2\n```"
+
+
+def test_text_is_not_taken_for_markup():
+    assert markdown(text("# <b> [a]\\(b\\)")) == r"\# \<b> [a]\(b)"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "joined"),
+    [
+        ("See https://example.org/tide-", "tables now", "/tide-tables"),
+        ("Write to harbour-", "office@example.org", "harbour-office@"),
+        ("Pass the option --dry-", "run to it", "--dry-run"),
+        ("The Anglo-", "French line", "Anglo-French"),
+        ("A deep-water berth and a deep-", "water quay", "deep-water quay"),
+        ("A well-", "known berth", "well-known"),
+        ("Mind the naviga-", "tion lights", "navigation"),
+    ],
+)
+def test_a_hyphen_at_a_lines_end_stays_if_it_is_real(first, second, joined):
+    assert joined in markdown(lines(first, second))
+
+
+@pytest.mark.parametrize(
+    ("base", "script", "rise", "written"),
+    [
+        ("10", "1.5", 4, "10^1.5"),
+        ("2", "n+1", 4, "2^(n+1)"),
+        ("2", "nd", 4, "2nd"),
+        ("CO", "2", -2, "CO2"),
+        ("x", "i", -2, "x_i"),
+    ],
+)
+def test_raised_and_lowered_text_is_marked(base, script, rise, written):
+    shown = f"/F1 10 Tf (Take {base}) Tj /F1 7 Tf {rise} Ts ({script}) Tj /F1 10 Tf 0 Ts ( now) Tj"
+
+    assert read(document(f"BT 72 700 Td {shown} ET")).text == f"Take {written} now"
+
+
+def test_a_link_is_in_the_markdown_and_in_links():
+    link = "<< /Subtype /Link /Rect [{}] /A << /S /URI /URI ({}) >> >>".format
+    annotations = link("90 696 137 710", "https://example.org/t") + link(
+        "70 696 89 710", "javascript:go"
+    )
+    page = read(document(text("See tide tables."), page=f"/Annots [{annotations}]"))
+
+    assert page.markdown == "See [tide tables](https://example.org/t)."
+    assert page.links == ["https://example.org/t"]
+
+
+def test_form_values_stand_beside_their_labels():
+    fields = [
+        "/FT /Tx /V (Marigold) /Rect [150 695 300 712]",
+        "/FT /Ch /Ff 131072 /Opt [[(n) (North)] [(s) (South)]] /V (s) /Rect [150 655 300 672]",
+        "/FT /Btn /V /Y /AS /Y /AP << /N << /Y 4 0 R >> >> /Rect [56 618 68 630]",
+        "/FT /Tx /V (Left at noon) /Rect [72 540 300 574]",
+        "/FT /Tx /V (unseen) /F 2 /Rect [320 695 400 712]",
+        "/FT /Tx /V (password) /Ff 8192 /Rect [320 655 400 672]",
+    ]
+    references = " ".join(f"{7 + n} 0 R" for n in range(len(fields)))
+    page = text("Ship:") + text("Quay:", 660) + text("Paid", 620) + text("Your notes:", 580)
+
+    assert markdown(
+        page,
+        catalog=f"/AcroForm << /Fields [{references}] >>",
+        page=f"/Annots [{references}]",
+        more=[f"<< /Subtype /Widget /T (f{n}) {field} >>" for n, field in enumerate(fields)],
+    ) == ("Ship: Marigold\n\nQuay: South\n\n☒ Paid\n\nYour notes: Left at noon")
+
+
+IMAGE = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 /F /AHx ID ff> EI Q "
+
+
+@pytest.mark.parametrize(
+    ("drawn", "is_kept"),
+    [
+        (text("Extra", 600, setup="1 g"), False),
+        (text("Extra", 600, setup="0 0 0 0 k"), False),
+        (text("Extra", 600, setup="3 Tr"), False),
+        (text("Extra", 700, setup="3 Tr"), False),
+        (text("Extra", 600, size=1), False),
+        (text("Extra", 6000, setup="0.1 0 0 0.1 0 0 cm"), False),
+        (text("Extra", 900), False),
+        (text("Extra", x=-200), False),
+        ("0 0 612 650 re f 1 g 0 0 612 650 re f " + text("Extra", 600) + "0 g ", False),
+        ("60 590 200 30 re f " + text("Extra", 600, setup="1 g"), True),
+        (IMAGE + text("Extra", 600, setup="3 Tr"), True),
+        (text("Extra", 600, setup="1 g 1 Tr"), True),
+        (text("Extra", 60, x=7, size=1, setup="10 0 0 10 0 0 cm"), True),
+    ],
+)
+def test_only_text_that_can_be_seen_is_read(drawn, is_kept):
+    shown = markdown(drawn + text(BODY))
+
+    assert ("Extra" in shown) == is_kept and BODY in shown
+
+
+def test_running_lines_are_dropped_after_their_first_copy():
+    pages = [
+        text("Draft for the board", 760) + text(f"{BODY} {n}") + text(f"Page {n} of 5", 30)
+        for n in range(1, 6)
+    ]
+    shown = markdown(*pages)
+
+    assert shown.count("Draft for the board") == 1 and "of 5" not in shown
+    assert shown.count(BODY) == 5
+
+
+def test_lines_that_only_look_alike_stay():
+    totals = [40, 55, 40, 12, 90]
+    pages = [
+        text(f"Invoice {n}", 760) + text(BODY) + text(f"Total: {total}", 30)
+        for n, total in enumerate(totals, 1)
+    ]
+    shown = markdown(*pages)
+
+    assert all(f"Invoice {n}" in shown for n in range(1, 6))
+    assert shown.count("Total: ") == len(totals)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+def test_arabic_is_read_in_its_own_order_however_it_is_drawn(order):
+    names = " ".join(f"/uni{ord(letter):04X}" for letter in "بحرمين")
+    font = (
+        "/Resources << /Font << /A << /Type /Font /Subtype /Type1 /BaseFont /Naskh /FirstChar 48"
+        f" /LastChar 70 /Widths [{'500 ' * 23}] /Encoding << /Differences [65 {names}] >> >> >> >>"
+    )
+    words = [
+        text("CBA", x=140, font="A"),
+        text("12", x=125, font="A"),
+        text("FED", x=105, font="A"),
+    ]
+
+    assert markdown("".join(words[n] for n in order), page=font) == "بحر 12 مين"
+
+
+def test_no_visible_word_is_lost_wherever_it_is_drawn():
+    rng = random.Random(7)
+    for _ in range(40):
+        words = [f"w{n}x" for n in range(rng.randrange(1, 60))]
+        drawn = [
+            text(
+                rng.choice(["", "- ", "1. "]) + word + rng.choice(["", ".", " -"]),
+                rng.randrange(20, 770, 6),
+                rng.randrange(20, 500, 40),
+                rng.choice([6, 10, 10, 18]),
+                rng.choice(["F1", "Bold", "Mono"]),
+            )
+            for word in words
+        ]
+        page = read(document("".join(drawn), bookmarks=[("w1x", 1, 400), ("Other", 1, 300)]))
+
+        assert all(word in page.text and word in page.markdown for word in words)
+
+
+MANUAL = document(
+    *(text(f"Leaf {n} of the manual.") for n in range(1, 2401)),
+    bookmarks=[("Start", 1, 792), ("Tides", 1500, 792), ("Winds", 1502, 792)],
+)
+
+
+def test_a_page_past_the_end_of_a_long_pdf_is_refused():
+    with pytest.raises(Failure, match="no page 2,401: its last is 2,400"):
+        read(MANUAL, url="https://example.org/manual.pdf#page=2401")
+
+
+async def test_a_long_pdf_is_read_by_range_through_mcp():
+    with Site() as site:
+        site.routes["/manual"] = Response(MANUAL, "application/pdf")
+        site.routes["/moved"] = redirect("/manual")
+        async with mcp_client(ALLOW_LOOPBACK) as client:
+
+            async def extract(path, **arguments):
+                arguments["url"] = site.url(path)
+                return (await client.call_tool("frugal__extract", arguments)).structured_content
+
+            one = await extract("/manual#page=1500")
+            near = await extract("/manual#page=1498-1499")
+            assert one["markdown"].strip() == "[Page 1500]\n\n# Tides\n\nLeaf 1500 of the manual."
+            assert near["markdown"].count("Leaf") == 2 and site.paths.count("/manual") == 1
+
+            start = await extract("/manual", formats=["markdown", "outline"])
+            assert "Leaf 1 of" in start["markdown"] and "Leaf 101 " not in start["markdown"]
+            assert "only pages 1 to 100 of the PDF's 2400" in str(start)
+            assert "Tides (#page=1500)" in [each["title"] for each in start["outline"]]
+
+            first = await extract("/manual#page=2090-2110", max_chars=500)
+            rest = await extract("/manual#page=2090-2110", offset=first["next_offset"])
+            both = first["markdown"] + rest["markdown"]
+            assert both.count("Leaf") == 21 and "Leaf 2110" in both
+
+            assert "Leaf 1501" in (await extract("/manual#tides"))["markdown"]
+            assert "Leaf 777" in (await extract("/moved#page=777"))["markdown"]

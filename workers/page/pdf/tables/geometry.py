@@ -1,0 +1,139 @@
+"""Words as a reader sees them: upright, in lines and phrases, and in the cells of a grid."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from operator import attrgetter
+from statistics import mode
+from typing import NamedTuple
+
+from workers.page.pdf.words import Rect, Word, upright
+
+# A gap wider than this many ems is no space, even in a typewriter's font.
+_PHRASE_GAP = 0.75
+_NUMBER = re.compile(r"[-–−+(<>~$€£¥ ]*\d[\d.,:/ ]*[%)*€ ]*|[-–—]")
+
+
+class PageWords(NamedTuple):
+    words: list[Word]
+    box: Rect
+    rotation: int
+
+
+@dataclass(slots=True, eq=False)
+class Placed:
+    """A word in points from the top left corner of the page turned so that its text is upright."""
+
+    word: Word
+    order: int  # in PDFium's text
+    left: float
+    top: float
+    right: float
+    bottom: float
+    x: float  # of its centre
+    y: float
+
+
+Words = list[Placed]
+Row = list[Words]
+Grid = list[Row]
+
+
+def turn_of(page: PageWords) -> int:
+    """The quarter turns of most of the page's text: a wide table is often set sideways."""
+    return mode(word.style.turn for word in page.words)
+
+
+def place(page: PageWords) -> Words:
+    turn = turn_of(page)
+    page_left, _, _, page_top = upright(page.box, turn)
+    placed = []
+    for order, word in enumerate(page.words):
+        left, bottom, right, top = upright(word.box, turn)
+        left, top, right, bottom = (
+            left - page_left,
+            page_top - top,
+            right - page_left,
+            page_top - bottom,
+        )
+        placed.append(
+            Placed(word, order, left, top, right, bottom, (left + right) / 2, (top + bottom) / 2)
+        )
+    return placed
+
+
+def lines_of(words: Iterable[Placed]) -> list[Words]:
+    """From top to bottom and left to right, in whatever order the words were drawn."""
+    lines: list[Words] = []
+    limit = float("-inf")
+    for word in sorted(words, key=attrgetter("y")):
+        if word.y > limit:
+            lines.append([])
+            limit = word.y + word.word.size / 2
+        lines[-1].append(word)
+    return [sorted(line, key=attrgetter("left")) for line in lines]
+
+
+def phrases_of(line: Words, gap: float = _PHRASE_GAP) -> list[Words]:
+    phrases = [[line[0]]]
+    for before, word in pairwise(line):
+        if word.left - before.right > gap * word.word.size:
+            phrases.append([])
+        phrases[-1].append(word)
+    return phrases
+
+
+def text_of(words: Words) -> str:
+    return " ".join(word.word.text for word in words)
+
+
+def is_number(words: Words) -> bool:
+    """A figure, or the dash that stands for none."""
+    return 0 < len(words) < 5 and _NUMBER.fullmatch(text_of(words)) is not None
+
+
+def words_of(grid: Grid) -> Words:
+    return [word for row in grid for cell in row for word in cell]
+
+
+def by_line(row: Row) -> Grid:
+    """One row for each line of text in the row."""
+    column = {word: number for number, cell in enumerate(row) for word in cell}
+    grid = []
+    for line in lines_of(column):
+        grid.append(cells := [list[Placed]() for _ in row])
+        for word in line:
+            cells[column[word]].append(word)
+    return grid
+
+
+def unstacked(row: Row) -> Grid:
+    """Parts rows that no rule parts: a labelled figure under another figure starts a new one."""
+    lines = by_line(row)
+    rows: Grid = []
+    figures: set[int] = set()
+    for line in lines:
+        found = {number for number, cell in enumerate(line) if number and is_number(cell)}
+        if not rows or (line[0] and found and (found & figures or len(lines) > 5)):
+            rows.append(line)
+            figures = found
+        else:
+            extend(rows[-1], line)
+            figures |= found
+    return rows
+
+
+def extend(row: Row, more: Row) -> None:
+    for cell, words in zip(row, more, strict=True):
+        cell += words
+
+
+def compact(grid: Grid) -> Grid:
+    """Without empty rows and columns, and with each cell's words in PDFium's order."""
+    rows = [row for row in grid if any(row)]
+    columns = [column for column in zip(*rows, strict=True) if any(column)]
+    return [
+        [sorted(cell, key=attrgetter("order")) for cell in row]
+        for row in zip(*columns, strict=True)
+    ]
