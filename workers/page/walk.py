@@ -181,8 +181,8 @@ class _Walk:
                 start, blocks = len(spans), len(out.blocks)
                 self.children(node, marks, href, style, depth + 1)
                 if 0 < start < len(spans) and blocks == len(out.blocks):
-                    after = ((node.next and node.next.text_content) or "")[:1]
-                    mark_script(spans, start, "^" if tag == "sup" else "_", after)
+                    next_char = ((node.next and node.next.text_content) or "")[:1]
+                    mark_script(spans, start, "^" if tag == "sup" else "_", next_char)
             else:
                 mark = tags.MARKS.get(tag, 0)
                 if spans and not mark and not marks & CODE and spans[-1][0][-1:].isalnum():

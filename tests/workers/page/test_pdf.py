@@ -185,7 +185,7 @@ def test_running_lines_are_dropped_after_their_first_copy():
 
 
 def test_lines_that_only_look_alike_stay():
-    totals = [40, 55, 40, 12, 90]
+    totals = [40, 55, 40, 12, 40]
     pages = [
         text(f"Invoice {n}", 760) + text(BODY) + text(f"Total: {total}", 30)
         for n, total in enumerate(totals, 1)

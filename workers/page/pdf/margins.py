@@ -21,6 +21,8 @@ _PAGE_NUMBER = re.compile(
     re.I,
 )
 _ROMAN = {"i": 1, "v": 5, "x": 10}
+_SEPARATED = re.compile(r"^[-|·•–—]|[-|·•–—]$")
+_VALUE = re.compile(r": |\d\W*$")
 _TOKEN = re.compile(r"\w+")
 
 
@@ -29,6 +31,7 @@ class _Reading(NamedTuple):
 
     pattern: tuple[object, ...]
     rest: str  # what it says besides the page's number
+    is_value: bool = False  # like "Total: 40", which some pages may share by chance
 
 
 def drop_running_lines(pages: dict[int, list[Line]], body_size: float, title: str) -> None:
@@ -42,12 +45,17 @@ def drop_running_lines(pages: dict[int, list[Line]], body_size: float, title: st
         for pattern in {reading.pattern for each in page.values() for reading in each}
     )
     enough = 2 if len(pages) <= 4 else 3
+
+    def recurs(reading: _Reading) -> bool:
+        count = counts[reading.pattern]
+        return count >= enough and (not reading.is_value or count > 0.7 * len(pages))
+
     seen: set[str] = set()
     for number, page in readings.items():
         running = {
             line: rests[0]
             for line, each in page.items()
-            if (rests := [reading.rest for reading in each if counts[reading.pattern] >= enough])
+            if (rests := [reading.rest for reading in each if recurs(reading)])
         }
         body = [line for line in pages[number] if line not in running]
         if not body:
@@ -91,10 +99,10 @@ def _readings(line: Line, page: int) -> Iterator[_Reading]:
         offset = _value(match[1] or match[2] or match[3]) - page
         rest = f"{text[: match.start()]} {text[match.end() :]}".strip()
         # "Invoice 7" counts along with the pages too, but has its number right beside it.
-        is_apart = match[1] or not rest or line.is_spread or not rest[-1].isalnum()
+        is_apart = match[1] or not rest or line.is_spread or _SEPARATED.search(rest)
         if is_apart:
             yield _Reading((place, offset), rest)
-    yield _Reading((place, text), text)
+    yield _Reading((place, text), text, is_value=bool(_VALUE.search(text)))
 
 
 def _value(numeral: str) -> int:
