@@ -17,6 +17,7 @@ from urllib.request import getproxies
 import psutil
 from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 
+from protocol.errors import Failure
 from workers.browser.launch import launch
 from workers.browser.proxy import GuardProxy
 from workers.browser.tab import Tab
@@ -116,7 +117,12 @@ class Chromium:
     async def _open_tab_with_images(self) -> Tab:
         if not self._with_images:
             self._with_images = self._spawn(self._launch(has_images=True))
-        tab = await Tab.open(await self._with_images, GuardProxy(self._proxy_settings))
+        try:
+            browser = await self._with_images
+        except Failure:
+            self._with_images = None  # The next call tries again.
+            raise
+        tab = await Tab.open(browser, GuardProxy(self._proxy_settings))
         self._open.add(tab)
         return tab
 
@@ -174,7 +180,7 @@ class Chromium:
 
     async def _launch(self, *, has_images: bool) -> Browser:
         assert self._driver
-        folder = self._folder / "with-images" if has_images else self._folder
+        folder = Path(tempfile.mkdtemp(dir=self._folder)) if has_images else self._folder
         browser = await launch(
             self._driver, self._executable, folder, self._no_network, has_images=has_images
         )

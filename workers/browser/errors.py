@@ -30,7 +30,7 @@ async def browser_errors(page: Page) -> list[str]:
 def _uncaught(error: Error) -> str:
     frame = _TOP_FRAME.search((error.stack or "")[:10_000])
     said = ": ".join(filter(None, (error.name, error.message)))
-    return _line(f"Uncaught {said}", frame[1] if frame else None)
+    return _line(f"Uncaught {said.removeprefix('Uncaught ')}", frame[1] if frame else None)
 
 
 def _logged(message: ConsoleMessage, page_url: str) -> str | None:
