@@ -47,6 +47,18 @@ async def test_a_worker_that_does_not_declare_scope_goes_behind_and_warns(provid
     assert "cannot return the whole page" in pinned.fields["warnings"][0]
 
 
+async def test_a_browser_that_takes_no_screenshot_goes_behind_and_warns(providers):
+    providers.add("plain", page(), capability="browse")
+    providers.add("able", page(), capability="browse", filters=["screenshot"])
+    async with in_process(providers.config) as frugal:
+        arguments = {"url": "https://example.org/a", "screenshot": True}
+        routed = await frugal.call("browse", **arguments)
+        pinned = await frugal.call("browse", **arguments, provider="plain")
+
+    assert outcomes(routed)[0][0] == "able"
+    assert pinned.fields["warnings"] == ["plain cannot take a screenshot"]
+
+
 def test_the_command_line_takes_a_scope():
     write_config(LOOPBACK_ONLY)
     with Site({"/": PAGE}) as site:
