@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from html import escape
 
 from msgspec.structs import replace
 
@@ -9,13 +10,16 @@ from protocol.results import Page, Section
 from workers.page import dom
 from workers.page.blocks import BlockTree, one_line, visible, word_set
 from workers.page.formats import preformatted
-from workers.page.limits import unreadable
+from workers.page.limits import nothing_to_read, unreadable
 from workers.page.links import Links
+from workers.page.markdown import to_markdown
 from workers.page.media import Resource
 from workers.page.verdict import SHORT_PAGE, PageSignals, judge
 from workers.page.walk import read_blocks
 from workers.page.webpage import read_html, written
 
+MAX_CONVERTED_CHARS = 10_000_000
+_BASE64 = re.compile(r"(?<=;base64,)(?:[A-Za-z0-9+/=]{16,}+(?:\n(?=[A-Za-z0-9+/=]{16}))?)++")
 _URL = re.compile(r"""https?://[^\s<>"'`\\)\]]*[^\s<>"'`\\)\].,;:!?]""")
 _FRONT_MATTER = re.compile(r"---\n(.{0,5000}?)\n---\n", re.S)
 _TITLE = re.compile(r"""^title: *["']?(.{1,300}?)["']? *$""", re.M)
@@ -56,6 +60,45 @@ def from_markdown(
     named = (front and _TITLE.search(front[1])) or _HEADING.match(body)
     title = one_line(title or (named[1] if named else ""))[:500]
     judge(_signals(body, title), status, can_render=False)
+    return _markdown_page(markdown, body, url, formats, title)
+
+
+def converted(markdown: str, resource: Resource, kind: str, title: str = "") -> Page:
+    """A page from the Markdown that another format was turned into. It cannot be a bot wall."""
+    if len(markdown) > MAX_CONVERTED_CHARS:
+        raise nothing_to_read(
+            f"the document's text is past the limit of {MAX_CONVERTED_CHARS:,} characters"
+        )
+    markdown = _clean(markdown).strip("\n")
+    if ";base64," in markdown:
+        markdown = _BASE64.sub("…", markdown)
+    if not markdown.strip():
+        raise unreadable("the document has no text")
+    named = _HEADING.match(markdown)
+    title = one_line(title or (named[1] if named else ""))[:500]
+    page = _markdown_page(markdown, markdown, resource.url, resource.formats, title)
+    return replace(page, kind=kind)
+
+
+def html_as_markdown(html: str, url: str, *, top_level: int = 1) -> str:
+    """All of a piece of HTML, with its headings moved down to start at `top_level`."""
+    tree = dom.parse(f"<body>{html}", rendered=True)
+    blocks = read_blocks(tree.body, whole_page=True).blocks if tree.body else []
+    headings = [block for block in blocks if block.level]
+    shift = max(top_level - min((block.level for block in headings), default=top_level), 0)
+    for block in headings:
+        block.level = min(block.level + shift, 6)
+    return "".join(to_markdown(blocks, Links(url)))
+
+
+def heading(text: str) -> str:
+    return html_as_markdown(f"<h2>{escape(text)}</h2>", "")
+
+
+def _markdown_page(
+    markdown: str, body: str, url: str, formats: Collection[str], title: str
+) -> Page:
+    """`body` is the Markdown without its front matter."""
     _require_text(markdown)
     if set(formats) <= {"markdown"}:
         return Page(url, title, markdown=markdown if formats else None, kind="markdown")

@@ -121,7 +121,12 @@ def _block(block: Block, links: Links) -> str:
     text = _inline(block.spans, links)
     if "\n" not in text and not _BLOCK_START.match(text):
         return text
-    return _BLOCK_START.sub(_backslash, text).replace("\n", "  \n")
+    return escaped_block_starts(text).replace("\n", "  \n")
+
+
+def escaped_block_starts(text: str) -> str:
+    """So that no line of a paragraph is taken for a heading, a list or a quotation."""
+    return _BLOCK_START.sub(_backslash, text)
 
 
 def _backslash(match: re.Match[str]) -> str:

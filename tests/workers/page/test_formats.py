@@ -32,9 +32,9 @@ def test_one_row_opens_the_download_the_browser_and_the_pipeline_to_a_format(mon
     assert binary_format_of(start) is row
     assert is_readable_type("Application/X-Toy; v=1")
     assert read(TOY, "application/octet-stream").markdown == "hello"
-    assert "PDFs, toys and text" in failure(b"\x7fELF", "").message
+    assert ", toys and text" in failure(b"\x7fELF", "").message
 
 
 def test_a_formats_library_is_loaded_only_when_it_is_needed():
-    check = "import sys, workers.page.pipeline; sys.exit('pypdfium2' in sys.modules)"
+    check = "import sys, workers.page.pipeline; assert not {'pypdfium2', 'anydoc'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", check], check=True)

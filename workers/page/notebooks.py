@@ -1,0 +1,110 @@
+"""Reads a Jupyter notebook: its cells, and the outputs that are text."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from protocol.results import Page
+from workers.page.documents import converted, from_text, html_as_markdown
+from workers.page.limits import unreadable
+from workers.page.markdown import fenced
+from workers.page.media import Resource
+
+Lines = str | list[str]
+
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
+_LANGUAGE = re.compile(r"[\w+#-]{0,30}")
+
+
+class Output(Struct):
+    text: Lines = ""
+    data: dict[str, Any] = {}
+    ename: str = ""
+    evalue: str = ""
+    traceback: list[str] = []
+
+
+class Cell(Struct):
+    cell_type: str
+    source: Lines = ""
+    outputs: list[Output] = []
+    input: Lines = ""  # format 3's name for the source of code
+    level: int = 1  # of a heading cell, in format 3
+
+
+class Language(Struct):
+    name: str = ""
+    language: str = ""
+
+
+class Metadata(Struct):
+    language_info: Language | None = None
+    kernelspec: Language | None = None
+
+
+class Worksheet(Struct):
+    cells: list[Cell] = []
+
+
+class Notebook(Worksheet):
+    worksheets: list[Worksheet] = []  # in format 3
+    metadata: Metadata = msgspec.field(default_factory=Metadata)
+
+
+def from_notebook(resource: Resource) -> Page:
+    try:
+        notebook = msgspec.json.decode(resource.text, type=Notebook)
+    except (msgspec.DecodeError, RecursionError) as error:
+        if resource.suffix == ".ipynb":
+            raise unreadable(f"the notebook is damaged: {error}") from error
+        return from_text(resource)
+    cells = [cell for sheet in (notebook, *notebook.worksheets) for cell in sheet.cells]
+    if not cells:
+        return from_text(resource)
+    language = _language(notebook.metadata)
+    parts = [part for cell in cells for part in _cell(cell, language, resource.url)]
+    return converted("\n\n".join(filter(None, parts)), resource, "notebook")
+
+
+def _language(metadata: Metadata) -> str:
+    info, kernel = metadata.language_info, metadata.kernelspec
+    name = (info and info.name) or (kernel and kernel.language) or ""
+    return name.lower() if _LANGUAGE.fullmatch(name) else ""
+
+
+def _cell(cell: Cell, language: str, url: str) -> Iterator[str]:
+    source = _joined(cell.source or cell.input)
+    if cell.cell_type == "heading":
+        yield f"{'#' * min(cell.level, 6)} {source}"
+    elif cell.cell_type == "markdown":
+        yield source
+    elif source:
+        yield fenced(source, language if cell.cell_type == "code" else "")
+    for output in cell.outputs:
+        yield _output(output, url)
+
+
+def _output(output: Output, url: str) -> str:
+    data = output.data
+    if markdown := _joined(data.get("text/markdown") or data.get("text/latex")):
+        return markdown
+    html, plain = _joined(data.get("text/html")), _joined(data.get("text/plain"))
+    # A data frame's plain text leaves columns out, and that of other HTML only names its class.
+    is_richer = "<table" in html or not plain or plain.startswith("<")
+    if html and is_richer and (markdown := html_as_markdown(html, url)):
+        return markdown
+    if any(name.startswith("image/") for name in data):
+        return "*(image left out)*"
+    error = "\n".join(output.traceback) or (output.ename and f"{output.ename}: {output.evalue}")
+    text = _TERMINAL_CODE.sub("", plain or _joined(output.text) or error)
+    # A progress bar redraws its line, and only the last state is shown.
+    lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")]
+    return text and fenced("\n".join(lines), "output")
+
+
+def _joined(lines: object) -> str:
+    text = "".join(map(str, lines)) if isinstance(lines, list) else str(lines or "")
+    return text.rstrip().lstrip("\r\n")
