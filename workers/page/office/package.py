@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 from workers.page.limits import nothing_to_read
 
 MAX_MARKUP_BYTES = 100_000_000
-_MARKUP = (".xml", ".rels", ".opf", ".xhtml", ".html", ".htm", "mimetype")
+_MARKUP = (".xml", ".rels", ".vml", ".opf", ".xhtml", ".html", ".htm", "mimetype")
 _METADATA = ("docProps/core.xml", "meta.xml", ".opf")
 
 
