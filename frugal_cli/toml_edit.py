@@ -1,7 +1,7 @@
 """Edits one value in TOML, keeping comments and layout.
 
 tomlkit files the comments above a header under the table before it. Left to itself it would put a
-new table between those comments and their header, and delete them along with a removed table.
+new table or key between those comments and their header, and delete them with a removed table.
 """
 
 import tomllib
@@ -17,6 +17,8 @@ from kernel.config import overlay
 
 def put(text: str, path: Sequence[str], value: Any) -> str:
     """Raises ValueError unless the edit changes that value and no other."""
+    if "\r\n" in text and text.count("\r\n") == text.count("\n"):
+        return put(text.replace("\r\n", "\n"), path, value).replace("\n", "\r\n")
     wanted = overlay(tomllib.loads(text), nested(path, value))
     for edit in (_append_table, _edit_in_place):
         with suppress(ValueError, TOMLKitError):
@@ -68,7 +70,23 @@ def _edit_in_place(text: str, path: Sequence[str], value: Any) -> str:
         table, path = table[path[0]], path[1:]
     rest = nested(path, value)[path[0]]
     table[path[0]] = tomlkit.value(as_toml(rest)) if isinstance(rest, dict) else rest
-    return tomlkit.dumps(document)
+    return _above_next_comment(text, tomlkit.dumps(document))
+
+
+def _above_next_comment(original: str, edited: str) -> str:
+    """Move a line that was added at a table's end above the comments of the next header."""
+    old, new = original.splitlines(keepends=True), edited.splitlines(keepends=True)
+    at = next((n for n, pair in enumerate(zip(old, new, strict=False)) if len(set(pair)) > 1), 0)
+    following = "".join(old[at:]).lstrip()
+    if not following.startswith("[") or "".join(new[at + 1 :]).lstrip() != following:
+        return edited
+    to = at
+    if not old[at].isspace():  # A comment that a blank line parts from the header is not its own.
+        while to and old[to - 1].lstrip().startswith("#"):
+            to -= 1
+        while to and old[to - 1].isspace():
+            to -= 1
+    return "".join([*old[:to], new[at], *old[to:]])
 
 
 def _with_comments_of(original: str, edited: str) -> str:

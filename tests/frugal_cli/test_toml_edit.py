@@ -34,3 +34,20 @@ def test_an_edit_that_would_lose_another_value_is_refused():
 
 def test_a_new_table_does_not_part_a_header_from_its_comment():
     assert toml_edit.put(FILE, ["a", "inner", "x"], 1) == f"{FILE}\n[a.inner]\nx = 1\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("[a]\nx = 1\n", "\n# about b\n# and more\n[b]\n"),
+        ("[a]\nx = 1\n", "# about b\n[b]\n"),
+        ("[a]\n", "\n  # about b\n  [b]\nz = 1\n"),
+        ("[a]\nx = 1\n# x = 2\n", "\n[b]\n"),
+        ("[a]\nx = 1\n", "\n# about inner\n[a.inner]\nz = 1\n"),
+        ("# top\nq = 1\n[a]\nx = [\n  1,\n]\n", "\n\n# about b\n[b]\n"),
+    ],
+)
+def test_a_new_key_does_not_part_a_header_from_its_comment(before, after, newline):
+    edited = toml_edit.put((before + after).replace("\n", newline), ["a", "y"], 2)
+    assert edited == f"{before}y = 2\n{after}".replace("\n", newline)
