@@ -221,6 +221,11 @@ class AttemptRunner:
                 reply = await self._exchange(connection, request)
                 return self._read(request, reply)
             except WorkerLost as lost:
+                if lost.sent and isinstance(lost, MachineBusy):
+                    why = f"its worker had too many calls: {lost}"
+                    raise Failure(
+                        ErrorKind.TRANSIENT, why, Cause.BUSY, cost_uncertain=True
+                    ) from None
                 if lost.sent:
                     raise
                 self._delivery = Delivery.UNSENT  # It was already dead, so ask its successor.

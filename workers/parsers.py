@@ -52,7 +52,7 @@ class _Child:
         self.process = process
         self._jobs, self._replies = process.stdin, process.stdout
         self.since = time.monotonic()  # when it last became busy or idle
-        self.failure_message = "the parser crashed on this page"
+        self.failure = Failure(ErrorKind.PERMANENT, "the parser crashed on this page", Cause.TARGET)
 
     def send(self, job: bytes) -> None:
         self._jobs.writelines((LENGTH.pack(len(job)), job))
@@ -134,7 +134,7 @@ class ParserPool:
         except BaseException as error:
             self._retire(child)
             if isinstance(error, asyncio.IncompleteReadError | OSError):
-                raise Failure(ErrorKind.PERMANENT, child.failure_message, Cause.TARGET) from None
+                raise child.failure from None
             raise
         if (
             time.monotonic() - child.since > _SLOW_PAGE_S
@@ -267,7 +267,11 @@ class ParserPool:
         if sum(sizes.values()) > self._max_memory_bytes:
             largest = max(sizes, key=sizes.__getitem__)
             limit = f"{self._max_memory_bytes >> 20:,} MiB"
-            largest.failure_message = f"parsing this page passed the memory limit of {limit}"
+            if sizes[largest] > self._max_memory_bytes:
+                largest.failure.message = f"parsing this page passed the memory limit of {limit}"
+            else:  # It may fit when it is alone.
+                message = f"the pages being parsed together passed the memory limit of {limit}"
+                largest.failure = Failure(ErrorKind.TRANSIENT, message, Cause.BUSY)
             largest.kill()
 
 

@@ -37,7 +37,7 @@ from protocol.messages import (
     Stop,
 )
 from protocol.results import Result
-from workers.congestion import RequestClock
+from workers.congestion import CpuMeter, RequestClock
 from workers.truncation import encode_reply
 
 Handler = Callable[[Request], Awaitable[Result]]
@@ -98,6 +98,7 @@ class Session:
         self._handler = handler
         self._slow = slow
         self._running: dict[str, asyncio.Task[Reply]] = {}
+        self._cpu = CpuMeter()
         self._has_worked = False  # since memory was last released
 
     async def run(self, hello: Hello) -> str:
@@ -130,6 +131,8 @@ class Session:
         while True:
             await asyncio.sleep(HEARTBEAT_INTERVAL_S)
             self._send(Heartbeat())
+            if self._slow is Cause.TARGET:  # The others spend their time at a provider.
+                self._cpu.sample(len(self._running))
 
     async def _release_memory_when_idle(self) -> None:
         while True:
@@ -141,7 +144,7 @@ class Session:
     async def _answer(self, request: Request) -> Reply:
         allowed_s = request.timeout_ms / 1000
         allowed_s -= min(_TIMEOUT_LEAD_S, allowed_s / 10)
-        timeout, clock = asyncio.timeout(allowed_s), RequestClock(allowed_s)
+        timeout, clock = asyncio.timeout(allowed_s), RequestClock(allowed_s, self._cpu)
         try:
             async with timeout:
                 return Reply.of(request.id, await self._handler(request))

@@ -18,7 +18,7 @@ class WorkerLost(Exception):
 
 
 class MachineBusy(WorkerLost):
-    """This machine lacks the means to start a worker just now."""
+    """This machine lacks the means to start a worker, or to run all its calls, just now."""
 
 
 class WorkerConnection:
@@ -83,14 +83,14 @@ class WorkerConnection:
         self.send(Stop())
         self.close(None)
 
-    def close(self, reason: str | None) -> None:
+    def close(self, reason: str | None, lost: type[WorkerLost] = WorkerLost) -> None:
         if self.closed.done():
             return
         self.closed.set_result(reason)
         awaited, self._awaited = self._awaited, {}
         for reply in awaited.values():
             if not reply.done():
-                reply.set_exception(WorkerLost(reason or "it was stopped", sent=True))
+                reply.set_exception(lost(reason or "it was stopped", sent=True))
 
     def send(self, message: Message) -> bool:
         return not self.closed.done() and self._send_frame(encode(message))

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 # The wait before a restart, by crashes in a row. One crash more parks the provider.
 _BACKOFF_S = (0.0, 0.1, 0.3, 0.9)
 _DESCRIPTORS_TO_START = 20
+_BURST_OVER_S = 5.0
 
 
 class Pool:
@@ -38,6 +39,7 @@ class Pool:
         self._waiting: FairQueue[WorkerConnection] = FairQueue()
         self._crashes = 0
         self._next_start = 0.0
+        self._fewer_slots: int | None = None  # in each worker, for the rest of a burst
 
     @property
     def calls(self) -> int:
@@ -116,6 +118,13 @@ class Pool:
             self.warm()
         return was_running
 
+    def end_for_memory(self, process: "WorkerProcess", fault: str) -> None:
+        """Calls that were too much together go again, half as many at once."""
+        if (connection := process.connection) and connection.load > 1:
+            self._fewer_slots, self._crashes = connection.load // 2, 0
+            connection.close(fault, MachineBusy)
+        process.end(fault)
+
     def warm(self) -> None:
         """Start a worker ahead of need, unless there are enough or one has just crashed."""
         if len(self._serving()) < self.provider.processes:
@@ -125,6 +134,8 @@ class Pool:
         rules = self._config.supervision
         for connection in self.connections:
             connection.tick(passed_s, rules.heartbeat_timeout)
+        if any(connection.idle_s > _BURST_OVER_S for connection in self.connections):
+            self._fewer_slots = None
         idle_limit_s = 0 if keep_warm else self.provider.idle_timeout
         for process in self.processes:
             if not process.connection:
@@ -158,7 +169,7 @@ class Pool:
             if not connection or connection.load:
                 self._grow()
             if connection:
-                each = self.provider.max_concurrency
+                each = self._fewer_slots or self.provider.max_concurrency
                 free = sum(max(0, each - other.load) for other in usable)
                 if not self._waiting.grant(connection, free, each * len(usable)):
                     self.full_at = time.monotonic()

@@ -101,7 +101,7 @@ class Supervisor:
             for process in pool.processes:
                 used = usage.get(process.reaper_pid)
                 if used and 0 < limit_mb * 2**20 < used.memory_bytes:
-                    process.end(f"it passed its memory limit of {limit_mb} MB")
+                    pool.end_for_memory(process, f"it passed its memory limit of {limit_mb} MB")
 
     async def _until_worth_measuring(self) -> None:
         """Measuring reads the whole process table, so do it seldom while nothing happens."""

@@ -12,7 +12,7 @@ from kernel import steps
 from kernel.supervision.fair_queue import FairQueue
 from kernel.supervision.launch import Launch
 from tests.support.frugal import eventually, in_process, kernels, mcp_client
-from tests.support.scripted import HANG, HITS, error, outcomes, page
+from tests.support.scripted import HANG, HITS, error, fault, outcomes, page
 
 BUSY = error("transient", "busy", "it waited for a parser")
 
@@ -81,6 +81,23 @@ async def test_a_worker_that_stays_busy_ends_the_chain(providers, price):
         result = await read(frugal, "https://a.org/")
     assert "busy: " in result.text and "it waited for a parser" in result.text
     assert not paid.requests and (len(local.requests) == 1 or not price)
+
+
+async def test_a_worker_killed_for_memory_in_a_burst_takes_fewer_calls_at_once(providers):
+    """Only the page that passes the limit by itself goes on to the paid reader."""
+
+    def answer(request):
+        if request["params"]["url"].endswith("huge"):
+            return fault("hoard")
+        return page(delay=3600 if request["pid"] == local.requests[0]["pid"] else 0.1)
+
+    local, paid = add_readers(providers, answer, memory_limit_mb=100, timeout="30s")
+    async with in_process(providers.config) as frugal:
+        urls = ("https://a.org/1", "https://b.org/huge", "https://c.org/3")
+        results = await asyncio.gather(*(read(frugal, url) for url in urls))
+    assert outcomes(results[0]) == outcomes(results[2]) == [("local", "won")]
+    assert outcomes(results[1]) == [("local", "error"), ("paid", "won")]
+    assert len(paid.requests) == 1
 
 
 async def test_running_out_of_descriptors_is_no_crash(providers, monkeypatch):

@@ -59,6 +59,15 @@ async def test_a_page_that_breaks_the_parser_is_at_fault_and_costs_only_itself(b
         assert results[1].title and (await parse(parsers)).title
 
 
+async def test_pages_that_pass_the_memory_limit_only_together_are_not_at_fault():
+    async with ParserPool(UNRULY, max_memory_bytes=250 * 2**20) as parsers:
+        tasks = [asyncio.create_task(failure_of(parse(parsers, b"plump"))) for _ in range(2)]
+        (killed,), (spared,) = await asyncio.wait(tasks, return_when="FIRST_COMPLETED")
+        spared.cancel()
+
+    assert killed.result().cause is Cause.BUSY
+
+
 async def test_a_page_too_large_for_a_frame_is_cut_with_a_warning():
     async with ParserPool(UNRULY) as parsers:
         page = await parse(parsers, b"huge")

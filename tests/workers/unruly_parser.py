@@ -22,6 +22,9 @@ def read_document(body, content_type, url, formats, **options):
         case b"swell":
             _ = b"x" * 300_000_000
             time.sleep(100)
+        case b"plump":
+            _ = b"x" * 120_000_000
+            time.sleep(100)
         case b"gone":
             raise Failure(ErrorKind.FATAL, "gone", Cause.TARGET)
         case b"huge":
