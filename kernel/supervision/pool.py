@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 # The wait before a restart, by crashes in a row. One crash more parks the provider.
 _BACKOFF_S = (0.0, 0.1, 0.3, 0.9)
 _DESCRIPTORS_TO_START = 20
-_BURST_OVER_S = 5.0
 
 
 class Pool:
@@ -39,7 +38,7 @@ class Pool:
         self._waiting: FairQueue[WorkerConnection] = FairQueue()
         self._crashes = 0
         self._next_start = 0.0
-        self._fewer_slots: int | None = None  # in each worker, for the rest of a burst
+        self._fewer_slots, self._fewer_until = 0, 0.0  # in each worker, after a burst killed one
 
     @property
     def calls(self) -> int:
@@ -122,6 +121,7 @@ class Pool:
         """Calls that were too much together go again, half as many at once."""
         if (connection := process.connection) and connection.load > 1:
             self._fewer_slots, self._crashes = connection.load // 2, 0
+            self._fewer_until = time.monotonic() + self._config.limits.call_timeout
             connection.close(fault, MachineBusy)
         process.end(fault)
 
@@ -134,8 +134,8 @@ class Pool:
         rules = self._config.supervision
         for connection in self.connections:
             connection.tick(passed_s, rules.heartbeat_timeout)
-        if any(connection.idle_s > _BURST_OVER_S for connection in self.connections):
-            self._fewer_slots = None
+        if time.monotonic() > self._fewer_until:
+            self._fewer_slots = 0
         idle_limit_s = 0 if keep_warm else self.provider.idle_timeout
         for process in self.processes:
             if not process.connection:
