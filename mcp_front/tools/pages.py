@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from kernel import Call, Problem
 from mcp_front.arguments import Arguments
 from mcp_front.delimiting import OwnLine
-from mcp_front.receipt import Fields, Receipt, make_receipt
+from mcp_front.receipt import Fields, Receipt, SkipLine, make_receipt
 from mcp_front.results import CallFailed, Content
 from mcp_front.shaping.excerpts import Excerpt
 from mcp_front.shaping.outline import outline_lines
@@ -64,6 +65,8 @@ class PageFailed(Struct, frozen=True):
             "fetch_status": "error" if kind else "skipped",
             "error": AGENT.word(problem),
             "error_kind": kind,
+            "skipped": [{"provider": s.provider, "reason": s.why} for s in self.error.skips]
+            or None,
             "cost_usd": receipt.total_cost_usd,
             "latency_ms": receipt.latency_ms,
         }
@@ -76,8 +79,17 @@ class PageFailed(Struct, frozen=True):
         yield OwnLine(f"--- {self.url} (not read: {AGENT.word(problem)}) ---")
         if isinstance(problem, Problem) and problem.body:
             yield problem.body
-        if self.error.advice:
-            yield OwnLine(self.error.next_line(AGENT))
+
+    def notes(self) -> list[str]:
+        """What to do, and why providers were skipped."""
+        error = self.error
+        said = error.problem.skip if isinstance(error.problem, Problem) else None
+        advice = [error.next_line(AGENT)] if error.advice else []
+        return advice + [str(SkipLine(s.provider, s.why)) for s in error.skips if s != said]
+
+
+def _notes(page: PageRead | PageFailed) -> list[str]:
+    return page.notes() if isinstance(page, PageFailed) else []
 
 
 class PagesContent(Content, kw_only=True):
@@ -96,8 +108,11 @@ class PagesContent(Content, kw_only=True):
         return sum(page.chars() for page in self.contents)
 
     def blocks(self) -> Iterator[str]:
-        for each in self.pages:
-            yield from each.blocks()
+        # Neighbours that failed alike share their notes.
+        for notes, pages in groupby(self.pages, _notes):
+            for each in pages:
+                yield from each.blocks()
+            yield from map(OwnLine, notes)
 
     def images(self) -> list[Image]:
         return [image for page in self.contents for image in page.images()]

@@ -110,3 +110,12 @@ async def test_urls_sent_as_one_text_keep_their_own_commas(providers):
 async def test_what_is_refused(providers, given, message):
     async with in_process(providers.config) as frugal:
         assert message in (await frugal.call("extract", **given)).text
+
+
+async def test_pages_refused_by_the_default_cap_say_once_how_to_raise_it(providers):
+    reader = add_reader(providers, page(), cost_per_call=6)
+    async with in_process(providers.config) as frugal:
+        result = await frugal.call("extract", urls=urls("a", "b", "c"))
+    assert result.text.count("`frugal config set budget.daily_usd 20`") == 1
+    assert result.text.count("Next: ") == 1 and not reader.requests
+    assert all("default cap" in each["skipped"][0]["reason"] for each in result.fields["pages"])
