@@ -82,7 +82,7 @@ _WANTS_SCREENSHOT = (
     rf"(?:^|[.,;] |\b(?:and|then) ){_POLITE}"
     r"(?:(?:take|grab|get|capture|make|give|show|send|return|include)(?: me)? )?(?:an? )?"
     r"(?:full[- ]page )?screen ?shot\b(?! (?:api|option|method|function|tool)s?\b)"
-    r"|URL (?:with|as) (?:an? )?screen ?shot\b"
+    r"|URL (?:with|as) (?:an? )?screen ?shot\b|^URL screen ?shot\W*$"
     rf"|^{_POLITE}(?:show me )?(?:what|how) (?:does )?URL looks?(?: like)?\W*$"
 )
 _CONTROL = (
@@ -101,6 +101,7 @@ _ACTS_ON_PAGE = (
     rf"{_ACTS_ON_CONTROL}\b|(?:click|tap) (?:on |the |{_QUOTE}|(?:\S+ ){{1,3}}(?:on|at) URL)"
     rf"|(?:type|enter|press) {_QUOTE}|type .{{1,80}} into |press (?:enter|return|escape|tab)\b"
     r"|fill (?:in|out) |hover over |(?:log|sign) ?(?:in ?to|in at|in on|on to) URL"
+    r"(?:\W*$|,| (?:with|as|using|and|then)\b)"
 )
 _ACTS_NEXT = (
     rf"(?:[.,;:]|URL|\band|\bthen) {_POLITE}(?:{_ACTS_ON_PAGE}|(?:double[- ])?click \w"
