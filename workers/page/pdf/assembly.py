@@ -8,7 +8,7 @@ from workers.page.blocks import Span, visible
 from workers.page.pdf.bidi import in_reading_order
 from workers.page.pdf.text_layer import RIGHT_TO_LEFT, Piece, TextLayer
 from workers.page.pdf.visibility import visible_pieces
-from workers.page.pdf.words import Word
+from workers.page.pdf.words import PLAIN, Style, Word
 from workers.page.spacing import mark_script
 
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
@@ -37,24 +37,27 @@ def _cleaned(text: str) -> str:
 
 def _lines(pieces: list[Piece], has_rtl: bool) -> Iterator[list[Piece]]:
     line: list[Piece] = []
+    base = PLAIN  # of the latest piece that is no superscript or subscript
     for piece in pieces:
-        if line and _starts_line(line[-1], piece, has_rtl):
+        if line and _starts_line(line[-1], piece, base, has_rtl):
             yield line
             line = []
+        if not line or piece.word.size > 0.85 * base.size:
+            base = piece.word.style
         line.append(piece)
     if line:
         yield line
 
 
-def _starts_line(before: Piece, piece: Piece, has_rtl: bool) -> bool:
+def _starts_line(before: Piece, piece: Piece, base: Style, has_rtl: bool) -> bool:
     """PDFium also breaks a line at a superscript, and wherever the drawing goes leftward."""
     last, word = before.word, piece.word
     if last.is_broken or last.style.turn != word.style.turn:
         return True
     if last.style is word.style or not piece.gap:
         return "\n" in piece.gap
-    size = max(last.size, word.size)
-    if abs(last.style.baseline - word.style.baseline) > 0.75 * size:
+    size = max(base.size, word.size)
+    if abs(base.baseline - word.style.baseline) > 0.75 * size:
         return True
     if "\n" not in piece.gap or (has_rtl and RIGHT_TO_LEFT.search(last.text + word.text)):
         return False

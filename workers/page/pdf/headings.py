@@ -118,7 +118,8 @@ def _is_heading(lines: list[Line], body_size: float, is_bold_rare: bool) -> bool
     text = " ".join([line.text for line in lines])
     if len(text) > _MOST_CHARS or text[-1] in ",;" or " … " in text or _CAPTION.match(text):
         return False
-    if sum(map(str.isalpha, text)) < max(2, len(text) / 2):
+    name = _NUMBERING.sub("", text)
+    if sum(map(str.isalpha, name)) < max(2, len(name) / 2):
         return False
     if first.is_spread and not _NUMBERING.match(text):
         return False

@@ -9,6 +9,7 @@ from workers.page.pdf.lines import Line
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _HEAD = re.compile(r"\w*")
 _ADDRESS = re.compile(r"://|www\.|@|\w[_=]\w|^\W*[/-]|\w\.\w+/|/.*[/.]\w|\w\.[a-z]{2,4}\b")
+_CAMEL_CASE = re.compile(r"[a-z][A-Z]")
 _PREFIXES = word_set("self well half cross high low long short third non")
 # These split no words unless the author asks them to.
 _PLAIN_PRODUCERS = re.compile(r"Skia|Microsoft|LibreOffice|OpenOffice|Quartz|ReportLab|Qt")
@@ -35,7 +36,7 @@ class Hyphens:
         head, tail = _halves(before, after)
         if _ADDRESS.search(whole[:300]) or not (head[-1:].isalpha() and tail[:1].isalpha()):
             return True
-        changes_case = tail[0].isupper() != head[-1].isupper()
+        changes_case = tail[0].isupper() != head[-1].isupper() and not _CAMEL_CASE.search(whole)
         head, tail = head.casefold(), tail.casefold()
         if f"{head}-{tail}" in self._words:
             return True

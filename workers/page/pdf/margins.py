@@ -22,7 +22,7 @@ _PAGE_NUMBER = re.compile(
 )
 _ROMAN = {"i": 1, "v": 5, "x": 10}
 _SEPARATED = re.compile(r"^[-|·•–—]|[-|·•–—]$")
-_VALUE = re.compile(r": |\d\W*$")
+_VALUE = re.compile(r": |\b\d+\W*$")
 _TOKEN = re.compile(r"\w+")
 
 
@@ -48,7 +48,8 @@ def drop_running_lines(pages: dict[int, list[Line]], body_size: float, title: st
 
     def recurs(reading: _Reading) -> bool:
         count = counts[reading.pattern]
-        return count >= enough and (not reading.is_value or count > 0.7 * len(pages))
+        least_share = 0 if not reading.is_value else 0.4 if len(pages) >= 10 else 0.7
+        return count >= enough and count > least_share * len(pages)
 
     seen: set[str] = set()
     for number, page in readings.items():

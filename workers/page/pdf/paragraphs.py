@@ -77,8 +77,11 @@ class Layout:
         if step < -0.5 or above.is_bold != line.is_bold:
             return goes_on
         if item := _ITEM.match(line.text):
-            is_number_in_prose = item[1] and above.text[-1].islower() and item[1] != "1"
-            return bool(is_number_in_prose) and not _ITEM.match(group[0].text)
+            # A dash or a number may start a line by chance, in the middle of a sentence.
+            may_be_prose = item[0][0] in "-–" or item[1] not in (None, "1")
+            is_full = above.end - above.start > _LEAST_COLUMN_EMS * line.size
+            is_open = is_full and above.text[-1].isalnum() and line.start <= above.start + 1
+            return may_be_prose and is_open and len(group) > 1 and not _ITEM.match(group[0].text)
         is_indented = 0.8 < (line.start - above.start) / line.size < 4
         return not (is_indented and above.text[-1] in ".!?" and not _ITEM.match(above.text))
 
