@@ -115,6 +115,12 @@ def test_raised_and_lowered_text_is_marked(base, script, rise, written):
     assert read(document(f"BT 72 700 Td {shown} ET")).text == f"Take {written} now"
 
 
+def test_the_line_after_a_lowered_letter_is_no_superscript():
+    shown = "(T) Tj 5 -2.5 Td (E) Tj 5.4 2.5 Td (X sets the rest) Tj"
+
+    assert markdown(f"BT /F1 10 Tf 72 700 Td {shown} ET") == "TEX sets the rest"
+
+
 def test_a_link_is_in_the_markdown_and_in_links():
     link = "<< /Subtype /Link /Rect [{}] /A << /S /URI /URI ({}) >> >>".format
     annotations = link("90 696 137 710", "https://example.org/t") + link(

@@ -11,6 +11,7 @@ from workers.page.pdf.visibility import visible_pieces
 from workers.page.pdf.words import PLAIN, Style, Word
 from workers.page.spacing import mark_script
 
+_MOST_SCRIPT_PIECES = 30
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 
 
@@ -67,32 +68,63 @@ def _starts_line(before: Piece, piece: Piece, base: Style, has_rtl: bool) -> boo
 def _words(line: list[Piece]) -> list[Word]:
     words, index = [line[0].word], 1
     while index < len(line):
-        base, piece = words[-1], line[index]
-        word, index = piece.word, index + 1
-        if word.style is base.style and piece.gap:
+        base, (word, gap, *_) = words[-1], line[index]
+        if word.style is base.style and gap:
             words.append(word)
-        elif _touch(base, word) and (sign := _script_sign(base, word)):
-            script = word
-            while index < len(line) and _script_sign(base, (more := line[index]).word) == sign:
-                if more.word.extent[0] - script.extent[1] > base.size / 2:
-                    break
-                script.absorb(more.word.text, more.word)
-                index += 1
-            is_followed = index < len(line) and _touch(script, line[index].word)
-            spans: list[Span] = [(base.text[-20:], 0, ""), (script.text, 0, "")]
-            mark_script(spans, 1, sign, line[index].word.text[0] if is_followed else "")
-            base.absorb("".join([span[0] for span in spans[1:]]), script)
+        elif script := _script_at(line, index, base):
+            index += len(script)
+            is_followed = index < len(line) and _touch(script[-1].word, line[index].word)
+            _add_script(base, script, line[index].word.text[0] if is_followed else "")
             if is_followed:
                 line[index] = line[index]._replace(gap="")
-        elif piece.gap or word.extent[0] - base.extent[1] > word.size / 2:
+            continue
+        elif _is_apart(base, word, gap) or (len(words) == 1 and _is_footnote_mark(base, word)):
             words.append(word)
-        elif len(words) == 1 and _script_sign(word, base) == "^":
-            words.append(word)  # a footnote's text, after its number
         else:
             if len(word.text) > len(base.text):
                 base.style, base.size, base.bold = word.style, word.size, word.bold
             base.absorb(word.text, word)
+        index += 1
     return words
+
+
+def _is_apart(word: Word, following: Word, gap: str) -> bool:
+    distance = (following.extent[0] - word.extent[1]) / following.size
+    is_kerned = -0.5 < distance < -0.1 and word.style.baseline != following.style.baseline
+    return not is_kerned if gap else distance > 0.5
+
+
+def _is_footnote_mark(first: Word, following: Word) -> bool:
+    return first.size < 0.95 * following.size and _script_sign(following, first) == "^"
+
+
+def _script_at(line: list[Piece], start: int, base: Word) -> list[Piece]:
+    """The pieces from `start` that are the superscript or subscript of `base`."""
+    first = line[start].word
+    if not _touch(base, first) or not (sign := _script_sign(base, first)):
+        return []
+    script = [line[start]]
+    for piece in line[start + 1 : start + _MOST_SCRIPT_PIECES]:
+        is_near = piece.word.extent[0] - script[-1].word.extent[1] < base.size / 2
+        if not is_near or _script_sign(base, piece.word) != sign:
+            break
+        script.append(piece)
+    # More than a few letters of full size are the line itself, after something that was lowered.
+    most_chars = _MOST_SCRIPT_PIECES if first.size < 0.95 * base.size else 4
+    is_short = sum(len(piece.word.text) for piece in script) < most_chars
+    is_lowered_base = first.size >= 0.95 * base.size and base.text[-1].isupper()
+    return script if is_short and not is_lowered_base else []
+
+
+def _add_script(base: Word, script: list[Piece], following: str) -> None:
+    sign, text = _script_sign(base, script[0].word), script[0].word.text
+    for word, gap, *_ in script[1:]:
+        is_spaced = gap and text[-1].isalnum() and word.text[0].isalnum()
+        text += f" {word.text}" if is_spaced else word.text
+    spans: list[Span] = [(base.text[-20:], 0, ""), (text, 0, "")]
+    if sign and base.text[-1] + text + following != "LAT":  # the logo of LaTeX
+        mark_script(spans, 1, sign, following)
+    base.absorb("".join([span[0] for span in spans[1:]]), script[-1].word)
 
 
 def _touch(word: Word, following: Word) -> bool:
@@ -103,6 +135,6 @@ def _script_sign(base: Word, word: Word) -> str | None:
     if base.style.is_inkless and word.style.is_inkless and word.size > 0.85 * base.size:
         return None  # The baselines of an OCR layer waver.
     rise = (word.style.baseline - base.style.baseline) / base.size
-    if 0.2 < rise < 0.75 and word.size < 1.01 * base.size:
+    if 0.2 < rise < 0.75 and 0.4 * base.size < word.size < 1.01 * base.size:
         return "^"
     return "_" if -0.5 < rise < -0.08 and 0.45 * base.size < word.size < 0.9 * base.size else None

@@ -17,7 +17,7 @@ from workers.page.pdf.lines import Line, letters
 _MOST_BOOKMARKS = 20_000
 _MOST_LINES, _MOST_CHARS = 3, 200  # of a heading
 _NUMBERING = re.compile(
-    r"^(?:(?:chapter|appendix|part|section) \w+|[\dA-Z](?:\.?\d)*)[.:)]? ", re.I
+    r"^(?:(?:chapter|appendix|part|section) \w+|[\dA-Z](?:\.?\d)*|[IVX]+(?=\.))[.:)]? ", re.I
 )
 _ONLY_A_NUMBER = re.compile(r"(?:page|slide)? ?\d*", re.I)
 _CAPTION = re.compile(r"(?:table|fig(?:ure|\.)|chart|exhibit|source|note)s?\b ?[\dA-Z:]", re.I)
@@ -113,7 +113,7 @@ def mark_by_type(paragraphs: list[list[Line]], body_size: float) -> None:
 
 def _is_heading(lines: list[Line], body_size: float, is_bold_rare: bool) -> bool:
     first = lines[0]
-    if first.rows or first.level or len(lines) > _MOST_LINES or first.size < 0.95 * body_size:
+    if first.rows or first.level or len(lines) > _MOST_LINES or first.size < 0.85 * body_size:
         return False
     text = " ".join([line.text for line in lines])
     if len(text) > _MOST_CHARS or text[-1] in ",;" or " … " in text or _CAPTION.match(text):
@@ -125,5 +125,7 @@ def _is_heading(lines: list[Line], body_size: float, is_bold_rare: bool) -> bool
         return False
     if first.size >= 1.15 * body_size:
         return text[-1] != "." or len(text) < 60
+    if first.size < 0.95 * body_size and not (text.isupper() or name != text):
+        return False
     is_title = len(text) < 100 and text[-1] not in ".:" and not text[0].islower()
     return first.is_bold and is_bold_rare and is_title
