@@ -21,10 +21,8 @@ from workers.page.pdf.lines import Line, body_size, lines_of
 from workers.page.pdf.margins import drop_running_lines
 from workers.page.pdf.paragraphs import Layout
 from workers.page.pdf.ranges import pages_to_read
-from workers.page.pdf.tables import PageWords, find_tables
+from workers.page.pdf.tables import find_tables
 from workers.page.pdf.writing import Writer
-
-_BATCH_PAGES = 200  # whose words are in memory at once
 
 
 @dataclass
@@ -79,22 +77,17 @@ def _read(document: pdfium.PdfDocument, resource: Resource) -> _Contents:
     metadata = {key: one_line(document.get_metadata_value(key)) for key in keys}
     contents, chars = _Contents(metadata, len(document), list(read_bookmarks(document))), 0
     numbers = pages_to_read(fragment_of(resource.url), len(document), contents.bookmarks)
-    for start in range(0, len(numbers), _BATCH_PAGES):
-        batch: dict[int, PageWords] = {}  # from 0
-        for index in (number - 1 for number in numbers[start : start + _BATCH_PAGES]):
-            with closing(document[index]) as page, closing(page.get_textpage()) as layer:
-                if (chars := chars + layer.count_chars()) > MAX_PDF_CHARS:
-                    raise unreadable(
-                        f"the PDF's text is past the limit of {MAX_PDF_CHARS:,} characters"
-                    )
-                words = read_words(page, layer)
-                contents.links += attach_links(page, words)
-                words = with_values(page, words)
-                batch[index] = PageWords(words, page.get_bbox(), page.get_rotation())
-            contents.labels[index + 1] = one_line(document.get_page_label(index))[:20]
-        tables = find_tables(resource.body, batch)
-        for index, read in batch.items():
-            contents.pages[index + 1] = lines_of(read.words, read.box, tables.get(index, []))
+    for number in numbers:
+        with closing(document[number - 1]) as page, closing(page.get_textpage()) as layer:
+            if (chars := chars + layer.count_chars()) > MAX_PDF_CHARS:
+                raise unreadable(
+                    f"the PDF's text is past the limit of {MAX_PDF_CHARS:,} characters"
+                )
+            words = read_words(page, layer)
+            contents.links += attach_links(page, words)
+            words = with_values(page, words)
+            contents.pages[number] = lines_of(words, page.get_bbox(), find_tables(page, words))
+        contents.labels[number] = one_line(document.get_page_label(number - 1))[:20]
     return contents
 
 

@@ -1,6 +1,5 @@
 """Finds a PDF's tables. Their cells hold PDFium's own words, so none is lost or made up."""
 
 from workers.page.pdf.tables.finder import Table, find_tables
-from workers.page.pdf.tables.geometry import PageWords
 
-__all__ = ["PageWords", "Table", "find_tables"]
+__all__ = ["Table", "find_tables"]

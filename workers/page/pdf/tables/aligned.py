@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from workers.page.pdf.tables.geometry import (
     Grid,
@@ -12,10 +12,14 @@ from workers.page.pdf.tables.geometry import (
     is_number,
     lines_of,
     phrases_of,
+    text_of,
+    unstacked,
+    words_of,
 )
 
 _MAX_ROW_GAP = 2.5  # ems
 _MAX_COLUMNS = 60
+_CURRENCIES = {"$", "€", "£", "¥"}
 
 Column = tuple[float, float]  # left, right
 
@@ -24,7 +28,7 @@ def aligned_grids(words: Words) -> Iterator[Grid]:
     run: list[Row] = []
     columns: list[Column] = []
     for line in lines_of(words):
-        phrases = phrases_of(line)
+        phrases = _cells_of(line)
         near = run and line[0].top - run[-1][0][0].bottom < _MAX_ROW_GAP * line[0].word.size
         if near and (widened := _widened(columns, phrases)):
             run.append(phrases)
@@ -36,6 +40,19 @@ def aligned_grids(words: Words) -> Iterator[Grid]:
         columns = _columns(run)
     if run:
         yield _grid(run)
+
+
+def _cells_of(line: Words) -> Row:
+    """The line's phrases. A currency sign goes with its amount, and dots do not with theirs."""
+    cells: Row = []
+    for phrase in phrases_of(line):
+        if cells and text_of(cells[-1]) in _CURRENCIES and is_number(phrase):
+            cells[-1] += phrase
+        elif len(phrase) > 1 and phrase[-2].word.text.endswith("...") and is_number(phrase[-1:]):
+            cells += [phrase[:-1], phrase[-1:]]
+        else:
+            cells.append(phrase)
+    return cells
 
 
 def _columns(lines: list[Row], known: list[Column] | None = None) -> list[Column]:
@@ -60,15 +77,18 @@ def _widened(columns: list[Column], phrases: Row) -> list[Column] | None:
 
 
 def _grid(run: list[Row]) -> Grid:
-    gaps = [0, *(below[0][0].y - above[0][0].y for above, below in pairwise(run))]
-    row_gap = max(gaps)
     lefts = [left for left, _ in _columns(run)]
-    grid: Grid = []
-    for gap, line in zip(gaps, run, strict=True):
-        row: Row = [[] for _ in lefts]
-        for phrase in line:
-            row[bisect(lefts, phrase[0].left) - 1] += phrase
-        if grid and _continues(row, grid[-1], gap, row_gap):
+    lines: Grid = []
+    for phrases in run:
+        lines.append([[] for _ in lefts])
+        for phrase in phrases:
+            lines[-1][bisect(lefts, phrase[0].left) - 1] += phrase
+    rows = _joined_as_drawn(lines)
+    heights = [[word.y for word in words_of([row])] for row in rows]
+    gaps = [0, *(min(below) - max(above) for above, below in pairwise(heights))]
+    grid, row_gap = rows[:1], max(gaps)
+    for gap, row in zip(gaps[1:], rows[1:], strict=True):
+        if _continues(row, grid[-1], gap, row_gap):
             extend(grid[-1], row)
         else:
             grid.append(row)
@@ -77,11 +97,32 @@ def _grid(run: list[Row]) -> Grid:
     return grid
 
 
+def _joined_as_drawn(lines: Grid) -> Grid:
+    """Most programs draw cell after cell, so lines whose words interleave are one row."""
+    orders = [[word.order for word in words_of([line])] for line in lines]
+    latest = list(accumulate(map(max, orders), max))
+    earliest = list(accumulate(map(min, reversed(orders)), min))[::-1]
+    cuts = [n for n in range(1, len(lines)) if latest[n - 1] < earliest[n]]
+    if not cuts:
+        return lines  # It was drawn column after column.
+    rows = []
+    for start, end in pairwise([0, *cuts, len(lines)]):
+        for line in lines[start + 1 : end]:
+            extend(lines[start], line)
+        rows += unstacked(lines[start]) if end - start > 1 else [lines[start]]
+    return rows
+
+
 def _continues(row: Row, above: Row, gap: float, row_gap: float) -> bool:
     """Whether the line holds the rest of cells that wrapped."""
     cells = [cell for cell in row if cell]
-    if all(row) or any(map(is_number, cells)) or gap > 1.6 * cells[0][0].word.size:
+    if gap > 1.6 * cells[0][0].word.size:
+        return False
+    initial = row[0][0].word.text[0] if row[0] else None
+    if initial and initial.islower() and not any(above[1:]):
+        return not text_of(above[0]).endswith(":")  # A label's figures are on its last line.
+    if all(row) or any(map(is_number, cells)):
         return False
     if any(cell and not start for cell, start in zip(row, above, strict=True)):
         return False
-    return not row[0] or (gap < 0.95 * row_gap and not row[0][0].word.text[0].isupper())
+    return not initial or (gap < 0.95 * row_gap and not initial.isupper())

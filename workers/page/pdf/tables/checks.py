@@ -13,7 +13,7 @@ from workers.page.pdf.tables.geometry import (
     words_of,
 )
 
-_LEADER = re.compile(r"(?:[.·] ?){5}")
+_LEADER = re.compile(r"(?:[.·] ?){5}|\. \.$")
 _MARKER = re.compile(r"[^\w\s]|o|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)]|\[\w+\]|\d+(?:\.\d+)+\.")
 _CODE = re.compile(r"[=;{}#<>\[\]\"_]|\w\(|//|/\*")
 _COMMENT_MARKS = {"#", "##", "//", "/*", "--", ";", ";;"}
@@ -36,7 +36,7 @@ def is_table(grid: Grid, *, ruled: bool) -> bool:
     has_figures = any(sum(map(is_number, c)) >= max(1, len(c) / 2) for c in columns[1:])
     is_form = all(cell[-1].word.text.endswith((":", "：")) for cell in columns[0])
     if full_rows < 3 and not (
-        is_form or (has_figures and (len(columns) > 2 or _is_drawn_down(columns[0])))
+        is_form or (has_figures and len(columns) > 2) or _is_drawn_down(columns[0])
     ):
         return False
     has_header = all(cell and cell[0].word.bold for cell in grid[0])
@@ -53,6 +53,12 @@ def is_table(grid: Grid, *, ruled: bool) -> bool:
 
 def _is_contents(grid: Grid, texts: list[str]) -> bool:
     """Page numbers that count up, or that dots lead to. Dots may also lead to rows of figures."""
+    if any(
+        _LEADER.search(text_of(cell)) and _NAME.search(text_of(cell))
+        for row in grid
+        for cell in row[1:]
+    ):
+        return True
     figures = sum(sum(map(is_number, row[1:])) > 1 for row in grid)
     last = [text_of(row[-1]) for row in grid if row[-1]]
     counts_up = all(map(str.isdecimal, last)) and last == sorted(last, key=lambda n: (len(n), n))

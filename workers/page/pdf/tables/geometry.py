@@ -5,25 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
-from statistics import mode
-from typing import NamedTuple
 
-from workers.page.pdf.words import Rect, Word, upright
+from workers.page.pdf.words import Word, upright
 
 # A gap wider than this many ems is no space, even in a typewriter's font.
 _PHRASE_GAP = 0.75
 _NUMBER = re.compile(r"[-–−+(<>~$€£¥ ]*\d[\d.,:/ ]*[%)*€ ]*|[-–—]")
 
 
-class PageWords(NamedTuple):
-    words: list[Word]
-    box: Rect
-    rotation: int
-
-
 @dataclass(slots=True, eq=False)
 class Placed:
-    """A word in points from the top left corner of the page turned so that its text is upright."""
+    """A word on the page turned so that most text is upright. Here y grows downward."""
 
     word: Word
     order: int  # in PDFium's text
@@ -40,26 +32,12 @@ Row = list[Words]
 Grid = list[Row]
 
 
-def turn_of(page: PageWords) -> int:
-    """The quarter turns of most of the page's text: a wide table is often set sideways."""
-    return mode(word.style.turn for word in page.words)
-
-
-def place(page: PageWords) -> Words:
-    turn = turn_of(page)
-    page_left, _, _, page_top = upright(page.box, turn)
+def place(words: list[Word], turn: int) -> Words:
     placed = []
-    for order, word in enumerate(page.words):
+    for order, word in enumerate(words):
         left, bottom, right, top = upright(word.box, turn)
-        left, top, right, bottom = (
-            left - page_left,
-            page_top - top,
-            right - page_left,
-            page_top - bottom,
-        )
-        placed.append(
-            Placed(word, order, left, top, right, bottom, (left + right) / 2, (top + bottom) / 2)
-        )
+        x, y = (left + right) / 2, -(top + bottom) / 2
+        placed.append(Placed(word, order, left, -top, right, -bottom, x, y))
     return placed
 
 
@@ -75,10 +53,10 @@ def lines_of(words: Iterable[Placed]) -> list[Words]:
     return [sorted(line, key=attrgetter("left")) for line in lines]
 
 
-def phrases_of(line: Words, gap: float = _PHRASE_GAP) -> list[Words]:
+def phrases_of(line: Words) -> list[Words]:
     phrases = [[line[0]]]
     for before, word in pairwise(line):
-        if word.left - before.right > gap * word.word.size:
+        if word.left - before.right > _PHRASE_GAP * word.word.size:
             phrases.append([])
         phrases[-1].append(word)
     return phrases
@@ -109,8 +87,11 @@ def by_line(row: Row) -> Grid:
 
 
 def unstacked(row: Row) -> Grid:
-    """Parts rows that no rule parts: a labelled figure under another figure starts a new one."""
+    """Parts rows that no rule parts: many full lines, or labelled figures one under another."""
     lines = by_line(row)
+    full = sum(all(line) and not line[0][0].word.text[0].islower() for line in lines)
+    if len(lines) > 3 and full > 0.8 * len(lines):
+        return lines
     rows: Grid = []
     figures: set[int] = set()
     for line in lines:

@@ -2,31 +2,19 @@
 
 from bisect import bisect
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from workers.page.pdf.tables.geometry import (
     Grid,
-    Row,
     Words,
-    by_line,
     is_number,
     lines_of,
     phrases_of,
     text_of,
     unstacked,
 )
+from workers.page.pdf.tables.rules import SNAP, Rule
 
-_SNAP = 3  # Points within which two rules are one, or touch.
 _MAX_RULES = 400  # More in one direction are a drawing, and too many to compare in pairs.
-
-
-class Rule(NamedTuple):
-    at: float
-    start: float
-    end: float
-
-    def reaches(self, place: float) -> bool:
-        return self.start - _SNAP <= place <= self.end + _SNAP
 
 
 class _Axis:
@@ -38,7 +26,7 @@ class _Axis:
             self._rules.setdefault(rule.at, []).append(rule)
         self.start = min(rule.start for rule in crossing)
         self.end = max(rule.end for rule in crossing)
-        self.cuts = sorted(at for at in self._rules if self.start + _SNAP < at < self.end - _SNAP)
+        self.cuts = sorted(at for at in self._rules if self.start + SNAP < at < self.end - SNAP)
 
     def band(self, place: float) -> int:
         return bisect(self.cuts, place)
@@ -49,7 +37,6 @@ class _Axis:
 
 
 def ruled_grids(across: list[Rule], down: list[Rule], words: Words) -> Iterator[Grid]:
-    across, down = _joined(across), _joined(down)
     if max(len(across), len(down)) > _MAX_RULES:
         return
     for horizontal, vertical in _lattices(across, down):
@@ -60,22 +47,6 @@ def ruled_grids(across: list[Rule], down: list[Rule], words: Words) -> Iterator[
         grid = _cells(rows, columns, [w for w in inside if columns.start < w.x < columns.end])
         if not _hides_columns(grid):
             yield _rows(grid, rows)
-
-
-def _joined(rules: list[Rule]) -> list[Rule]:
-    """Most programs draw a rule in pieces, one for each cell."""
-    snapped, at = [], float("-inf")
-    for rule in sorted(rules):
-        if rule.at - at > _SNAP:
-            at = rule.at
-        snapped.append(Rule(at, rule.start, rule.end))
-    joined: list[Rule] = []
-    for rule in sorted(snapped):
-        if joined and joined[-1].at == rule.at and joined[-1].reaches(rule.start):
-            joined[-1] = joined[-1]._replace(end=max(joined[-1].end, rule.end))
-        else:
-            joined.append(rule)
-    return joined
 
 
 def _lattices(across: list[Rule], down: list[Rule]) -> list[tuple[list[Rule], list[Rule]]]:
@@ -130,7 +101,7 @@ def _hides_columns(grid: Grid) -> bool:
 
 
 def _rows(grid: Grid, rows: _Axis) -> Grid:
-    parts = [_parted(row) for row in grid]
+    parts = [unstacked(row) for row in grid]
     for band in range(len(grid) - 1, 0, -1):
         if len(parts[band]) == 1 and len(parts[band - 1]) <= 1:
             # A cell that spans rows goes in the first of them.
@@ -142,10 +113,3 @@ def _rows(grid: Grid, rows: _Axis) -> Grid:
                         above += cell
                         cell.clear()
     return [row for part in parts for row in part]
-
-
-def _parted(row: Row) -> Grid:
-    """A table may rule its columns and its header, and not the rows of its body."""
-    lines = by_line(row)
-    whole = sum(all(line) and not line[0][0].word.text[0].islower() for line in lines)
-    return lines if len(lines) > 3 and whole > 0.8 * len(lines) else unstacked(row)

@@ -1,0 +1,108 @@
+"""The level and upright lines that a page draws, as strokes or as thin filled boxes."""
+
+from collections.abc import Iterator
+from ctypes import c_float, c_int
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from workers.page.pdf.words import Rect, upright
+
+SNAP = 3  # Points within which two rules are one, or touch. Also the thickest rule.
+_MAX_PATHS = 10_000  # A page with more is a drawing.
+_MAX_POINTS = 2_000  # So is a path with more.
+_MAX_DEPTH = 8
+
+Point = tuple[float, float]
+
+
+class Rule(NamedTuple):
+    at: float
+    start: float
+    end: float
+
+    def reaches(self, place: float) -> bool:
+        return self.start - SNAP <= place <= self.end + SNAP
+
+
+def read_rules(page: pdfium.PdfPage, turn: int) -> tuple[list[Rule], list[Rule]]:
+    """Those across and those down, in the same space as placed words."""
+    objects = (raw.FPDFPage_GetObject(page, n) for n in range(raw.FPDFPage_CountObjects(page)))
+    across, down = [], []
+    for path, matrix in islice(_paths(objects, pdfium.PdfMatrix(), _MAX_DEPTH), _MAX_PATHS):
+        for box in _boxes(path, matrix):
+            left, bottom, right, top = upright(box, turn)
+            if top - bottom <= SNAP < right - left:
+                across.append(Rule(-(top + bottom) / 2, left, right))
+            elif right - left <= SNAP < top - bottom:
+                down.append(Rule((left + right) / 2, -top, -bottom))
+    return _joined(across), _joined(down)
+
+
+def _paths(
+    objects: Iterator[Any], outer: pdfium.PdfMatrix, depth: int
+) -> Iterator[tuple[Any, pdfium.PdfMatrix]]:
+    """Each path, with the matrix of the forms that hold it."""
+    for each in objects:
+        kind = raw.FPDFPageObj_GetType(each)
+        if kind == raw.FPDF_PAGEOBJ_PATH:
+            yield each, outer
+        elif kind == raw.FPDF_PAGEOBJ_FORM and depth:
+            count = raw.FPDFFormObj_CountObjects(each)
+            inside = [raw.FPDFFormObj_GetObject(each, n) for n in range(count)]
+            yield from _paths(iter(inside), _matrix(each).multiply(outer), depth - 1)
+
+
+def _matrix(page_object: Any) -> pdfium.PdfMatrix:
+    raw.FPDFPageObj_GetMatrix(page_object, matrix := raw.FS_MATRIX())
+    return pdfium.PdfMatrix.from_raw(matrix)
+
+
+def _boxes(path: Any, outer: pdfium.PdfMatrix) -> list[Rect]:
+    """Around each stroke, and each fill. A fill's edges are no rules: Word shades line by line."""
+    raw.FPDFPageObj_GetBounds(path, *(edges := (c_float(), c_float(), c_float(), c_float())))
+    left, bottom, right, top = bounds = outer.on_rect(*[edge.value for edge in edges])
+    if min(right - left, top - bottom) <= SNAP:
+        return [bounds]
+    raw.FPDFPath_GetDrawMode(path, c_int(), is_stroked := c_int())
+    count = raw.FPDFPath_CountSegments(path)
+    if count > _MAX_POINTS or (count <= 5 and not is_stroked.value):
+        return []
+    figures = _figures(path, count, _matrix(path).multiply(outer))
+    if is_stroked.value:
+        figures = [list(ends) for figure in figures for ends in pairwise(figure)]
+    return [
+        (min(xs), min(ys), max(xs), max(ys))
+        for xs, ys in (zip(*figure, strict=True) for figure in figures)
+    ]
+
+
+def _figures(path: Any, count: int, matrix: pdfium.PdfMatrix) -> list[list[Point]]:
+    """The runs of points that straight lines join."""
+    figures: list[list[Point]] = []
+    x, y = c_float(), c_float()
+    for number in range(count):
+        segment = raw.FPDFPath_GetPathSegment(path, number)
+        raw.FPDFPathSegment_GetPoint(segment, x, y)
+        if not figures or raw.FPDFPathSegment_GetType(segment) != raw.FPDF_SEGMENT_LINETO:
+            figures.append([])
+        figures[-1].append(matrix.on_point(x.value, y.value))
+    return figures
+
+
+def _joined(rules: list[Rule]) -> list[Rule]:
+    """Most programs draw a rule in pieces, one for each cell."""
+    snapped, at = [], float("-inf")
+    for rule in sorted(rules):
+        if rule.at - at > SNAP:
+            at = rule.at
+        snapped.append(Rule(at, rule.start, rule.end))
+    joined: list[Rule] = []
+    for rule in sorted(snapped):
+        if joined and joined[-1].at == rule.at and joined[-1].reaches(rule.start):
+            joined[-1] = joined[-1]._replace(end=max(joined[-1].end, rule.end))
+        else:
+            joined.append(rule)
+    return joined
