@@ -54,8 +54,17 @@ async def test_monospaced_text_that_keeps_its_spaces_is_code(visitor):
     assert f"```\n{code}\n```" in await visitor.read(page(body=body))
 
 
-async def test_a_power_that_css_raises_is_still_a_power(visitor):
-    body = "<style>.up {vertical-align: super}</style><p>It takes 10<span class=up>3</span> s.</p>"
+@pytest.mark.parametrize(
+    "css",
+    [
+        "vertical-align: super",
+        "position: relative; top: -0.5em; font-size: 75%",
+        "position: relative; bottom: 1ex; font-size: smaller",
+        "vertical-align: 0.5em; font-size: 70%",
+    ],
+)
+async def test_a_power_that_css_raises_is_still_a_power(css, visitor):
+    body = f"<style>.up {{{css}}}</style><p>It takes 10<span class=up>3</span> s.</p>"
 
     assert await visitor.read(page(body=body)) == "It takes 10^3 s."
 
@@ -103,3 +112,10 @@ async def test_part_of_a_page_and_a_sign_in_page_are_not_taken_for_the_page(visi
 
     assert "only part of the page" in (await visitor.browse(part))["warnings"][0]
     assert "needs a sign-in" in (await visitor.browse(redirect("/login")))["error"]
+
+
+async def test_raw_code_and_a_panel_after_a_plain_button_are_read(visitor):
+    body = f"<xmp>a < b && <i></xmp><button>Details</button><div hidden>{PARAGRAPH}</div>"
+    found = await visitor.read(page(body=body))
+
+    assert "```\na < b && <i>\n```" in found and PARAGRAPH in found

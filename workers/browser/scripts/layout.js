@@ -1,5 +1,6 @@
 // What a page says through its layout alone, put in terms that the page pipeline reads.
 const MAX_CELL_CHARS = 200;
+const MAX_SCRIPT_CHARS = 8;
 const MIN_GAP = 4;
 const NO_TABLE = "nav, nav *, pre *, table, table *, ul, ol, dl, [role]:not([role=main])";
 const NOT_IN_CELLS = "h1, h2, h3, h4, h5, h6, pre, table, ul, ol, iframe";
@@ -7,6 +8,19 @@ const MONOSPACE = /mono|courier|consolas|menlo|monaco/i;
 const INLINE_TAG = /^(?:a|span|label|b|strong|i|em|small|time|code|cite|font|abbr|data|output)$/;
 
 const placesChildren = (style) => /flex|grid/.test(style.display);
+
+// "super" or "sub" for a few small characters that are set above or below their line.
+function scriptOf(element, tag, style, parentStyle) {
+  if (/^(?:super|sub)$/.test(style.verticalAlign)) return style.verticalAlign;
+  if (tag !== "span" || !style.display.startsWith("inline")) return null;
+  const size = px(parentStyle.fontSize);
+  if (px(style.fontSize) > 0.9 * size || textOf(element).length > MAX_SCRIPT_CHARS) return null;
+  let rise = style.position === "relative" ? -px(style.top) : 0;
+  if (/top$/.test(style.verticalAlign)) rise += size;
+  else rise += px(style.verticalAlign) * (style.verticalAlign.endsWith("%") ? size / 100 : 1);
+  if (style.transform !== "none") rise -= new DOMMatrix(style.transform).f;
+  return rise > 0.2 * size ? "super" : rise < -0.15 * size ? "sub" : null;
+}
 
 // The computed styles that change the meaning of text, as a `style` attribute's value.
 function meaningfulStyle(element, tag, style, parentStyle, inCode) {
@@ -19,9 +33,8 @@ function meaningfulStyle(element, tag, style, parentStyle, inCode) {
     if (startsCode(style)) rules.push("white-space:pre-wrap;font-family:monospace");
     else if (parentStyle.whiteSpaceCollapse === "collapse") rules.push("white-space:pre-line");
   }
-  if (tag !== "sup" && tag !== "sub" && /^(?:super|sub)$/.test(style.verticalAlign)) {
-    rules.push(`vertical-align:${style.verticalAlign}`);
-  }
+  const script = tag !== "sup" && tag !== "sub" && scriptOf(element, tag, style, parentStyle);
+  if (script) rules.push(`vertical-align:${script}`);
   if (tag === "span" && style.textDecorationLine.includes("line-through")) {
     rules.push("text-decoration:line-through");
   }

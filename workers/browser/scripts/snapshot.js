@@ -73,7 +73,7 @@ class Writer {
     if (matches(element, WHOLE)) return this.whole(element, tag, style, view);
     if (tag === "iframe" || tag === "frame") return this.frame(element, tag, style, view);
 
-    if (!parent.inCode && holdsCodeLines(element, style)) tag = "pre";
+    if (tag === "xmp" || (!parent.inCode && holdsCodeLines(element, style))) tag = "pre";
     const inCode = parent.inCode || tag === "pre" || startsCode(style);
     const here = { style, view, depth: parent.depth + 1, inCode };
     const mayBeTable = view.isLaidOut && !inCode && !isCell;

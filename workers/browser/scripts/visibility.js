@@ -12,6 +12,7 @@ const PANEL_NAME =
   /tab(?:bed|s)?[-_]*(?:pane|item|content|block)|accordion|collaps|spoiler|faq|carousel|[-_]slide\b/i;
 const PANEL_HOLDER = /tab(?:bed|s)?[-_]*(?:content|panels)|(?:accordion|faq)[-_]*item/i;
 const POP_UP = 'nav, dialog, [role="menu"], [role="listbox"], [role="tooltip"], [role*="dialog"]';
+const POP_UP_NAME = /menu|nav|dialog|modal|popup|popover|tooltip|dropdown|drawer|search|share|cookie/i;
 const TOGGLE = ':not([aria-haspopup]:not([aria-haspopup="false"]), nav *, [data-toggle="modal"])';
 const TOGGLED = '[x-show], [data-state="closed"]'; // by Alpine or Radix
 const MEDIA = /^(?:img|picture|video|canvas|svg|iframe|object)$/;
@@ -39,6 +40,14 @@ const isQuestion = (label) =>
   matches(label, "div, dt, button, h2, h3, h4, h5, h6") &&
   /^[^]{0,200}[?？؟]$/.test(textOf(label).trim());
 
+// After a button there may also be a menu, a form, or a word such as "Copied".
+const opens = (button, box) =>
+  matches(button, `button:not([type="submit"])${TOGGLE}`) &&
+  /^[^]{1,200}$/.test(textOf(button).trim()) &&
+  !POP_UP_NAME.test(`${button.className} ${textOf(button)} ${attributeOf(box, "class")}`) &&
+  !matches(box, ":has(input, select, button, li > a:only-child)") &&
+  textOf(box).trim().length >= 40;
+
 function isPanel(element) {
   if (matches(element, POP_UP)) return false;
   if (matches(element, PANEL) || PANEL_NAME.test(attributeOf(element, "class"))) return true;
@@ -50,7 +59,9 @@ function isPanel(element) {
   if (/^(?:checkbox|radio)$/.test(label.control?.type) && matches(element, "div, section")) {
     return matches(label.previousElementSibling ?? label, "input");
   }
-  if (isQuestion(label) && matches(element, "div, dd, section")) return true;
+  if (matches(element, "div, dd, section") && (isQuestion(label) || opens(label, element))) {
+    return true;
+  }
   if (matches(element, TOGGLED) && matches(label, "button, :has(> button)")) return true;
   const closed = `[aria-expanded="false"]:not([aria-controls])${TOGGLE}`;
   const isLabel = matches(label, "button, a, label, dt, h2, h3, h4, h5, h6");
