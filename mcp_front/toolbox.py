@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from kernel import Kernel, Progress
 from kernel.config import Config
-from mcp_front.arguments import BadArgument
+from mcp_front.arguments import Arguments, BadArgument
 from mcp_front.copies import PageCopies
 from mcp_front.receipt import estimate_tokens, make_receipt
 from mcp_front.results import CallFailed, Failed, Rejected, Success, ToolResult
@@ -26,6 +26,7 @@ class Toolbox:
         given: Mapping[str, Any],
         caller: str | None = None,
         progress: Progress = lambda _: None,
+        largest_result: int | None = None,
     ) -> ToolResult:
         """`name` is a key of TOOLS. `caller` identifies the client to the loop guard and bill."""
         tool = TOOLS[name]
@@ -33,6 +34,9 @@ class Toolbox:
             request = tool.read(self.kernel.config, given, caller)
         except BadArgument as error:
             return Rejected(name, error)
+        if largest_result:
+            fitted = _fitted(request.arguments, self.kernel.config, largest_result)
+            request = request._replace(arguments=fitted)
         invocation = Invocation(self.kernel, self._copies, request, progress)
         try:
             content = await tool.run(invocation)
@@ -48,3 +52,17 @@ class Toolbox:
         """Raises ConfigError, with the old config still in force."""
         self.kernel.reload(config)
         self._copies.sweep()
+
+
+def _fitted(arguments: Arguments, config: Config, largest_result: int) -> Arguments:
+    """Lower the size asked for, so that a page is cut here, with a `next_offset`."""
+    # Text leaves room for a short outline and the receipt. Links, with their texts, and an outline
+    # each have `max_chars` of their own.
+    formats = arguments.get("formats", ())
+    shares = 1 + 2 * ("links" in formats) + ("outline" in formats)
+    most = largest_result * 7 // 8 // shares // (arguments.get("read_top") or 1)
+    asked = {
+        "max_chars": arguments.get("max_chars") or config.limits.max_chars,
+        "page_max_chars": arguments.get("page_max_chars", 0),
+    }
+    return arguments | {name: most for name, size in asked.items() if size > most}

@@ -14,12 +14,16 @@ RECEIPT_KEY = "frugal/receipt"
 
 class Client(NamedTuple):
     hides_text: bool = False  # given `structuredContent`, its model gets that and not the text
-    tool_meta: dict[str, Any] | None = None  # the `_meta` of each tool in its list
+    largest_result: int | None = None  # in characters; it saves a longer one to a file
+
+    @property
+    def tool_meta(self) -> dict[str, Any] | None:
+        size = self.largest_result
+        return {"anthropic/maxResultSizeChars": size} if size else None
 
 
 _CLIENTS = {
-    # It saves a result past the declared size to a file. 500,000 is the most that it accepts.
-    "claude-code": Client(hides_text=True, tool_meta={"anthropic/maxResultSizeChars": 500_000}),
+    "claude-code": Client(hides_text=True, largest_result=500_000),  # It accepts no more.
 }
 
 

@@ -91,9 +91,9 @@ def build_server(
             notices.append(asyncio.create_task(notice))
 
         try:
-            arguments = params.arguments or {}
+            arguments, largest = params.arguments or {}, client_of(context).largest_result
             result = await calls.run(
-                lambda: toolbox.call(params.name, arguments, caller_of(context), progress)
+                lambda: toolbox.call(params.name, arguments, caller_of(context), progress, largest)
             )
             if notices:  # Progress must be sent before the result.
                 await asyncio.gather(*notices, return_exceptions=True)

@@ -61,6 +61,17 @@ async def test_over_http_it_is_known_by_its_name_or_else_its_user_agent(kernel, 
     assert "structuredContent" not in result and result["_meta"][RECEIPT_KEY]["truncated"]
 
 
+async def test_a_result_stays_within_the_declared_size(kernel, site):
+    site.routes["/long"] = Response(SOURCE * 2, content_type="text/plain")
+    arguments = {"url": site.url("/long"), "max_chars": 2_000_000}
+    async with kernel.client(client_info=CLAUDE_CODE) as client:
+        result = await client.call_tool("frugal__extract", arguments)
+    assert 400_000 < result.meta[RECEIPT_KEY]["next_offset"] < len(result.content[0].text) < 500_000
+    async with kernel.client() as client:
+        result = await client.call_tool("frugal__extract", arguments)
+    assert result.structured_content["markdown"] == SOURCE * 2
+
+
 async def test_another_client_gets_both_forms_and_no_declared_size(kernel, site):
     async with kernel.client() as client:
         assert (await read(client, site)).structured_content["markdown"].startswith("def f0")
