@@ -82,6 +82,9 @@ class Page(Result):
     is_part: bool = False  # only some pages of a long PDF, chosen by the URL's fragment
     image: Image | None = None  # what the URL holds, or a screenshot
     browser_errors: list[str] | None = None  # page content, so never stored or logged
+    published_at: str | None = None  # an ISO 8601 date, from the page's own metadata
+    anchor_ends: dict[str, Offset] | None = None  # of the anchors on a box that is no section
+    other_anchors: list[str] | None = None  # those outside the main content
     warnings: list[str] = []
     cost_usd: Dollars | None = None
 

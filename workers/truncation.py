@@ -84,6 +84,8 @@ def _with_structure_cut(page: Page, room: _Room) -> Page:
         page,
         sections=page.sections and kept_sections,
         anchors=page.anchors and dict(kept_anchors),
+        anchor_ends=None,
+        other_anchors=None,
         link_texts=link_texts if link_texts and room.take(link_texts) == len(link_texts) else None,
         warnings=warnings,
     )

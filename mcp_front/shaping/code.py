@@ -5,10 +5,12 @@ That needs no parser and no knowledge of the language, and holds for any code la
 
 import re
 
+from mcp_front.shaping.fences import Fence
 from protocol.results import Section
 
 _MOST_DEFINITIONS = 50_000
 _MOST_DEPTH = 12
+_SAMPLE_CHARS = 50_000
 # Strings and comments, which may hold anything at any indentation.
 _OPAQUE = re.compile(
     r'"{3}[\s\S]*?"{3}|(?<=[(=,\s])`[^`]*+`|"(?:[^"\\\n]|\\.){0,999}+"'
@@ -76,6 +78,23 @@ def find_definitions(text: str) -> list[Section]:
     for _, section in unclosed:
         section.end = code_end
     return found
+
+
+def fenced_definitions(text: str, fence: Fence) -> list[Section]:
+    found = find_definitions(text[fence.body_start : fence.body_end])
+    for section in found:
+        section.start += fence.body_start
+        section.end += fence.body_start
+    return found
+
+
+def reads_as_code(text: str) -> bool:
+    """Whether it is mostly definitions, as when a hosted reader passes on a source file."""
+    sample = text[:_SAMPLE_CHARS]
+    if 4 * (sample.count("\n  ") + sample.count("\n\t")) < sample.count("\n") or "\n```" in sample:
+        return False
+    outermost = (each for each in find_definitions(sample) if each.level == 1)
+    return 2 * sum(each.end - each.start for each in outermost) > len(sample)
 
 
 def _is_definition(code: str, line: re.Match[str], words: str) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from mcp_front.shaping.gaps import Focused, Part, Source
-from mcp_front.shaping.names import KINDS, Index, Match, names_in
+from mcp_front.shaping.names import KINDS, Index, Match, names_in, owner_of
+from mcp_front.shaping.outline import shorten
 from mcp_front.shaping.ranking import fold, telling_words
 from mcp_front.shaping.terms import end_of_body, find_terms
 from mcp_front.wording import Sentence
@@ -39,14 +40,17 @@ def find_entries(source: Source, question: str, sections: list[Section], page: P
 
 
 def show_entries(source: Source, matches: list[Match], max_chars: int) -> Focused:
-    """One entry alone. Of several, those that fit, each under its parent's title."""
+    """One entry alone. Of several, those that fit."""
     parts: list[Part] = []
     left_out, room = [], max_chars - source.gap_cost
     has_one_parent = all(match.parents == matches[0].parents for match in matches)
-    for section, parents in matches:
+    for match in matches:
+        section = match.section
         part = source.part(section.start, section.end)
-        if parents and not has_one_parent:
-            part = part._replace(shown=f"[in {parents[-1].title}]\n\n{part.shown}")
+        if not (has_one_parent and parts):
+            part = part._replace(
+                shown=_owner_line(match, is_needed=not has_one_parent) + part.shown
+            )
         if (cost := len(part.shown) + source.gap_cost) <= room and len(matches) > 1:
             parts.append(part)
             room -= cost
@@ -56,7 +60,10 @@ def show_entries(source: Source, matches: list[Match], max_chars: int) -> Focuse
         focused = source.join(parts)
     else:
         first = left_out.pop(0)
-        focused = source.alone(first.start, first.end, max_chars)
+        owner = _owner_line(matches[0], is_needed=not has_one_parent)
+        owner = owner if len(owner) < max_chars // 4 else ""
+        focused = source.alone(first.start, first.end, max_chars - len(owner))
+        focused.text = owner + focused.text
     if left_out:
         offsets = [source.base + section.start for section in left_out[:_MOST_LISTED]]
         focused.gaps += offsets
@@ -71,6 +78,14 @@ def show_entries(source: Source, matches: list[Match], max_chars: int) -> Focuse
         )
     focused.is_entry = True
     return focused
+
+
+def _owner_line(match: Match, *, is_needed: bool) -> str:
+    """Says whose member an entry is, unless its own title does."""
+    owner = owner_of(match)
+    if not owner and is_needed and match.parents:
+        owner = match.parents[-1].title
+    return f"[in {shorten(owner)}]\n\n" if owner else ""
 
 
 def asks_more(question: str) -> bool:

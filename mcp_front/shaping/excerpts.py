@@ -10,7 +10,15 @@ from itertools import accumulate
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcp_front.shaping.fragments import Target, as_page, lead_in, locate, similar_anchors
+from mcp_front.shaping.code import find_definitions
+from mcp_front.shaping.fragments import (
+    Target,
+    as_page,
+    is_left_out,
+    lead_in,
+    locate,
+    similar_anchors,
+)
 from mcp_front.shaping.gaps import Focused
 from mcp_front.shaping.link_targets import drop_targets
 from mcp_front.shaping.links import focus_links
@@ -25,6 +33,7 @@ from protocol.url_fragments import is_hash_route
 TEXT_FORMATS = ("markdown", "text", "html")
 
 _LARGE_PAGE_CHARS = 100_000
+_GLIMPSE_CHARS = 1500  # of a text that is known not to be the part asked for
 # Few threads, since each one competes with the event loop for the GIL.
 _threads = ThreadPoolExecutor(2, "shaping")
 
@@ -83,11 +92,13 @@ class _Shaper:
 
     @cached_property
     def sections(self) -> list[Section]:
+        if self.page.kind == "code" and self.view.wants_outline:
+            return find_definitions(main_text(self.page))
         return sections_of(self.page)
 
     def shape(self) -> Excerpt:
-        view, part = self.view, self.part
         target = self._target()
+        view, part = self.view, self.part
         if view.wants_text and self.whole:
             part.texts = dict.fromkeys(self.whole, "")
             # A focus with no match returns the start. An offset continues from there, unfocused.
@@ -116,6 +127,13 @@ class _Shaper:
         self.part.is_anchor_unknown = True
         if self.main not in self.whole:
             self._warn("a #fragment applies to markdown and text, so this is the start of the page")
+        elif self.view.scope == "main" and is_left_out(self.page, fragment):
+            self._warn(
+                "the URL's #fragment is outside the main content, so this is the content's start; "
+                "call again with {scope} page to get that part"
+            )
+            if not (self.view.is_max_given or self.view.question or self.view.wants_outline):
+                self.view = replace(self.view, max_chars=min(self.view.max_chars, _GLIMPSE_CHARS))
         else:
             self.part.similar_anchors = similar_anchors(self.page, self.sections, fragment) or None
             unknown = "the URL's #fragment names no anchor in the content, so this is its start"

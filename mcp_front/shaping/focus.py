@@ -142,8 +142,4 @@ def _parts(source: Source, passages: list[Passage], chosen: list[int]) -> list[P
 
 
 def _show(source: Source, first: Passage, last: Passage) -> Part:
-    part = source.part(first.start, last.end)
-    if fence := first.fence:
-        margin = "" if source.text[first.start - 1] == "\n" else fence.margin
-        return part._replace(shown=f"{fence.opening}{margin}{part.shown}\n{fence.closing}")
-    return part
+    return source._replace(fence=first.fence).part(first.start, last.end)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from difflib import get_close_matches
 from itertools import islice
 from typing import NamedTuple
@@ -44,7 +44,16 @@ class Target(NamedTuple):
 
 def has_anchor(page: Page, fragment: str) -> bool:
     """Whether the page's own markup has this very name."""
-    return any(name in (page.anchors or ()) for name in _spellings(fragment))
+    return _own_name(page.anchors, fragment) is not None
+
+
+def is_left_out(page: Page, fragment: str) -> bool:
+    """Whether the page has this anchor, but outside its main content."""
+    return not has_anchor(page, fragment) and _own_name(page.other_anchors, fragment) is not None
+
+
+def _own_name(names: Container[str] | None, fragment: str) -> str | None:
+    return next((name for name in _spellings(fragment) if name in (names or ())), None)
 
 
 def has_pdf_pages(page: Page, fragment: str) -> bool:
@@ -65,7 +74,11 @@ def locate(page: Page, sections: list[Section], fragment: str) -> Target | None:
         offset = _line_start(text, find(text, unquote(marked[1]), 0))
     if offset is None or offset >= len(text):
         return None
-    return _narrowed(page, _target_at(text, sections, offset))
+    target = _target_at(text, sections, offset)
+    end = (page.anchor_ends or {}).get(_own_name(page.anchors, fragment) or "", 0)
+    if end > target.start:
+        return target._replace(end=min(end, len(text)))
+    return _narrowed(page, target)
 
 
 def similar_anchors(page: Page, sections: list[Section], fragment: str) -> list[str]:
@@ -96,6 +109,7 @@ def as_page(page: Page, sections: list[Section], target: Target) -> Page:
     text, anchors = main_text(page)[start:end], page.anchors or {}
     return Page(
         page.url,
+        page.title,
         markdown=text if page.markdown is not None else None,
         text=text if page.markdown is None else None,
         sections=[
@@ -161,9 +175,8 @@ def _find_anchor(page: Page, sections: list[Section], fragment: str) -> int | No
     spellings, anchors = _spellings(fragment), page.anchors
     if anchors is None:
         anchors = _markdown_anchors(main_text(page)) if is_markdown(page) else {}
-    for spelling in spellings:
-        if spelling in anchors:
-            return anchors[spelling]
+    if (own := _own_name(anchors, fragment)) is not None:
+        return anchors[own]
     names = [*anchors.items(), *_slugs(sections)]
     folds: list[Callable[[str], str]] = [str.casefold]
     if not re.search(r"^!|[/?]", spellings[-1]):  # `#/docs` is a route, not the heading "Docs".

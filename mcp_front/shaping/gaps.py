@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from mcp_front.shaping.fences import Fence
 from mcp_front.shaping.paging import cut
 from mcp_front.wording import Sentence
 
@@ -35,13 +36,18 @@ class Source(NamedTuple):
     text: str
     is_markdown: bool = False
     base: int = 0  # the offset of its start, since offsets run through all the formats
+    fence: Fence | None = None  # the code block that all the parts are in
 
     @property
     def gap_cost(self) -> int:
         return len(f"\n\n{GAP.format(self.base + len(self.text))}\n\n")
 
     def part(self, start: int, end: int) -> Part:
-        return Part(start, end, self.text[start:end].lstrip("\r\n").rstrip())
+        shown = self.text[start:end].lstrip("\r\n").rstrip()
+        if fence := self.fence:
+            margin = "" if self.text[start - 1] == "\n" else fence.margin
+            shown = f"{fence.opening}{margin}{shown}\n{fence.closing}"
+        return Part(start, end, shown)
 
     def join(self, parts: Iterable[Part]) -> Focused:
         """Takes at most one `gap_cost` for each part, and one more."""

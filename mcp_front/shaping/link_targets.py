@@ -14,11 +14,14 @@ LINK_TARGETS = ("once", "all", "none")
 
 _LABEL = r"(?:\\.|[^\[\]\\\n]|\[(?:\\.|[^\[\]\\\n])*+\]){0,2000}+"
 _ADDRESS = r"<[^<>\n]*+>|(?:[^\s()]|\([^\s()]*+\))++"
+_TITLE = r"""(?: ++(?:"[^"\n]{0,500}+"|'[^'\n]{0,500}+'))?"""
 # Escapes, code and formulas are matched only so that a link is not looked for inside them.
 _INLINE = re.compile(
     r"\\.|(?P<ticks>`++)(?:(?:[^`\n]++|\n(?![ \t]*+\n)|`++){1,200}?(?<!`)(?P=ticks)(?!`))?"
     r"|\$\$[^$]{1,2000}+\$\$|<(?P<tag>pre|code)\b[^<>]{0,200}+>[^<]*+</(?P=tag)>"
-    rf"|!?\[(?P<label>{_LABEL})\]\((?P<address>{_ADDRESS})(?: \"[^\"\n]{{0,500}}+\")?\)"
+    rf"|!?\[(?P<label>{_LABEL})\]\((?P<address>{_ADDRESS}){_TITLE}\)"
+    rf"|^ {{0,3}}\[(?!\^){_LABEL}\]:[ \t]*+(?P<defined>{_ADDRESS}){_TITLE}[ \t\r]*+$\n?",
+    re.M,
 )
 _LIKE_AN_ADDRESS = re.compile(
     r"[a-z]{3,9}:|[^/#]*+[/#]|.*\.[a-z]\w{1,4}$", re.I
@@ -30,16 +33,16 @@ _PERMALINK_MARKS = "#¶§🔗\u200b "
 
 def drop_targets(markdown: str, keep: str, page_url: str) -> str:
     """`keep` is one of LINK_TARGETS."""
-    if keep == "all" or "](" not in markdown:
+    if keep == "all" or not ("](" in markdown or "]:" in markdown):
         return markdown
     this_page, seen = unquote(page_url.partition("#")[0]), set[str]()
     this_route = _route(fragment_of(page_url))
 
     def rewrite(found: re.Match[str]) -> str:
-        address = (found["address"] or "").strip("<>")
+        address = (found["address"] or found["defined"] or "").strip("<>")
         if not _LIKE_AN_ADDRESS.match(address):
             return found[0]
-        label = found["label"]
+        label = written = found["label"] or ""  # A reference's definition shows no text.
         if "](" in label:  # a linked image
             label = _INLINE.sub(rewrite, label)
         base, _, fragment = address.partition("#")
@@ -49,7 +52,7 @@ def drop_targets(markdown: str, keep: str, page_url: str) -> str:
         if keep == "none" or is_here or address in seen:
             return label
         seen.add(address)
-        return found[0].replace(found["label"], label, 1)
+        return found[0].replace(written, label, 1)
 
     pieces, position = [], 0
     for prose in _prose(markdown):

@@ -1,7 +1,12 @@
 """Applies `focus` to a page: finds an entry by its name, or else ranks what the page is made of."""
 
-from mcp_front.shaping.code import find_definitions
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from mcp_front.shaping.code import fenced_definitions, find_definitions, reads_as_code
 from mcp_front.shaping.entries import asks_more, find_entries, show_entries
+from mcp_front.shaping.fences import find_fences
 from mcp_front.shaping.focus import best_passages
 from mcp_front.shaping.gaps import Focused, Source
 from mcp_front.shaping.json_values import focus_json, parse_values
@@ -10,9 +15,10 @@ from mcp_front.shaping.phrases import quoted_in, unquoted
 from mcp_front.shaping.ranking import telling_words
 from mcp_front.shaping.sections import is_markdown, main_text, sections_of
 from mcp_front.wording import Sentence
-from protocol.results import Page
+from protocol.results import Page, Section
 
 QUESTION_CHARS = 8000  # the most that a question gets, unless the caller gives `max_chars`
+_LISTING_CHARS = 2000  # A shorter code block is an example, and the text around it says more.
 
 
 def look_up(
@@ -20,6 +26,8 @@ def look_up(
 ) -> Focused | None:
     """An entry may take `max_chars`, and all else `question_chars`. None if nothing matches."""
     text = getattr(page, format_name)
+    if page.kind in ("markdown", None) and reads_as_code(text):
+        page = replace(page, kind="code")
     source = Source(text, format_name == "markdown" and is_markdown(page), base)
     question_chars = min(question_chars, max_chars)
     focused = _look_up(page, source, query, max_chars, question_chars)
@@ -46,14 +54,29 @@ def _look_up(
         sections = find_definitions(source.text)
     else:
         sections = sections_of(page) if source.text is main_text(page) else []
-    if not quoted_in(query) and (matches := find_entries(source, query, sections, page)):
+    for place, definitions, whole in () if quoted_in(query) else _places(page, source, sections):
+        if not (matches := find_entries(place, query, definitions, whole)):
+            continue
         first = matches[0].section
         size = first.end - first.start
         if len(matches) > 1:
             room = max(question_chars, min(size + 500, max_chars))
-            return show_entries(source, matches, room)
+            return show_entries(place, matches, room)
         # A question about something long, such as a class, is better served by ranking.
         if size <= question_chars or not asks_more(query):
-            return show_entries(source, matches, max_chars)
+            return show_entries(place, matches, max_chars)
+        break
     passages = split_code(source.text, sections, question_chars) if page.kind == "code" else None
     return best_passages(source, query, question_chars, passages)
+
+
+def _places(
+    page: Page, source: Source, sections: list[Section]
+) -> Iterator[tuple[Source, list[Section], Page]]:
+    """Where to look for a name: among the page's entries, and then in each listing of code."""
+    yield source, sections, page
+    text = source.text
+    for fence in find_fences(text, 0, len(text)) if source.is_markdown else ():
+        if fence.end - fence.start >= min(_LISTING_CHARS, len(text) // 2):
+            listing = replace(page, kind="code", anchors=None)
+            yield source._replace(fence=fence), fenced_definitions(text, fence), listing

@@ -21,6 +21,10 @@ _AFTER_NAME = re.compile(
     r"[({=;]|(?<!:):(?!:)| (?:->|→|[-–—]|extends|implements|where|for|do|struct|interface)(?: |$)"
 )
 _LABEL = re.compile(r"^(?:[A-Z][a-z]+|Static method|Class [Mm]ethod|[A-Z]\w+ (?:Function|Type)): ")
+_OWNER = re.compile(
+    r"(?:[a-z]+ ){0,3}(?:[Cc]lass|enum|exception|impl|[Ii]nterface|module|namespace|struct|trait)"
+    r"(?:<|:? (?!(?:[Mm]ethod|[Aa]ttribute|[Vv]ariable|[Mm]ember)s\b))"
+)
 # What a caller or a heading may put beside a name without meaning anything else.
 KINDS = frozenset(
     """api argument arguments attribute class command const constant constructor def definition
@@ -106,6 +110,18 @@ class Index:
             if qualifiers[-1] in re.findall(r"\w+", title.lower()):
                 return is_same_case, -distance
         return None
+
+
+def owner_of(match: Match) -> str | None:
+    """The class or the like that an entry stands in, if the entry's own name leaves that out."""
+    if not (names := _declared(match.section)) or any(len(_parts(name)) > 1 for name in names):
+        return None
+    for parent in reversed(match.parents):
+        if _OWNER.match(parent.title):
+            return (
+                parent.title if "impl" in parent.title else parent.title.split("(")[0].strip("{: ")
+            )
+    return None
 
 
 def _parts(name: str) -> list[str]:

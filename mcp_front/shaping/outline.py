@@ -24,7 +24,7 @@ def outline(sections: list[Section], max_chars: int) -> list[Heading]:
 
 def short_outline(left_out: list[Section], result_chars: int) -> list[Heading]:
     """At most a tenth of the result's size, in whichever form the client shows it."""
-    headings = [Heading(_shorten(s.title), s.level, s.start) for s in left_out]
+    headings = [Heading(shorten(s.title), s.level, s.start) for s in left_out]
     return _fit(headings, result_chars // 10, _JSON_CHARS)
 
 
@@ -45,5 +45,5 @@ def _fit(headings: list[Heading], room: int, overhead: int) -> list[Heading]:
     return sorted(kept, key=lambda each: (each.offset, each.level))
 
 
-def _shorten(title: str) -> str:
+def shorten(title: str) -> str:
     return title if len(title) <= _SHORT_TITLE else title[: _SHORT_TITLE - 1] + "…"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mcp_front.shaping.code import fenced_definitions
 from mcp_front.shaping.fences import STRIDE, Fence, find, find_fences
 from mcp_front.shaping.paging import split_point
 from protocol.results import Section
@@ -47,33 +48,8 @@ def split_passages(text: str, max_chars: int, *, markdown: bool) -> list[Passage
 
 
 def split_code(text: str, definitions: list[Section], max_chars: int) -> list[Passage]:
-    """A definition is one passage. A class, or one too long to show, is the title of its parts."""
     splitter = _Splitter(text, max_chars)
-    position, ends = 0, [len(text)]
-
-    def advance(stop: int) -> None:
-        nonlocal position
-        while len(ends) > 1 and ends[-1] <= stop:
-            splitter.add_prose(position, ends[-1])
-            position = max(position, ends.pop())
-            splitter.open_titles.pop()
-        splitter.add_prose(position, stop)
-
-    for i, definition in enumerate(definitions):
-        if (start := definition.start) < position:
-            continue
-        advance(start)
-        position, parent = definition.end, splitter.open_titles[-1][1]
-        has_members = i + 1 < len(definitions) and definitions[i + 1].start < position
-        is_split = position - start > (max_chars // 4 if has_members else max_chars * 9 // 10)
-        if is_split:
-            title = max(text.find(definition.title[:10], start, position), start)
-            splitter.add_prose(start, line := max(text.rfind("\n", start, title) + 1, start))
-            start, position = line, min(find(text, "\n", title, position) + 1, position)
-            splitter.open_titles.append((definition.level, len(splitter.passages)))
-            ends.append(definition.end)
-        splitter.passages.append(Passage(start, position, parent, is_split))
-    advance(len(text))
+    splitter.add_definitions(0, len(text), definitions)
     return splitter.passages
 
 
@@ -127,7 +103,38 @@ class _Splitter:
         if is_closed and fence.end - fence.start <= min(self.max_chars, _LONGEST_CODE):
             self._add(Passage(fence.start, fence.end, self.open_titles[-1][1]))
         else:
-            self.add_prose(fence.body_start, fence.body_end, fence=fence)
+            definitions = fenced_definitions(self.text, fence)
+            self.add_definitions(fence.body_start, fence.body_end, definitions, fence)
+
+    def add_definitions(
+        self, position: int, stop: int, definitions: list[Section], fence: Fence | None = None
+    ) -> None:
+        """Each is one passage. A class, or one too long to show, is the title of its parts."""
+        text, ends = self.text, [stop]
+
+        def advance(to: int) -> None:
+            nonlocal position
+            while len(ends) > 1 and ends[-1] <= to:
+                self.add_prose(position, ends[-1], fence)
+                position = max(position, ends.pop())
+                self.open_titles.pop()
+            self.add_prose(position, to, fence)
+
+        for i, definition in enumerate(definitions):
+            if (start := definition.start) < position:
+                continue
+            advance(start)
+            position, parent = definition.end, self.open_titles[-1][1]
+            has_members = i + 1 < len(definitions) and definitions[i + 1].start < position
+            is_split = position - start > self.max_chars * (0.25 if has_members else 0.9)
+            if is_split:
+                title = max(text.find(definition.title[:10], start, position), start)
+                self.add_prose(start, line := max(text.rfind("\n", start, title) + 1, start), fence)
+                start, position = line, min(find(text, "\n", title, position) + 1, position)
+                self.open_titles.append((definition.level, len(self.passages)))
+                ends.append(definition.end)
+            self.passages.append(Passage(start, position, parent, is_split, fence))
+        advance(stop)
 
     def _add(self, passage: Passage) -> None:
         if len(self.passages) > _MANY:

@@ -44,6 +44,7 @@ class PageContent(Content, kw_only=True):
     url: str
     title: str | None = None
     byline: str | None = None
+    published_at: str | None = None
     texts: dict[str, str]  # by format; the caller gets each as a field of its own
     chars_returned: int
     chars_total: int
@@ -75,7 +76,12 @@ class PageContent(Content, kw_only=True):
         return [self.image] if self.image else []
 
     def blocks(self) -> Iterator[str]:
-        labels = {"Title": self.title, "By": self.byline, "URL": self.url}
+        labels = {
+            "Title": self.title,
+            "By": self.byline,
+            "Date": self.published_at,
+            "URL": self.url,
+        }
         yield "\n".join(f"{label}: {value}" for label, value in labels.items() if value)
         texts = {name: text for name, text in self.texts.items() if text}
         for name, text in texts.items():
@@ -234,6 +240,7 @@ class FetchedPage:
             url=self.url,
             title=page.title[:MAX_LABEL_CHARS] or None,
             byline=page.byline[:MAX_LABEL_CHARS] or None,
+            published_at=page.published_at and page.published_at[:MAX_LABEL_CHARS],
             texts=part.texts,
             chars_returned=returned,
             chars_total=total,
@@ -270,5 +277,8 @@ def _fetching_from(place: Continuation, call: Call) -> Call:
 
     # To the loop guard, all such fetches of a page are one call, unless they follow next_offset.
     is_paging = place.bookmark and not place.is_at_end
-    loop_key = (call.params, place.offset if is_paging else None)
+    params = call.params
+    if not is_hash_route(_fragment(call) or ""):
+        params = replace(params, url=str(params.target_url).partition("#")[0])
+    loop_key = (params, place.offset if is_paging else None)
     return replace(call, loop_key=loop_key, reuse_if=reaches_offset)

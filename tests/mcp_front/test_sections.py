@@ -177,3 +177,25 @@ async def test_links_gain_their_text_and_follow_the_focus(providers):
         links[1:2],
         texts[1:2],
     ) and "warnings" not in some
+
+
+async def test_an_anchor_on_a_box_ends_with_it_and_one_outside_the_content_is_pointed_to():
+    boxes = (
+        f"<div id=tip><p>Mind the tide.</p><p>Wear boots.</p></div><p>{PARAGRAPH}</p>"
+        f"<div id=title>Boots</div><p>Tall ones.</p>"
+        "<div id=both><h2>Ebb</h2><p>Out.</p><h2>Flood</h2><p>In.</p></div><h2>Slack</h2>"
+        f"<p>{PARAGRAPH}</p></article><footer id=legal><p>All rights reserved.</p></footer>"
+        '<meta property="article:published_time" content="2024-03-09">'
+    )
+    with Site({"/m": article("Manual", boxes)}) as site:
+        async with in_process(ALLOW_LOOPBACK) as frugal:
+            tip, title, both, legal = [
+                await read(frugal, name, site.url("/m"))
+                for name in ("#tip", "#title", "#both", "#legal")
+            ]
+            whole = await frugal.call("extract", url=site.url("/m#legal"), scope="page")
+    assert tip["markdown"] == "# Manual\n\nMind the tide.\n\nWear boots.\n\n"
+    assert title["markdown"].endswith("Boots\n\nTall ones.\n\n")
+    assert both["markdown"].endswith("## Ebb\n\nOut.\n\n## Flood\n\nIn.\n\n")
+    assert "outside the main content" in legal["warnings"][0]
+    assert "All rights reserved." in whole.text and "\nDate: 2024-03-09\n" in whole.text

@@ -28,7 +28,7 @@ def test_encoding_and_decoding_count_values_alike():
             assert "values is over the frame limit" in str(error)  # The encoder's words.
             return False
 
-    outcomes = [fits(links) for links in range(MAX_VALUES - 20, MAX_VALUES - 10)]
+    outcomes = [fits(links) for links in range(MAX_VALUES - 30, MAX_VALUES - 10)]
     assert outcomes[0] and not outcomes[-1]
 
 

@@ -20,3 +20,12 @@ def control_text(node: LexborNode, tag: str, attributes: Attributes) -> str | No
         return "[x]" if "checked" in attributes else "[ ]"
     value = None if kind == "password" else attributes.get("value")
     return value or attributes.get("placeholder")
+
+
+def shows_code(textarea: LexborNode, attributes: Attributes) -> bool:
+    """Whether it holds something to copy or try out, and is no field for the reader's own words."""
+    # An editor lays such a box over the code that it shows, to catch the keys.
+    if attributes.get("inputmode") == "none" or attributes.get("aria-hidden") == "true":
+        return False
+    is_field = "name" in attributes or "placeholder" in attributes
+    return "readonly" in attributes or (not is_field and "\n" in textarea.text().strip())

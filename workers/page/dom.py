@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from html import escape, unescape
 from itertools import accumulate
 
@@ -33,6 +34,12 @@ _SELF_CLOSED = re.compile(
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(\w+)')
 _SCHEMA_AUTHOR = re.compile(r'"author"\s*:[\s\[]*\{[^{}]{0,500}?"name"\s*:\s*("[^"]{1,200}")')
+_SCHEMA_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]{1,40})')
+_SCHEMA_REPLY = re.compile(r'"(?:Review|Comment)"|Answer"\s*:[^}]{0,2000}+\Z')
+_REPLY = re.compile(r"(?:comment|answer|review)\b", re.I)
+_MAX_AUTHORS = 20
+_DATE_NAMES = ("article:published_time", "citation_publication_date", "citation_date", "pubdate")
+_DATE = re.compile(r"\s*((?:19|20)\d\d)[-/](\d\d?)[-/](\d\d?)(?!\d)")
 _STREAMED_SEGMENT = re.compile(r"(.*)S:([0-9a-f]+)")
 
 
@@ -40,6 +47,7 @@ _STREAMED_SEGMENT = re.compile(r"(.*)S:([0-9a-f]+)")
 class About:
     title: str
     byline: str
+    published_at: str | None
     base: str
     description: str
     kinds: str  # the Open Graph and schema.org types that it claims, in lower case
@@ -95,6 +103,7 @@ def about(tree: LexborHTMLParser) -> About:
         or one_line(meta.get("og:title", ""))
         or _text(tree.css_first("title:not(svg *), h1")),
         byline=_byline(tree, meta, data),
+        published_at=_published_at(tree, meta, data),
         base=(base.attributes["href"] or "") if base else "",
         description=one_line(meta.get("description") or meta.get("og:description", "")),
         data=data[:20_000],
@@ -106,11 +115,43 @@ def _byline(tree: LexborHTMLParser, meta: dict[str, str], data: str) -> str:
     for name in ("author", "article:author", "dc.creator", "citation_author"):
         if (author := one_line(meta.get(name, ""))) and "://" not in author:
             return author[:200]
-    named = _SCHEMA_AUTHOR.search(data)
-    if named and 'Article"' in data and '"Review"' not in data[: named.start()]:
+    if 'Article"' in data and (named := _own_property(_SCHEMA_AUTHOR, data)):
         with suppress(ValueError):
             return one_line(unescape(json.loads(named[1])))[:200]
-    return _text(tree.css_first('a[rel="author"], [itemprop="author"] [itemprop="name"]'))[:200]
+    authors = tree.css('a[rel="author"], [itemprop="author"] [itemprop="name"]')[:_MAX_AUTHORS]
+    # A thread marks the author of each reply, and often not that of its first post.
+    if not authors or _is_in_reply(authors[0]):
+        return ""
+    is_one = authors[0].tag == "a" or len({*map(_text, authors)}) == 1
+    return _text(authors[0])[:200] if is_one else ""
+
+
+def _published_at(tree: LexborHTMLParser, meta: dict[str, str], data: str) -> str | None:
+    stated = [meta.get(name, "") for name in _DATE_NAMES]
+    if found := _own_property(_SCHEMA_DATE, data):
+        stated.insert(1, found[1])
+    if not any(stated):
+        node = tree.css_first('[itemprop~="datePublished"]')
+        if node and not _is_in_reply(node):
+            stated.append(node.attrs.get("content") or node.attrs.get("datetime") or _text(node))
+    for parts in filter(None, map(_DATE.match, stated)):
+        with suppress(ValueError):
+            return date(*map(int, parts.groups())).isoformat()
+    return None
+
+
+def _own_property(pattern: re.Pattern[str], data: str) -> re.Match[str] | None:
+    """The first in the JSON-LD, unless it may belong to a review or a reply."""
+    found = pattern.search(data)
+    return None if not found or _SCHEMA_REPLY.search(data, 0, found.start()) else found
+
+
+def _is_in_reply(node: LexborNode | None) -> bool:
+    while node and node.is_element_node:
+        if _REPLY.search(f"{node.attrs.get('itemprop')} {node.attrs.get('itemtype')}"):
+            return True
+        node = node.parent
+    return False
 
 
 def _text(node: LexborNode | None) -> str:

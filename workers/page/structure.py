@@ -2,18 +2,20 @@
 
 from itertools import accumulate
 
-from protocol.results import Section
-from workers.page.blocks import Anchor, Block, BlockTree
+from protocol.results import Page, Section
+from workers.page.blocks import Anchor, Block, BlockKind, BlockTree, word_set
 from workers.page.sections import BlockRange, KeptBlocks, find_sections
 
 _MAX_NAME_CHARS = 1_000
 # So few blocks, each this short, may stand between an anchor and the section that it names.
 _LEAD_IN_BLOCKS, _LEAD_IN_CHARS = 2, 200
+_TITLE_CHARS = 100
+_CONTAINERS = word_set(
+    "article aside blockquote details div dl figure main ol pre section table ul"
+)
 
 
-def structure(
-    tree: BlockTree, blocks: list[Block], parts: list[str]
-) -> tuple[list[Section], dict[str, int]]:
+def add_structure(page: Page, tree: BlockTree, blocks: list[Block], parts: list[str]) -> None:
     """`parts` are the written `blocks`, each followed by the gap before the next."""
     kept = KeptBlocks(tree, blocks)
     ranges = find_sections(kept)
@@ -26,22 +28,43 @@ def structure(
             picture, gap, _ = parts[2 * found.start].partition("\n\n")
             starts[found.start] += len(picture + gap) if gap and picture[:2] == "![" else 0
     anchors: dict[str, int] = {}
+    ends: dict[str, int] = {}
+    others: list[str] = []
     row_starts: dict[int, list[int]] = {}  # in each block that has an anchor
     for anchor in tree.anchors:
-        if len(anchor.name) > _MAX_NAME_CHARS or (index := _target(anchor, kept, heads)) is None:
+        # GitHub and GitLab add this prefix to ids, and their scripts follow links without it.
+        name = anchor.name.removeprefix("user-content-")
+        if len(name) > _MAX_NAME_CHARS or name in anchors:
+            continue
+        if (index := _target(anchor, kept, heads)) is None:
+            if anchor.block < len(tree.blocks):
+                others.append(name)
             continue
         offset = starts[index]
         if anchor.row and kept.places[index] == anchor.block:
             if index not in row_starts:
                 row_starts[index] = _row_starts(blocks[index], parts[2 * index])
             offset += row_starts[index][min(anchor.row, len(row_starts[index]) - 1)]
-        # GitHub and GitLab add this prefix to ids, and their scripts follow links without it.
-        anchors.setdefault(anchor.name.removeprefix("user-content-"), offset)
-    sections = [
+        anchors[name] = offset
+        if (box := anchor.box) and box.tag in _CONTAINERS and not anchor.row:
+            end = kept.index(box.end)
+            # A box that holds only a title names what follows it too.
+            if index in heads:
+                is_whole = end > heads[index].end
+            else:
+                is_whole = end > index + 1 or (end > index and not _is_title(blocks[index]))
+            if is_whole:
+                ends[name] = starts[end]
+    page.anchors, page.anchor_ends, page.other_anchors = anchors, ends or None, others or None
+    page.sections = [
         Section(r.title, r.level, starts[r.start], starts[r.end], is_entry=r.rank is None)
         for r in ranges
     ]
-    return sections, anchors
+
+
+def _is_title(block: Block) -> bool:
+    is_short = len(block.text) < _TITLE_CHARS and not block.text.endswith((".", "。"))
+    return block.kind is BlockKind.PARAGRAPH and is_short
 
 
 def _row_starts(block: Block, written: str) -> list[int]:

@@ -15,7 +15,7 @@ SKIPPED = word_set(
     "-comment audio canvas datalist link meta noembed noframes rp rt source style svg template "
     "title video"
 )
-LEAVES = word_set("br embed iframe img input math mjx-container object script select textarea")
+LEAVES = word_set("br embed iframe img input math mjx-container object script select textarea xmp")
 MARKS = {
     **dict.fromkeys(("b", "strong"), BOLD),
     **dict.fromkeys(("i", "em"), ITALIC),

@@ -29,6 +29,7 @@ _CLIPPED, _SECTIONS = "clipped", "sections"  # the names of their groups
 _MANY_HEADINGS = 5
 _QUESTION_TAGS = word_set("button div dt h2 h3 h4 h5 h6")
 _MAX_QUESTION_CHARS = 200
+_PANEL_CHARS = 40
 
 
 class Visibility:
@@ -95,7 +96,7 @@ class Visibility:
             return True
         if "id" in attributes and attributes["id"] in self._controlled_ids:
             return True
-        return node.tag != "span" and (_follows_toggle(node, attributes) or _follows_question(node))
+        return node.tag != "span" and (_follows_toggle(node, attributes) or _follows_label(node))
 
     @cached_property
     def _controlled_ids(self) -> set[str | None]:
@@ -134,13 +135,25 @@ def _element_before(node: LexborNode) -> LexborNode | None:
     return before.prev if before and not before.is_element_node else before
 
 
-def _follows_question(node: LexborNode) -> bool:
-    """An accordion that only its script knows about: a question, and a box for the answer."""
+def _follows_label(node: LexborNode) -> bool:
+    """An accordion that only its script knows about: a question or a button, and then a box."""
     label = _element_before(node)
     if node.tag not in ("div", "dd", "section") or not label or label.tag not in _QUESTION_TAGS:
         return False
     question = label.text().strip()
-    return len(question) <= _MAX_QUESTION_CHARS and question.endswith(("?", "？", "؟"))
+    if not 0 < len(question) <= _MAX_QUESTION_CHARS:
+        return False
+    if question.endswith(("?", "？", "؟")):
+        return True
+    # After a button there may also be a menu, a form, or a word such as "Copied".
+    return (
+        label.tag == "button"
+        and label.attrs.get("type") != "submit"
+        and "aria-haspopup" not in label.attrs
+        and not POPUP_NAME.search(f"{label.attrs.get('class')} {question}".lower())
+        and not node.css_first("input, select, button")
+        and len(node.text().strip()) - sum(len(a.text()) for a in node.css("a")) >= _PANEL_CHARS
+    )
 
 
 def _follows_toggle(node: LexborNode, own: Attributes) -> bool:

@@ -5,7 +5,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from workers.page import dom, effects, tags
-from workers.page.blocks import BOLD, CODE, IMAGE, Anchor, BlockKind, BlockTree, one_line
+from workers.page.blocks import BOLD, CODE, IMAGE, Anchor, BlockKind, BlockTree, one_line, visible
 from workers.page.builder import BlockBuilder
 from workers.page.code import (
     GUTTERS,
@@ -17,7 +17,7 @@ from workers.page.code import (
     is_unwrapped_block,
     trimmed,
 )
-from workers.page.controls import control_text
+from workers.page.controls import control_text, shows_code
 from workers.page.dom import Attributes
 from workers.page.frames import frame_link, is_sizeable
 from workers.page.limits import MAX_DEPTH, too_deep
@@ -346,6 +346,9 @@ class _Walk:
             self.math(node)
         elif tag in ("iframe", "embed", "object"):
             self.frame(tag, attributes, depth)
+        elif tag == "xmp" or (tag == "textarea" and shows_code(node, attributes)):
+            if code := trimmed(visible(node.text())):
+                out.add_code(code, code_language(node))
         elif attributes.get("type") == "checkbox" and "disabled" in attributes and out.nests:
             out.spans.append(("[x] " if "checked" in attributes else "[ ] ", 0, ""))
         elif attributes.get("type") != "hidden":

@@ -17,7 +17,7 @@ from workers.page.markdown import to_markdown
 from workers.page.model import Model, shipped
 from workers.page.selection import Selection, main_content
 from workers.page.signals import prose_size, signals_of
-from workers.page.structure import structure
+from workers.page.structure import add_structure
 from workers.page.verdict import SHORT_PAGE, judge, judge_status
 from workers.page.walk import read_blocks
 
@@ -53,7 +53,8 @@ def read_html(
     links = Links(url, about.base)
     page = written(whole, chosen.blocks, tree, links, formats)
     warnings = chosen.warnings + frame_warnings(chosen.blocks, links)
-    return replace(page, url=url, title=about.title, byline=about.byline, warnings=warnings)
+    page.title, page.byline, page.published_at = about.title, about.byline, about.published_at
+    return replace(page, url=url, warnings=warnings)
 
 
 def written(
@@ -71,7 +72,7 @@ def written(
     if "markdown" in formats:
         page.markdown = "".join(parts := to_markdown(blocks, links))
     if parts:
-        page.sections, page.anchors = structure(whole, blocks, parts)
+        add_structure(page, whole, blocks, parts)
     if "links" in formats:
         texts = links.listed((a.attrs.get("href") or "", link_text(a)) for a in tree.tags("a"))
         page.links, page.link_texts = list(texts), list(texts.values())

@@ -64,3 +64,11 @@ PIECES = [f" {LINK} ", " `", " ``", " word", "\n\n", "\n\n```\n", "\n\n~~~\n", "
 @given(st.lists(st.sampled_from(PIECES), max_size=20).map("".join))
 def test_a_markdown_parser_finds_the_same_code(markdown):
     assert code_in(drop_targets(markdown, "none", HERE)) == code_in(markdown)
+
+
+def test_the_definitions_of_references_are_targets_too():
+    kept = "See [a][], [b] and[^1].\n\n[^1]: a/b\n[Note]: later\n"
+    first = "[a]: https://a.org/x 'Title'\n"
+    text = f"{kept}{first}[b]: <https://a.org/x>\r\n[c]: #usage\n"
+    assert drop_targets(text, "once", "https://b.org/") == kept + first
+    assert drop_targets(text, "none", "https://b.org/") == kept

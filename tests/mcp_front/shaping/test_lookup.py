@@ -80,7 +80,9 @@ def test_a_member_is_told_apart_by_its_anchor_or_its_class():
     page = read_document(html, "text/html", "https://a.test/", ["markdown"])
 
     for version in (page, page.markdown):
-        assert ask(version, "io.Writer.close").text == "close()\n\nCloses the Writer."
+        assert ask(version, "io.Writer.close").text == (
+            "[in class io.Writer]\n\nclose()\n\nCloses the Writer."
+        )
         assert not ask(version, "Socket.close").is_entry
         both = ask(version, "close").text
         assert "[in class io.Reader]\n\nclose()" in both
@@ -201,7 +203,7 @@ def test_a_question_on_source_code_gives_whole_definitions_under_their_class():
 
     assert shown.startswith("class Client:")
     assert methods[9] in shown
-    assert ask(code, "Client.m3", "code").text == methods[3]
+    assert ask(code, "Client.m3", "code").text == f"[in class Client]\n\n{methods[3]}"
 
 
 DOCUMENT = {
@@ -260,3 +262,24 @@ def test_any_result_fits_and_points_into_the_page(text, query, kind, max_chars):
     if found := ask(text, query, kind, max_chars):
         assert len(found.text) <= max_chars
         assert all(0 <= offset < len(text) for offset in found.gaps)
+
+
+LISTING = "import os\n\n" + "".join(
+    f"# Step {n}\ndef step_{n}(tide):\n    level = tide + {n}\n\n    return level * gauge{n}x\n\n\n"
+    for n in range(200)
+)
+
+
+@pytest.mark.parametrize("query", ["step_71", "where is the gauge71x?"])
+@pytest.mark.parametrize("form", ["{}", f"# tides.py\n\n{FILLER}\n\n```python\n{{}}```\n"])
+def test_code_in_markdown_gives_whole_definitions(form, query):
+    found = ask(form.format(LISTING), query, "markdown").text
+    assert "# Step 71\ndef step_71(tide):\n    level = tide + 71\n\n    return level * g" in found
+    assert found.count("def ") == found.count("return ") and found.count("```") % 2 == 0
+    assert ("```python\n" in found) == ("```" in form)
+    assert query != "step_71" or found.count("def ") == 1
+
+
+def test_a_method_in_a_source_file_says_whose_it_is():
+    code = "class Pier(Base):\n    def close(self):\n        pass\n"
+    assert ask(code, "close", "code").text.startswith("[in class Pier]\n\n    def close")

@@ -332,3 +332,23 @@ def test_a_frame_left_open_in_noscript_does_not_swallow_the_page():
 )
 def test_styles_and_widgets_that_carry_meaning(html, expected):
     assert read(f"<main><p>{PROSE}</p>{html}</main>").markdown == f"{PROSE}\n\n{expected}"
+
+
+@pytest.mark.parametrize("tag", ["xmp", "textarea", "textarea readonly name=snippet"])
+def test_code_in_a_box_for_raw_text_is_code(tag):
+    code = "<b>if</b> a:\n    b()"
+    html = f"<p>Copy this:</p><{tag}>{code}</{tag.split()[0]}>"
+    assert f"```\n{code}\n```" in visible_markdown(html)
+
+
+def test_a_field_for_the_readers_words_is_not_code():
+    assert visible_markdown("<p>Hi</p><textarea name=m>Dear Sir,\nI write</textarea>") == "Hi"
+
+
+@pytest.mark.parametrize(
+    ("button", "is_shown"),
+    [("<button>Details", True), ("<button type=submit>Send", False), ("<button>Menu", False)],
+)
+def test_a_panel_after_a_plain_button_is_a_click_away(button, is_shown):
+    html = f"<p>Ferries</p>{button}</button><div hidden>{PROSE}</div>"
+    assert (PROSE in visible_markdown(html)) == is_shown

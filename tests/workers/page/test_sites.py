@@ -81,3 +81,17 @@ def test_a_forge_issue_list_has_its_counts_and_assignees():
     )
 
     assert read(html).text == "2 Open 1 Closed\n\nCrash on leap day\n\nAssigned to pilot"
+
+
+def test_a_rustdoc_entry_has_its_own_version():
+    methods = "".join(
+        f'<details open><summary><section id="method.m{n}" class=method><span class=rightside>'
+        f"<span class=since>1.{n}.0</span> · <a class=src href=s>Source</a></span>"
+        f"<h4 class=code-header>pub fn m{n}()</h4></section></summary>"
+        f"<div class=docblock><p>{PROSE}</p></div></details>"
+        for n in (1, 2)
+    )
+    page = read(f"<body class=rustdoc><section id=main-content><h1>Vec</h1>{methods}")
+    first = page.sections[1]
+    entry = page.markdown[first.start : first.end]
+    assert entry == f"#### pub fn m1()\n\nSince 1.1.0\n\n{PROSE}\n\n"

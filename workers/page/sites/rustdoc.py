@@ -6,7 +6,7 @@ from workers.page.sites.marks import BOILERPLATE, CONTENT, mark
 
 _CONTROLS = (
     "#copy-path, #search-button, summary.hideme, a.src, a.srclink, .out-of-band, a.test-arrow, "
-    "a.tooltip"
+    "a.tooltip, .rightside"
 )
 
 
@@ -18,6 +18,12 @@ def adjust(body: LexborNode) -> None:
     mark(body, "#main-content", CONTENT)
     mark(body, _CONTROLS, BOILERPLATE)
     mark(body, "pre.rust", "language-rust")
+    for stamp in body.css(".rightside"):  # It floats beside its heading, but is written before it.
+        since, entry = stamp.css_first(".since") or stamp, stamp.parent
+        if entry and "since" in (since.attrs.get("class") or "") and since.text().strip():
+            line = body.parser.create_node("p")
+            line.insert_child(f"Since {since.text()}")
+            entry.insert_child(line, move=True)
     for field in body.css("span.structfield"):  # Only a linked style sheet gives each its own line.
         line = body.parser.create_node("div")
         field.insert_before(line, move=True)
