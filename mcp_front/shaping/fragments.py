@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from mcp_front.shaping.fences import STRIDE, find, outside_fences, strides
+from mcp_front.shaping.gaps import page_mark_at, page_marks
 from mcp_front.shaping.sections import is_markdown, main_text, sections_around
 from protocol.results import Page, Section
 from protocol.url_fragments import pdf_pages
@@ -91,6 +92,9 @@ def similar_anchors(page: Page, sections: list[Section], fragment: str) -> list[
 def lead_in(page: Page, target: Target, max_chars: int) -> str:
     """The headings that the target stands under. The outermost go first if room is short."""
     text, lead = main_text(page), target.table_head or ""
+    marks = page_marks(page, text)
+    if (mark := page_mark_at(marks, target.start)) and not text.startswith(mark, target.start):
+        lead = f"{mark}\n\n{lead}"
     for parent in reversed(target.parents):
         line = parent.title
         if page.markdown is not None and not parent.is_entry:

@@ -1,16 +1,20 @@
 """Joins the chosen parts of a page, and marks each gap with the offset at which it begins."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from mcp_front.shaping.fences import Fence
 from mcp_front.shaping.paging import cut
+from mcp_front.shaping.sections import main_text
 from mcp_front.wording import Sentence
+from protocol.results import Page
 
 GAP = "[… offset {}]"
+_PAGE_MARK = re.compile(r"\[Page \d+[^\n]{0,80}\]")
 _VISIBLE = re.compile(r"\S")
 
 
@@ -30,6 +34,20 @@ class Part(NamedTuple):
     shown: str
 
 
+def page_marks(page: Page, text: str) -> list[tuple[int, str]]:
+    """The `[Page N]` lines in a PDF's main text, which say what page to cite."""
+    if page.kind != "pdf" or text is not main_text(page):
+        return []
+    marks = {at: _PAGE_MARK.match(text, at) for at in sorted((page.anchors or {}).values())}
+    # What follows the last page's text is on no page.
+    return [(at, mark[0] if mark else "") for at, mark in marks.items()]
+
+
+def page_mark_at(marks: Sequence[tuple[int, str]], offset: int) -> str | None:
+    index = bisect_right(marks, offset, key=lambda mark: mark[0])
+    return marks[index - 1][1] if index else None
+
+
 class Source(NamedTuple):
     """One format of a page."""
 
@@ -37,6 +55,7 @@ class Source(NamedTuple):
     is_markdown: bool = False
     base: int = 0  # the offset of its start, since offsets run through all the formats
     fence: Fence | None = None  # the code block that all the parts are in
+    page_marks: Sequence[tuple[int, str]] = ()  # a PDF's, each with its place
 
     @property
     def gap_cost(self) -> int:
@@ -48,6 +67,9 @@ class Source(NamedTuple):
             margin = "" if self.text[start - 1] == "\n" else fence.margin
             shown = f"{fence.opening}{margin}{shown}\n{fence.closing}"
         return Part(start, end, shown)
+        mark = page_mark_at(self.page_marks, start)
+        is_marked = not mark or not shown or _PAGE_MARK.match(shown)
+        return Part(start, end, shown if is_marked else f"{mark}\n\n{shown}")
 
     def join(self, parts: Iterable[Part]) -> Focused:
         """Takes at most one `gap_cost` for each part, and one more."""

@@ -273,5 +273,8 @@ async def test_a_long_pdf_is_read_by_range_through_mcp():
             both = first["markdown"] + rest["markdown"]
             assert both.count("Leaf") == 21 and "Leaf 2110" in both
 
-            assert "Leaf 1501" in (await extract("/manual#tides"))["markdown"]
+            section = (await extract("/manual#tides"))["markdown"]
+            assert section.startswith("[Page 1500]\n\n# Tides") and "Leaf 1501" in section
+            focused = (await extract("/manual", focus='"Leaf 57 of"', max_chars=200))["markdown"]
+            assert "[Page 57]\n\nLeaf 57 of" in focused and len(focused) <= 200
             assert "Leaf 777" in (await extract("/moved#page=777"))["markdown"]

@@ -40,7 +40,7 @@ class Writer:
         self._blocks.append(Block(BlockKind.HEADING, title, 0, (), [(title, 0, "")], level=1))
         for bookmark in bookmarks:
             entry = f"{bookmark.title} (#page={bookmark.page})"
-            self._titles[len(self._blocks)] = entry, bookmark.level + 1
+            self._titles[len(self._blocks)] = entry, bookmark.level
             self._add_line(entry)
 
     def page(self, resource: Resource, annotated: list[tuple[str, str]]) -> Page:
@@ -73,6 +73,7 @@ class Writer:
         for index, (title, level) in self._titles.items():
             while unclosed and unclosed[-1].level >= level:
                 unclosed.pop().end = starts[index]
-            sections.append(Section(title[:_MAX_TITLE_CHARS], level, starts[index], starts[-1]))
+            is_entry = not self._blocks[index].level
+            sections.append(Section(title[:_MAX_TITLE_CHARS], level, starts[index], starts[-1], is_entry))
             unclosed.append(sections[-1])
         return sections
