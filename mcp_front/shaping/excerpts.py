@@ -19,7 +19,7 @@ from mcp_front.shaping.fragments import (
     locate,
     similar_anchors,
 )
-from mcp_front.shaping.gaps import Focused
+from mcp_front.shaping.gaps import Focused, page_marks
 from mcp_front.shaping.link_targets import drop_targets
 from mcp_front.shaping.links import focus_links
 from mcp_front.shaping.lookup import QUESTION_CHARS, look_up
@@ -229,7 +229,16 @@ class _Shaper:
         start = base = target.start if target else 0
         found: dict[str, Focused] = {}
         for name in names:
-            each = look_up(page, name, question, share, question_chars=question_share, base=base)
+            marks = page_marks(self.page, start) if name == self.main else []
+            each = look_up(
+                page,
+                name,
+                question,
+                share,
+                question_chars=question_share,
+                base=base,
+                page_marks=marks,
+            )
             if not each:
                 return False
             found[name], base = each, base + len(getattr(page, name))

@@ -92,7 +92,7 @@ def similar_anchors(page: Page, sections: list[Section], fragment: str) -> list[
 def lead_in(page: Page, target: Target, max_chars: int) -> str:
     """The headings that the target stands under. The outermost go first if room is short."""
     text, lead = main_text(page), target.table_head or ""
-    marks = page_marks(page, text)
+    marks = page_marks(page)
     if (mark := page_mark_at(marks, target.start)) and not text.startswith(mark, target.start):
         lead = f"{mark}\n\n{lead}"
     for parent in reversed(target.parents):

@@ -34,13 +34,17 @@ class Part(NamedTuple):
     shown: str
 
 
-def page_marks(page: Page, text: str) -> list[tuple[int, str]]:
-    """The `[Page N]` lines in a PDF's main text, which say what page to cite."""
-    if page.kind != "pdf" or text is not main_text(page):
+def page_marks(page: Page, start: int = 0) -> list[tuple[int, str]]:
+    """The `[Page N]` lines in a PDF's main text, which say what page to cite.
+
+    Their places are counted from `start`.
+    """
+    if page.kind != "pdf":
         return []
+    text = main_text(page)
     marks = {at: _PAGE_MARK.match(text, at) for at in sorted((page.anchors or {}).values())}
     # What follows the last page's text is on no page.
-    return [(at, mark[0] if mark else "") for at, mark in marks.items()]
+    return [(at - start, mark[0] if mark else "") for at, mark in marks.items()]
 
 
 def page_mark_at(marks: Sequence[tuple[int, str]], offset: int) -> str | None:
@@ -66,7 +70,6 @@ class Source(NamedTuple):
         if fence := self.fence:
             margin = "" if self.text[start - 1] == "\n" else fence.margin
             shown = f"{fence.opening}{margin}{shown}\n{fence.closing}"
-        return Part(start, end, shown)
         mark = page_mark_at(self.page_marks, start)
         is_marked = not mark or not shown or _PAGE_MARK.match(shown)
         return Part(start, end, shown if is_marked else f"{mark}\n\n{shown}")
@@ -80,6 +83,11 @@ class Source(NamedTuple):
                 focused.gaps.append(self.base + position)
                 pieces.append(GAP.format(self.base + position))
             if shown:
+                mark = page_mark_at(self.page_marks, start)
+                if focused.spans and mark == page_mark_at(
+                    self.page_marks, focused.spans[-1][1] - 1
+                ):
+                    shown = shown.removeprefix(f"{mark}\n\n")
                 focused.spans.append((start, end))
                 pieces.append(shown)
             position = end

@@ -1,6 +1,6 @@
 """Applies `focus` to a page: finds an entry by its name, or else ranks what the page is made of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -22,13 +22,22 @@ _LISTING_CHARS = 2000  # A shorter code block is an example, and the text around
 
 
 def look_up(
-    page: Page, format_name: str, query: str, max_chars: int, *, question_chars: int, base: int = 0
+    page: Page,
+    format_name: str,
+    query: str,
+    max_chars: int,
+    *,
+    question_chars: int,
+    base: int = 0,
+    page_marks: Sequence[tuple[int, str]] = (),
 ) -> Focused | None:
     """An entry may take `max_chars`, and all else `question_chars`. None if nothing matches."""
     text = getattr(page, format_name)
     if page.kind in ("markdown", None) and reads_as_code(text):
         page = replace(page, kind="code")
-    source = Source(text, format_name == "markdown" and is_markdown(page), base)
+    source = Source(
+        text, format_name == "markdown" and is_markdown(page), base, page_marks=page_marks
+    )
     question_chars = min(question_chars, max_chars)
     focused = _look_up(page, source, query, max_chars, question_chars)
     if not focused and quoted_in(query) and telling_words(unquoted(query)):

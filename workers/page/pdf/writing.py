@@ -74,6 +74,8 @@ class Writer:
             while unclosed and unclosed[-1].level >= level:
                 unclosed.pop().end = starts[index]
             is_entry = not self._blocks[index].level
-            sections.append(Section(title[:_MAX_TITLE_CHARS], level, starts[index], starts[-1], is_entry))
+            sections.append(
+                Section(title[:_MAX_TITLE_CHARS], level, starts[index], starts[-1], is_entry)
+            )
             unclosed.append(sections[-1])
         return sections
