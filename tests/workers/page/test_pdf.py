@@ -268,6 +268,9 @@ async def test_a_long_pdf_is_read_by_range_through_mcp():
             assert "only pages 1 to 100 of the PDF's 2400" in str(start)
             assert "Tides (#page=1500)" in [each["title"] for each in start["outline"]]
 
+            pointer = await extract("/manual", focus="Tides")
+            assert pointer["markdown"].split() == ["Tides", "See", "#page=1500"]
+
             first = await extract("/manual#page=2090-2110", max_chars=500)
             rest = await extract("/manual#page=2090-2110", offset=first["next_offset"])
             both = first["markdown"] + rest["markdown"]

@@ -3,7 +3,7 @@
 from itertools import accumulate
 
 from protocol.results import Page, Section
-from workers.page.blocks import Block, BlockKind
+from workers.page.blocks import BREAK, Block, BlockKind
 from workers.page.documents import verbatim
 from workers.page.formats import to_html, to_text
 from workers.page.links import Links
@@ -25,7 +25,8 @@ class Writer:
         self._anchors[f"page={number}"] = len(self._blocks)
         if blocks and is_marked:
             printed = "" if label in ("", str(number)) else f", numbered {label}"
-            self._add_line(f"[Page {number}{printed}]")
+            mark = f"[Page {number}{printed}]"
+            self._blocks.append(Block(BlockKind.PARAGRAPH, mark, 0, (), [(mark, 0, "")]))
         for block in blocks:
             if block.level:
                 self._titles[len(self._blocks)] = block.text, block.level
@@ -39,9 +40,10 @@ class Writer:
         self._titles[len(self._blocks)] = (title := "Contents of the other pages"), 1
         self._blocks.append(Block(BlockKind.HEADING, title, 0, (), [(title, 0, "")], level=1))
         for bookmark in bookmarks:
-            entry = f"{bookmark.title} (#page={bookmark.page})"
-            self._titles[len(self._blocks)] = entry, bookmark.level
-            self._add_line(entry)
+            place = f"#page={bookmark.page}"
+            self._titles[len(self._blocks)] = f"{bookmark.title} ({place})", bookmark.level
+            spans = [(bookmark.title, 0, ""), ("\n", BREAK, ""), (f"See {place}", 0, "")]
+            self._blocks.append(Block(BlockKind.PARAGRAPH, "", 0, (), spans))
 
     def page(self, resource: Resource, annotated: list[tuple[str, str]]) -> Page:
         """`annotated` holds the target and the text of each link."""
@@ -63,9 +65,6 @@ class Writer:
             page.sections = self._sections(starts)
             page.anchors = {name: starts[at] for name, at in self._anchors.items()}
         return page
-
-    def _add_line(self, text: str) -> None:
-        self._blocks.append(Block(BlockKind.PARAGRAPH, text, 0, (), [(text, 0, "")]))
 
     def _sections(self, starts: list[int]) -> list[Section]:
         sections: list[Section] = []
