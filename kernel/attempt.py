@@ -105,6 +105,10 @@ class AttemptRunner:
         return self._services.supervisor.pool(self.provider.name)
 
     @property
+    def _is_local_reader(self) -> bool:
+        return self._site is not None and not self.provider.is_hosted
+
+    @property
     def _is_queued(self) -> bool:
         since = self._waiting_since
         return since is not None and (bool(self._congestion) or self._pool.full_at >= since)
@@ -149,6 +153,9 @@ class AttemptRunner:
             message = f"timed out after {self.timing.used_s:.1f} s"
             if self._delivery is Delivery.UNSENT:
                 message += " without being sent"
+            elif self._is_local_reader and self.timing.queued_s:  # Too congested even to say so.
+                waited = f", having waited {self.timing.queued_s:.1f} s for its turn"
+                return self._give_up(message + waited, Cause.BUSY)
             timed_out = Failure(ErrorKind.TRANSIENT, message, cost_uncertain=True)
             return self._record(None, self._explained(timed_out))
 
@@ -250,7 +257,7 @@ class AttemptRunner:
 
     async def _exchange(self, connection: WorkerConnection, request: Request) -> Reply:
         self._delivery, self.timing.sent_at = Delivery.SENT, time.monotonic()
-        grace_s = _LOCAL_READER_GRACE_S if self._site and not self.provider.is_hosted else 0
+        grace_s = _LOCAL_READER_GRACE_S if self._is_local_reader else 0
         async with asyncio.timeout(self.timing.ends_at + grace_s - time.monotonic()):
             return await connection.exchange(request)
 

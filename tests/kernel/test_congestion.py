@@ -73,6 +73,13 @@ async def test_a_busy_free_worker_is_asked_until_it_has_room(providers):
         assert outcomes(await read(frugal, "https://a.org/")) == [("local", "won")]
 
 
+async def test_a_reader_that_was_busy_and_then_gives_no_verdict_is_still_busy(providers):
+    _, paid = add_readers(providers, BUSY, HANG, timeout="1s")
+    async with in_process(providers.config) as frugal:
+        assert "busy: " in (await read(frugal, "https://a.org/")).text
+    assert not paid.requests
+
+
 @pytest.mark.parametrize("price", [0, 0.0005])
 async def test_a_worker_that_stays_busy_ends_the_chain(providers, price):
     local, paid = add_readers(providers, BUSY, cost_per_call=price)
