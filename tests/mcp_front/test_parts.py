@@ -124,6 +124,14 @@ async def test_forty_calls_past_the_end_pay_five_times(providers, step, at_once)
     assert len(paid.requests) == 5
 
 
+async def test_a_new_fragment_each_time_does_not_hide_calls_past_the_end(providers):
+    paid = add_reader(providers, [lines(0, 100)], cost_per_call=0.001)
+    async with in_process(providers.config, GUARD) as frugal:
+        for n in range(12):
+            await read(frugal, 5000 + n, url=f"{URL}#part{n}")
+    assert len(paid.requests) == 5
+
+
 @pytest.mark.parametrize("max_copies", [0, 256])
 async def test_paging_is_never_a_loop_even_without_a_copy(providers, monkeypatch, max_copies):
     monkeypatch.setattr(copies, "_MAX_COPIES", max_copies)
