@@ -71,7 +71,8 @@ def find_definitions(text: str) -> list[Section]:
             is_block_over = not indent and not words.endswith("{")
             if is_definition and len(unclosed) < _MOST_DEPTH and len(found) < _MOST_DEFINITIONS:
                 start = preamble[0] if preamble else line.start()
-                found.append(Section(words[:200], len(unclosed) + 1, start, 0, is_entry=True))
+                title = text[line.start(2) : line.start(2) + min(len(words), 200)]
+                found.append(Section(title, len(unclosed) + 1, start, 0, is_entry=True))
                 unclosed.append((indent, found[-1]))
         is_preamble = not is_definition and _PREAMBLE.match(words)
         preamble = (preamble or (line.start(), indent)) if is_preamble else None

@@ -10,7 +10,6 @@ from itertools import accumulate
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mcp_front.shaping.code import find_definitions
 from mcp_front.shaping.fragments import (
     Target,
     as_page,
@@ -25,7 +24,7 @@ from mcp_front.shaping.links import focus_links
 from mcp_front.shaping.lookup import QUESTION_CHARS, look_up
 from mcp_front.shaping.outline import Heading, outline, short_outline
 from mcp_front.shaping.paging import TextPart, cut
-from mcp_front.shaping.sections import is_markdown, main_text, sections_of
+from mcp_front.shaping.sections import is_markdown, main_text, sections_of, with_kind
 from mcp_front.wording import Sentence
 from protocol.results import Page, Section
 from protocol.url_fragments import is_hash_route
@@ -92,9 +91,7 @@ class _Shaper:
 
     @cached_property
     def sections(self) -> list[Section]:
-        if self.page.kind == "code" and self.view.wants_outline:
-            return find_definitions(main_text(self.page))
-        return sections_of(self.page)
+        return sections_of(with_kind(self.page))
 
     def shape(self) -> Excerpt:
         target = self._target()
@@ -276,7 +273,8 @@ class _Shaper:
 
     def _outline_left_out(self, shown: list[tuple[int, int]], target: Target | None) -> None:
         """`shown` is in page order."""
-        if self.view.wants_outline:
+        is_slow = self.page.kind == "code" and page_length(self.page) > 5 * _LARGE_PAGE_CHARS
+        if self.view.wants_outline or is_slow:  # Each part would search all the code again.
             return
         edges = [edge for span in shown for edge in span]
         left_out = [s for s in self._within(target) if bisect_right(edges, s.start) % 2 == 0]

@@ -10,11 +10,12 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from mcp_front.shaping.entries import find_entries
 from mcp_front.shaping.fences import STRIDE, find, outside_fences, strides
-from mcp_front.shaping.gaps import page_mark_at, page_marks
+from mcp_front.shaping.gaps import Source, page_mark_at, page_marks
 from mcp_front.shaping.sections import is_markdown, main_text, sections_around
 from protocol.results import Page, Section
-from protocol.url_fragments import pdf_pages
+from protocol.url_fragments import is_hash_route, pdf_pages
 
 _LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?", re.I)
 _MARKED_TEXT = re.compile(r"text=(?:[^,&]*-,)?([^,&]+)")
@@ -26,6 +27,7 @@ _NAMED = re.compile(
     r"\([^\s#()]{0,2000}+#((?:[^\s()]|\([^\s()]*+\)){1,300})",
     re.M,
 )
+_API_NAME = re.compile(r"(?:(?:ty)?method\.|c\.)?([\w$.]{1,200})")
 _SPACE = re.compile(r"\s{0,1000}")
 _TABLE_HEAD = re.compile(r"\|[^\n]{0,2000}+\n\|[-:| ]{1,2000}+\n")
 _LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
@@ -73,6 +75,8 @@ def locate(page: Page, sections: list[Section], fragment: str) -> Target | None:
     offset = _find_anchor(page, sections, fragment) if fragment else None
     if offset is None and (marked := _MARKED_TEXT.search(directive)):
         offset = _line_start(text, find(text, unquote(marked[1]), 0))
+    if offset is None and page.anchors is None and not is_hash_route(fragment):
+        return _entry_named(page, sections, unquote(fragment))
     if offset is None or offset >= len(text):
         return None
     target = _target_at(text, sections, offset)
@@ -124,6 +128,19 @@ def as_page(page: Page, sections: list[Section], target: Target) -> Page:
         anchors={name: at - start for name, at in anchors.items() if start <= at < end},
         kind=page.kind,
     )
+
+
+def _entry_named(page: Page, sections: list[Section], fragment: str) -> Target | None:
+    """Where the ids are lost, as in a hosted reader's Markdown: an entry's id is its name."""
+    if not (name := _API_NAME.fullmatch(fragment)):
+        return None
+    source = Source(main_text(page), is_markdown(page))
+    matches = find_entries(source, name[1], sections, page)
+    if len(matches) != 1:
+        return None
+    entry = matches[0].section
+    parents = [each for each in sections_around(sections, entry.start) if each.start < entry.start]
+    return Target(entry.start, entry.end, parents)
 
 
 def _narrowed(page: Page, target: Target) -> Target:

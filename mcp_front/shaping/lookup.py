@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from mcp_front.shaping.code import fenced_definitions, find_definitions, reads_as_code
+from mcp_front.shaping.code import fenced_definitions
 from mcp_front.shaping.entries import asks_more, find_entries, show_entries
 from mcp_front.shaping.fences import find_fences
 from mcp_front.shaping.focus import best_passages
@@ -13,7 +13,7 @@ from mcp_front.shaping.json_values import focus_json, parse_values
 from mcp_front.shaping.passages import split_code
 from mcp_front.shaping.phrases import quoted_in, unquoted
 from mcp_front.shaping.ranking import telling_words
-from mcp_front.shaping.sections import is_markdown, main_text, sections_of
+from mcp_front.shaping.sections import is_markdown, main_text, sections_of, with_kind
 from mcp_front.wording import Sentence
 from protocol.results import Page, Section
 
@@ -32,9 +32,7 @@ def look_up(
     page_marks: Sequence[tuple[int, str]] = (),
 ) -> Focused | None:
     """An entry may take `max_chars`, and all else `question_chars`. None if nothing matches."""
-    text = getattr(page, format_name)
-    if page.kind in ("markdown", None) and reads_as_code(text):
-        page = replace(page, kind="code")
+    text, page = getattr(page, format_name), with_kind(page)
     source = Source(
         text, format_name == "markdown" and is_markdown(page), base, page_marks=page_marks
     )
@@ -57,12 +55,9 @@ def _look_up(
     page: Page, source: Source, query: str, max_chars: int, question_chars: int
 ) -> Focused | None:
     # A hosted reader does not say what kind of page it read.
-    if page.kind in ("json", None) and (values := parse_values(source.text)):
+    if page.kind in ("json", "markdown", None) and (values := parse_values(_unfenced(source.text))):
         return focus_json(source, values, query, max_chars, question_chars)
-    if page.kind == "code":
-        sections = find_definitions(source.text)
-    else:
-        sections = sections_of(page) if source.text is main_text(page) else []
+    sections = sections_of(page) if source.text == main_text(page) else []
     for place, definitions, whole in () if quoted_in(query) else _places(page, source, sections):
         if not (matches := find_entries(place, query, definitions, whole)):
             continue
@@ -77,6 +72,14 @@ def _look_up(
         break
     passages = split_code(source.text, sections, question_chars) if page.kind == "code" else None
     return best_passages(source, query, question_chars, passages)
+
+
+def _unfenced(text: str) -> str:
+    """If it is one code block, with spaces in place of the fence, so that offsets still hold."""
+    fence = next(find_fences(text, 0, 1), None)
+    if not fence or fence.start or text[fence.end :].strip():
+        return text
+    return " " * fence.body_start + text[fence.body_start : fence.body_end]
 
 
 def _places(

@@ -38,7 +38,8 @@ _FILLER = frozenset(
         which who whom whose why will with would you your
         das der die ein eine ist und wann warum welche welcher welches wer wie wo wurde
         comment est la le les pourquoi que quel quelle qui cómo cuál cuándo dónde el qué quién
-        в где как какая какие какой когда кто на почему сколько что""",
+        был была были было в где зачем из как какая какие каким каких каков какова каково какого
+        какое какой каком какую кем когда кого кому кто куда ли на почему сколько чего чем что""",
     )
 )
 

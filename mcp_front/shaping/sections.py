@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from mcp_front.shaping.fences import find, outside_fences, strides
+from mcp_front.shaping.code import find_definitions, reads_as_code
+from mcp_front.shaping.fences import STRIDE, find, outside_fences, strides
 from protocol.results import Page, Section
 
 _VERBATIM_KINDS = ("text", "code", "json")  # in which a `#` line is no heading
@@ -19,6 +20,7 @@ _ENTRY_LEVEL = 7
 _MARK = re.compile(
     r"^ {0,3}(?:(?P<hashes>#{1,6})[ \t]|(?P<rule>={3,400}+|-{3,400}+)[ \t\r]{0,9}$)|\[¶\]\(", re.M
 )
+_SUBHEADING = re.compile(r"\n\n#{2,4} [^\n]{1,200}+(?=\n\n)")
 _FRONT_MATTER = re.compile(r"---\r?\n.{0,5000}?\n---\r?\n", re.S)
 _NO_PARAGRAPH = re.compile(r"\s*+(?:$|[>|#<]|[-*+] |\d+[.)] |```|~~~|[-=]{3})| {4}")
 _TARGET = r"\((?:[^()]|\([^()]*+\))*+\)"
@@ -40,12 +42,22 @@ def is_markdown(page: Page) -> bool:
     return page.markdown is not None and page.kind not in _VERBATIM_KINDS
 
 
+def with_kind(page: Page) -> Page:
+    """A hosted reader passes on a source file as if it were Markdown."""
+    is_code = page.kind in ("markdown", None) and reads_as_code(main_text(page))
+    return replace(page, kind="code") if is_code else page
+
+
 def sections_of(page: Page) -> list[Section]:
     """In page order, parents first, each inside its parent and inside the text."""
     text = main_text(page)
+    if page.kind == "code" and not page.sections:
+        return find_definitions(text)
     if page.sections is not None:
         return _nested(page.sections[:_MAX_SECTIONS], len(text))
-    return _markdown_sections(text) if is_markdown(page) else []
+    # Markdown is often served as plain text, as `llms-full.txt` is.
+    is_headed = page.kind == "text" and len(_SUBHEADING.findall(text, 0, STRIDE)) > 1
+    return _markdown_sections(text) if is_markdown(page) or is_headed else []
 
 
 def sections_around(sections: list[Section], offset: int) -> list[Section]:

@@ -199,3 +199,23 @@ async def test_an_anchor_on_a_box_ends_with_it_and_one_outside_the_content_is_po
     assert both["markdown"].endswith("## Ebb\n\nOut.\n\n## Flood\n\nIn.\n\n")
     assert "outside the main content" in legal["warnings"][0]
     assert "All rights reserved." in whole.text and "\nDate: 2024-03-09\n" in whole.text
+
+
+async def test_without_ids_a_fragment_finds_the_entry_of_that_name(providers):
+    text = "# Tides\n\ntide.high(day)\n\nThe high water.\n\ntide.low(day)\n\nThe low water.\n"
+    providers.add("reader", page(text), capability="extract")
+    async with in_process(providers.config) as frugal:
+        entry, unknown = await read(frugal, "#tide.high"), await read(frugal, "#tide.mean")
+    assert entry["markdown"] == "# Tides\n\ntide.high(day)\n\nThe high water.\n\n"
+    assert "warnings" not in entry and "names no anchor" in unknown["warnings"][0]
+
+
+async def test_source_code_and_markdown_served_as_text_have_outlines():
+    code = 'NAME = "tide"\n\n# Not a heading\ndef rise():\n    pass\n'
+    routes = {"/a.py": Response(code, "text/plain"), "/llms.txt": Response(GUIDE, "text/plain")}
+    with Site(routes) as site:
+        async with in_process(ALLOW_LOOPBACK) as frugal:
+            source, guide = [await read(frugal, "", site.url(p), formats="outline") for p in routes]
+            rise = await read(frugal, "#rise", site.url("/a.py"))
+    assert [each["title"] for each in source["outline"]] == ['NAME = "tide"', "def rise():"]
+    assert len(guide["outline"]) == 81 and rise["markdown"] == code[code.index("#") :]

@@ -283,3 +283,9 @@ def test_code_in_markdown_gives_whole_definitions(form, query):
 def test_a_method_in_a_source_file_says_whose_it_is():
     code = "class Pier(Base):\n    def close(self):\n        pass\n"
     assert ask(code, "close", "code").text.startswith("[in class Pier]\n\n    def close")
+
+
+@pytest.mark.parametrize("form", ["{}", "```json\n{}\n```\n"])
+def test_json_from_a_hosted_reader_gives_whole_values(form):
+    text = form.format(json.dumps({"ports": [{"id": n} for n in range(500)], "meta": {"v": 2}}))
+    assert ask(text, "meta.v", "markdown").text == "$.meta.v = 2"
