@@ -13,7 +13,14 @@ from msgspec.structs import replace
 from mcp_front.shaping.entries import find_entries
 from mcp_front.shaping.fences import STRIDE, find, outside_fences, strides
 from mcp_front.shaping.gaps import Source, page_mark_at, page_marks
-from mcp_front.shaping.sections import is_markdown, main_text, sections_around
+from mcp_front.shaping.sections import (
+    LIST_MARK,
+    LONGEST_LINE,
+    PERMALINK_MARKS,
+    is_markdown,
+    main_text,
+    sections_around,
+)
 from protocol.results import Page, Section
 from protocol.url_fragments import is_hash_route, pdf_pages
 
@@ -23,16 +30,16 @@ _MARKED_TEXT = re.compile(r"text=(?:[^,&]*-,)?([^,&]+)")
 _NAMED = re.compile(
     r"""<\w{1,9} (?:[^<>\n]{0,200}? )?(?:id|name)=["']?([^\s"'<>]{1,300})"""
     r"|\{:? ?#([^\s{}]{1,300}) ?\}"
-    r"|(?:\[[#¶§🔗\u200b ]{0,3}\]|^#{1,6} \[[^\[\]\n]{1,300}\])"
+    rf"|(?:\[[{PERMALINK_MARKS}]{{0,3}}\]"
+    r"|^#{1,6} \[[^\[\]\n]{1,300}\])"
     r"\([^\s#()]{0,2000}+#((?:[^\s()]|\([^\s()]*+\)){1,300})",
     re.M,
 )
 _API_NAME = re.compile(r"(?:(?:ty)?method\.|c\.)?([\w$.]{1,200})")
 _SPACE = re.compile(r"\s{0,1000}")
 _TABLE_HEAD = re.compile(r"\|[^\n]{0,2000}+\n\|[-:| ]{1,2000}+\n")
-_LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
+_LIST_ITEM = re.compile(LIST_MARK)
 _ITEM_END = re.compile(r"\n++(?=\S)")
-_LONGEST_LINE = 2000
 _LONGEST_PARENT = 300
 _MOST_COMPARED, _LONGEST_COMPARED = 3000, 80
 
@@ -240,7 +247,7 @@ def _markdown_anchors(text: str) -> dict[str, int]:
     for mark in islice(marks, 100_000):
         name = unquote(mark[1] or mark[2] or mark[3]).removeprefix("user-content-")
         start = _line_start(text, mark.start())
-        end = find(text, "\n", mark.end(), min(mark.end() + _LONGEST_LINE, len(text)))
+        end = find(text, "\n", mark.end(), min(mark.end() + LONGEST_LINE, len(text)))
         # A tag alone on its line names what follows it.
         is_alone = mark[1] and not re.sub(r"<[^<>]*+>", "", text[start:end]).strip()
         anchors.setdefault(name, min(end + 1, len(text)) if is_alone else start)
@@ -250,5 +257,5 @@ def _markdown_anchors(text: str) -> dict[str, int]:
 def _line_start(text: str, position: int) -> int:
     if position >= len(text):
         return position
-    earliest = max(position - _LONGEST_LINE, 0)
+    earliest = max(position - LONGEST_LINE, 0)
     return text.rfind("\n", earliest, position) + 1 or (position if earliest else 0)

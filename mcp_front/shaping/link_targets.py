@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from mcp_front.shaping.fences import outside_fences, strides
+from mcp_front.shaping.sections import LIST_MARK, PERMALINK_MARKS
 from protocol.url_fragments import fragment_of, is_hash_route
 
 LINK_TARGETS = ("once", "all", "none")
@@ -27,8 +28,7 @@ _LIKE_AN_ADDRESS = re.compile(
     r"[a-z]{3,9}:|[^/#]*+[/#]|.*\.[a-z]\w{1,4}$", re.I
 )  # `f[i](x)` is not
 _INDENTED = re.compile(r"^(?:(?: {4}|\t)[^\n]*+\n*+)++", re.M)
-_IN_A_LIST = re.compile(r"[ \t]|[-*+] |\d{1,9}[.)] ")
-_PERMALINK_MARKS = "#¶§🔗\u200b "
+_IN_A_LIST = re.compile(rf"[ \t]|{LIST_MARK}")
 
 
 def drop_targets(markdown: str, keep: str, page_url: str) -> str:
@@ -47,7 +47,7 @@ def drop_targets(markdown: str, keep: str, page_url: str) -> str:
             label = _INLINE.sub(rewrite, label)
         base, _, fragment = address.partition("#")
         is_here = unquote(base) in ("", this_page) and _route(fragment) == this_route
-        if is_here and not label.strip(_PERMALINK_MARKS):
+        if is_here and not label.strip(PERMALINK_MARKS):
             return ""
         if keep == "none" or is_here or address in seen:
             return label

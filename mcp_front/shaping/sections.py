@@ -10,8 +10,11 @@ from mcp_front.shaping.code import find_definitions, reads_as_code
 from mcp_front.shaping.fences import STRIDE, find, outside_fences, strides
 from protocol.results import Page, Section
 
+LONGEST_LINE = 2000
+PERMALINK_MARKS = "#¶§🔗\u200b "
+LIST_MARK = r"(?:[-*+]|\d{1,9}[.)]) "
+
 _VERBATIM_KINDS = ("text", "code", "json")  # in which a `#` line is no heading
-_LONGEST_LINE = 2000
 _LONGEST_TITLE = 200
 _MAX_SECTIONS = 50_000
 _ENTRY_LEVEL = 7
@@ -22,11 +25,11 @@ _MARK = re.compile(
 )
 _SUBHEADING = re.compile(r"\n\n#{2,4} [^\n]{1,200}+(?=\n\n)")
 _FRONT_MATTER = re.compile(r"---\r?\n.{0,5000}?\n---\r?\n", re.S)
-_NO_PARAGRAPH = re.compile(r"\s*+(?:$|[>|#<]|[-*+] |\d+[.)] |```|~~~|[-=]{3})| {4}")
+_NO_PARAGRAPH = re.compile(rf"\s*+(?:$|[>|#<]|{LIST_MARK}|```|~~~|[-=]{{3}})| {{4}}")
 _TARGET = r"\((?:[^()]|\([^()]*+\))*+\)"
 _MARKUP = re.compile(
     r"(?P<ticks>`++)(?P<code>.+?)(?P=ticks)|\\(?P<escaped>[^\w\s]|_)"
-    rf"|\[[#¶§🔗\u200b ]*+\]{_TARGET}|!?\[(?P<label>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]{_TARGET}"
+    rf"|\[[{PERMALINK_MARKS}]*+\]{_TARGET}|!?\[(?P<label>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]{_TARGET}"
     r"|</?(?:a|span|code|em|strong|b|i|img|small|su[bp])\b[^<>]*+>|\{:? ?#[^{}]*+\}|\s#++\s*+$"
     r"|(?<!\w)(?P<mark>\*{1,3}+|_{1,3}+)(?P<stressed>[^\s*][^*]{0,200}?)(?P=mark)(?!\w)"
 )
@@ -109,12 +112,12 @@ def _title_lines(text: str) -> Iterator[tuple[int, int, str]]:
         for start, stop in strides(text, max(prose_start, body_start), prose_end):
             for mark in _MARK.finditer(text, start, stop):
                 if mark["hashes"]:
-                    end = find(text, "\n", mark.end(), min(mark.end() + _LONGEST_LINE, len(text)))
+                    end = find(text, "\n", mark.end(), min(mark.end() + LONGEST_LINE, len(text)))
                     yield mark.start(), len(mark["hashes"]), text[mark.end() : end]
                     continue
                 end = max(mark.start() - 1, 0) if mark["rule"] else mark.start()
-                above = text.rfind("\n", max(end - _LONGEST_LINE, 0), end) + 1
-                if end - above > _LONGEST_LINE or above < prose_start:
+                above = text.rfind("\n", max(end - LONGEST_LINE, 0), end) + 1
+                if end - above > LONGEST_LINE or above < prose_start:
                     continue
                 if not mark["rule"]:
                     if not text.startswith(("===", "---"), find(text, "\n", end, stop) + 1):
