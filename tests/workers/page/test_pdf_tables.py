@@ -12,8 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.frugal import ALLOW_LOOPBACK, in_process
 from tests.support.needs import program, require
 from tests.support.printing import printed
+from tests.support.site import Response
 from tests.workers.page.helpers import PROSE, URL, pdf_of_streams
 from workers.browser.find import find_browser
 from workers.page.pipeline import read_document
@@ -221,3 +223,11 @@ def test_tables_saved_by_libreoffice(tmp_path):
         if name == "sheet.csv":  # Calc shows numbers in its own format.
             rows = [[re.sub(r"\.00|(?<=\.5)0|,", "", cell) for cell in row] for row in rows]
         assert found == rows
+
+
+async def test_a_client_gets_the_table(providers):
+    providers.workers["readability"] = {}
+    providers.routes["/statement"] = Response(drawn(*cells_of(STATEMENT)), "application/pdf")
+    async with in_process(providers.config, ALLOW_LOOPBACK) as frugal:
+        result = await frugal.call("extract", url=providers.url("/statement"))
+    assert "| 4 May | Ferry tickets | 55.50 |  |" in result.fields["markdown"]

@@ -1,0 +1,162 @@
+"""PDFs read as Markdown, beside markitdown, liteparse and PDFium's plain text.
+
+Tables are scored on 27 documents of the ICDAR 2013 competition, by pairs of neighbouring cells.
+The rules were chosen while looking at these documents, so expect less on others. Words are
+counted against PDFium's text; running headers and footers, dropped on purpose, count as lost.
+Order is the share of a text's three-word runs that come out whole. It is measured on QASPER papers
+that Chromium printed in two columns, and on the two-column LaTeX papers in Debian's `r-cran-rcpp`,
+where PDFium's text is the only reference. Each reader runs in a process of its own, and is timed
+after one file has warmed it up.
+"""
+
+import gzip
+import json
+import re
+import runpy
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+import pypdfium2 as pdfium
+
+from bench.peers import CORPUS, ROOT, from_debian, from_pypi
+from bench.report import Row, ratio_row
+from tests.support.printing import printed
+
+READERS = {
+    "Frugal": """
+from workers.page.pipeline import read_document
+def read(path):
+    body = open(path, "rb").read()
+    return read_document(body, "application/pdf", "https://example.org/", ["markdown"]).markdown
+""",
+    "PDFium": """
+import pypdfium2
+def read(path):
+    pages = [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(path)]
+    return "\\n".join(pages).replace("\\ufffe", "")
+""",
+    "liteparse": """
+from liteparse import LiteParse
+parser = LiteParse(ocr_enabled=False, quiet=True, output_format="markdown")
+def read(path):
+    return parser.parse(path).text
+""",
+    "markitdown": """
+from markitdown import MarkItDown
+converter = MarkItDown()
+def read(path):
+    return converter.convert_local(path).markdown
+""",
+}
+PEERS = {"markitdown": "markitdown[pdf]==0.1.10", "liteparse": "liteparse==2.21.1"}
+TIMED = """
+import json, re, sys, time
+read(sys.argv[1])
+start = time.process_time()
+texts = [read(path) for path in sys.argv[2:]]
+cpu_s = time.process_time() - start
+peak_kb = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+json.dump([texts, cpu_s, peak_kb / 1000], sys.stdout)
+"""
+LABELLED = sorted((CORPUS / "tables-dev").glob("*.pdf"))
+
+
+@dataclass(frozen=True)
+class Run:
+    texts: list[str]
+    cpu_s: float
+    peak_mb: float
+
+
+def measure() -> list[Row]:
+    runs = {name: run(name, LABELLED) for name in READERS}
+    ours, pages = runs["Frugal"], sum(len(pdfium.PdfDocument(path)) for path in LABELLED)
+    scores = {name: _table_f1(each.texts) for name, each in runs.items()}
+    words = {name: kept(runs["PDFium"].texts, each.texts, 1) for name, each in runs.items()}
+    ms = {name: 1000 * each.cpu_s / pages for name, each in runs.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        return [
+            _share_row("Table F1", scores, 0.8),
+            _share_row("PDFium's words kept", words, 0.99),
+            *_order_rows(Path(folder)),
+            ratio_row("CPU a page", ms["Frugal"], "markitdown", ms["markitdown"], at_most=0.1),
+            ratio_row("CPU a page", ms["Frugal"], "liteparse", ms["liteparse"]),
+            ratio_row(
+                "Peak memory", ours.peak_mb, "markitdown", runs["markitdown"].peak_mb, unit="MB"
+            ),
+            *_growth_rows(Path(folder)),
+        ]
+
+
+def run(reader: str, paths: list[Path]) -> Run:
+    python = sys.executable
+    if reader in PEERS:
+        python = from_pypi(PEERS[reader]) / "python"
+    command = [python, "-c", READERS[reader] + TIMED, LABELLED[0], *paths]
+    return Run(*json.loads(subprocess.check_output(command, cwd=ROOT)))
+
+
+def runs_of(text: str, length: int) -> Counter[tuple[str, ...]]:
+    text = re.sub(r"\]\([^ )]*\)|\[Page \d+[^]]*\]", "", text)
+    words = re.findall(r"[^\W_]+", text.lower())
+    return Counter(zip(*(words[start:] for start in range(length)), strict=False))
+
+
+def kept(wanted: list[str], got: list[str], length: int) -> float:
+    pairs = [(runs_of(a, length), runs_of(b, length)) for a, b in zip(wanted, got, strict=True)]
+    return sum((a & b).total() for a, b in pairs) / sum(a.total() for a, _ in pairs)
+
+
+def _table_f1(texts: list[str]) -> float:
+    labels = [path.with_name(f"{path.stem}-str.xml").read_bytes() for path in LABELLED]
+    return runpy.run_path(str(CORPUS / "score_tables.py"))["f1"](zip(labels, texts, strict=True))
+
+
+def _share_row(name: str, shares: dict[str, float], at_least: float | None) -> Row:
+    beside = ", ".join(f"{peer}: {share:.3f}" for peer, share in shares.items() if peer != "Frugal")
+    if at_least is None:
+        return Row(name, f"{shares['Frugal']:.3f}", beside)
+    target, met = f"at least {at_least:.3f}", shares["Frugal"] >= at_least
+    return Row(name, f"{shares['Frugal']:.3f}", beside, target=target, met=met)
+
+
+def _order_rows(folder: Path) -> list[Row]:
+    with gzip.open(CORPUS / "questions-dev.jsonl.gz") as lines:
+        papers = [page["markdown"] for page in map(json.loads, lines) if page["kind"] == "paper"]
+    sources, paths = papers[:4], [folder / f"{number}.pdf" for number in range(4)]
+    style = "<!doctype html><div style='columns: 2; font: 10pt serif; text-align: justify'>"
+    pages = [style + "".join(f"<p>{escape(p)}" for p in text.split("\n\n")) for text in sources]
+    for path, body in zip(paths, printed(pages), strict=True):
+        path.write_bytes(body)
+    order = {name: kept(sources, run(name, paths).texts, 3) for name in READERS}
+    latex = sorted(from_debian("r-cran-rcpp").glob("**/Rcpp/doc/Rcpp-[Faeilmps]*.pdf"))
+    texts = {name: run(name, latex).texts for name in READERS}
+    reference = texts.pop("PDFium")
+    agreed = {name: kept(reference, each, 3) for name, each in texts.items()}
+    return [
+        _share_row("Order in two columns: Chromium", order, order["PDFium"]),
+        _share_row("Order in two columns: LaTeX, against PDFium's", agreed, None),
+    ]
+
+
+def _growth_rows(folder: Path) -> list[Row]:
+    runs = []
+    for copies in (1, 10):
+        joined = pdfium.PdfDocument.new()
+        for path in LABELLED[:3] * copies:
+            joined.import_pages(pdfium.PdfDocument(path))
+        joined.save(folder / "joined.pdf")
+        runs.append(run("Frugal", [folder / "joined.pdf"] * 3))
+    small, large = runs
+    name, tenth = f"{len(joined)} pages", "a tenth of them"
+    return [
+        ratio_row(f"CPU, {name}", large.cpu_s / 0.003, tenth, small.cpu_s / 0.003, at_most=12),
+        ratio_row(
+            f"Peak memory, {name}", large.peak_mb, tenth, small.peak_mb, at_most=10, unit="MB"
+        ),
+    ]
