@@ -17,6 +17,7 @@ TITLES = {
     "routing": "Failover and the ledger",
     "extract": "Reading a page",
     "extraction": "Extraction quality",
+    "pdf": "PDFs",
     "office": "Office files",
     "manuals": "Manuals kept whole",
     "entries": "Straight to an entry",
