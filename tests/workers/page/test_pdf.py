@@ -79,6 +79,13 @@ def test_lists_and_code_keep_their_shape():
     assert markdown(page) == "- Ropes\n- Fenders\n\n```\nif tide:\n    sail *= 2\n```"
 
 
+@pytest.mark.parametrize("rotation", [90, 180, 270])
+def test_a_page_that_is_shown_turned_reads_the_same(rotation):
+    page = text("Fees", 730, size=16) + lines("Harbour Office", "North Quay", "Gate 2")
+
+    assert markdown(page, page=f"/Rotate {rotation}") == markdown(page)
+
+
 def test_text_is_not_taken_for_markup():
     assert markdown(text("# <b> [a]\\(b\\)")) == r"\# \<b> [a]\(b)"
 

@@ -1,6 +1,8 @@
 """Joins a page's visible pieces into words and lines, and marks what is raised or lowered."""
 
 from collections.abc import Iterator
+from contextlib import closing
+from statistics import mode
 
 import pypdfium2 as pdfium
 
@@ -16,7 +18,18 @@ _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi",
 
 
 def read_words(page: pdfium.PdfPage, text_page: pdfium.PdfTextPage) -> list[Word]:
-    """In PDFium's order."""
+    """In PDFium's order, which is right only if the page is not turned away from its text."""
+    words = _read_words(page, text_page)
+    if words and (rotation := page.get_rotation()):
+        needed = 90 * mode(word.style.turn for word in words)
+        if needed != rotation:
+            page.set_rotation(needed)
+            with closing(page.get_textpage()) as upright:
+                return _read_words(page, upright)
+    return words
+
+
+def _read_words(page: pdfium.PdfPage, text_page: pdfium.PdfTextPage) -> list[Word]:
     layer = TextLayer(text_page)
     has_rtl = bool(RIGHT_TO_LEFT.search(layer.text))
     words = []
