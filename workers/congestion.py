@@ -66,7 +66,8 @@ class RequestClock:
 
     def explain(self, failure: Failure) -> Failure:
         """A late failure is ours if our queues took much of the time."""
-        if crowded_s := self._cpu.crowded_s - self._crowded_before_s:
+        # Opening a tab takes some CPU even if its site then hangs, so a short spell is ignored.
+        if (crowded_s := self._cpu.crowded_s - self._crowded_before_s) > self._allowed_s / 2:
             self._waits["the CPU"] = crowded_s
         used_s = time.monotonic() - self._began
         waited_s = min(sum(self._waits.values()), used_s)
