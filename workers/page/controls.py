@@ -1,10 +1,13 @@
 """The words that a form's controls show."""
 
+import re
+
 from selectolax.lexbor import LexborNode
 
 from workers.page.dom import Attributes
 
 _MAX_OPTIONS = 50
+_STORAGE_NAME = re.compile(r"hid(?:e|den)|template|tmpl", re.I)  # where a script keeps its markup
 
 
 def control_text(node: LexborNode, tag: str, attributes: Attributes) -> str | None:
@@ -26,6 +29,8 @@ def shows_code(textarea: LexborNode, attributes: Attributes) -> bool:
     """Whether it holds something to copy or try out, and is no field for the reader's own words."""
     # An editor lays such a box over the code that it shows, to catch the keys.
     if attributes.get("inputmode") == "none" or attributes.get("aria-hidden") == "true":
+        return False
+    if _STORAGE_NAME.search(f"{attributes.get('id')} {attributes.get('class')}"):
         return False
     is_field = "name" in attributes or "placeholder" in attributes
     return "readonly" in attributes or (not is_field and "\n" in textarea.text().strip())

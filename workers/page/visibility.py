@@ -145,9 +145,11 @@ def _follows_label(node: LexborNode) -> bool:
         return False
     if question.endswith(("?", "？", "؟")):
         return True
-    # After a button there may also be a menu, a form, or a word such as "Copied".
+    # After a button there may also be a menu, a form, more buttons, an icon's tooltip or "Copied".
     return (
         label.tag == "button"
+        and (len(question) > 1 or not question.isascii())
+        and "button" not in (node.attrs.get("class") or "")
         and label.attrs.get("type") != "submit"
         and "aria-haspopup" not in label.attrs
         and not POPUP_NAME.search(f"{label.attrs.get('class')} {question}".lower())

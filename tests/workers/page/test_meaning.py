@@ -341,13 +341,19 @@ def test_code_in_a_box_for_raw_text_is_code(tag):
     assert f"```\n{code}\n```" in visible_markdown(html)
 
 
-def test_a_field_for_the_readers_words_is_not_code():
-    assert visible_markdown("<p>Hi</p><textarea name=m>Dear Sir,\nI write</textarea>") == "Hi"
+@pytest.mark.parametrize("names", ["name=message", "id=alertTemplate", "class=hide"])
+def test_a_field_or_a_scripts_store_is_not_code(names):
+    assert visible_markdown(f"<p>Hi</p><textarea {names}>Dear Sir,\nI write</textarea>") == "Hi"
 
 
 @pytest.mark.parametrize(
     ("button", "is_shown"),
-    [("<button>Details", True), ("<button type=submit>Send", False), ("<button>Menu", False)],
+    [
+        ("<button>Details", True),
+        ("<button type=submit>Send", False),
+        ("<button>Menu", False),
+        ("<button>i", False),
+    ],
 )
 def test_a_panel_after_a_plain_button_is_a_click_away(button, is_shown):
     html = f"<p>Ferries</p>{button}</button><div hidden>{PROSE}</div>"

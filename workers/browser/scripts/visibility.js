@@ -45,7 +45,7 @@ const opens = (button, box) =>
   matches(button, `button:not([type="submit"])${TOGGLE}`) &&
   /^[^]{1,200}$/.test(textOf(button).trim()) &&
   !POP_UP_NAME.test(`${button.className} ${textOf(button)} ${attributeOf(box, "class")}`) &&
-  !matches(box, ":has(input, select, button, li > a:only-child)") &&
+  !matches(box, '[class*="button"], :has(input, select, button, li > a:only-child)') &&
   textOf(box).trim().length >= 40;
 
 function isPanel(element) {
