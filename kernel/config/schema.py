@@ -127,6 +127,7 @@ class WorkerTable(Struct, frozen=True, kw_only=True):
     enabled: Flag = True
     description: Annotated[str, v.text] = ""
     aliases: Names = ()
+    generation: Positive = 1  # shipped providers that a later release added have a higher one
 
     command: Annotated[tuple[str, ...], v.list_of(v.text)] = ()
     remote_keys: Annotated[tuple[str, ...], v.list_of(v.curve_key)] = ()
@@ -140,6 +141,8 @@ class WorkerTable(Struct, frozen=True, kw_only=True):
     cost_per_call: Annotated[Nanos, v.dollars] = 0
     daily_budget_usd: Cap = None
     free_calls_per_month: Count = 0
+    free_plan_calls: Count = 0  # a month's, which `frugal keys set` offers; routing ignores it
+    quota: Annotated[str, v.name] = ""
 
     filters: Annotated[tuple[str, ...], v.list_of(v.choice(*FILTERS))] = ()
     narrow: Flag = False
@@ -164,6 +167,7 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
     api_key: str = ""
     has_own_address: bool = False  # it takes its address from the user, as SearXNG does
     denial: str | None = None  # which routing key bars it
+    needs_opt_in: bool = False  # the denial ends once the user enables it by name
 
     def __repr__(self) -> str:
         return f"Provider({self.name!r})"  # The key must never reach a log.
@@ -216,8 +220,9 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
 
     @property
     def account(self) -> str:
-        """Names the provider under this key and address, so that a new key has no cooldown."""
-        return f"{self.name}:{sha256(f'{self.base_url} {self.api_key}'.encode()).hexdigest()[:12]}"
+        """Whose cooldown it has. Another key, or none, or another address is another account."""
+        digest = sha256(f"{self.base_url} {self.api_key}".encode()).hexdigest()[:12]
+        return f"{self.quota or self.name}:{digest}"
 
 
 class Sections(Struct, frozen=True):
