@@ -64,7 +64,7 @@ async def _run(invocation: Invocation) -> Content:
 
 TOOL = Tool(
     "extract",
-    "Read a URL (web page, PDF, text, JSON) and return its main content.",
+    "Read a URL (web page, PDF, Office file, feed, text, JSON) and return its main content.",
     {
         "url": replace(URL, required=False),
         "urls": Argument(
