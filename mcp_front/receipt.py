@@ -1,14 +1,18 @@
 """The receipt that every result carries: who was asked, and what it cost."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct, to_builtins
 
 from kernel import Attempt, Reason, RouteResult, format_usd, to_dollars, to_nanos
+from protocol.results import Page
 
 Fields = dict[str, Any]
+
+_NAME = re.compile(r"[\w-]{1,40}")  # The receipt is outside the tags that hold a worker's text.
 
 
 class AttemptLine(Struct, kw_only=True, omit_defaults=True):
@@ -38,6 +42,7 @@ class SkipLine(Struct):
 
 class Receipt(Struct, kw_only=True, omit_defaults=True):
     provider_used: str | None = None
+    site_reader: str | None = None
     cost_usd: float | None = None
     cached: bool = False
     cache_age_ms: int | None = None
@@ -55,8 +60,9 @@ class Receipt(Struct, kw_only=True, omit_defaults=True):
         if not self.provider_used:
             yield f"Total cost: {_usd(self.total_cost_usd)}"
             return
-        line = f"Receipt: {self.provider_used}, {_usd(self.total_cost_usd)}, {self.latency_ms} ms"
-        line += f", ~{self.est_tokens:,} tokens"
+        via = f" ({self.site_reader} site reader)" if self.site_reader else ""
+        line = f"Receipt: {self.provider_used}{via}, {_usd(self.total_cost_usd)}"
+        line += f", {self.latency_ms} ms, ~{self.est_tokens:,} tokens"
         if self.cache_age_ms is not None:
             line += f", cached {self.cache_age_ms / 1000:.0f} s ago"
         yield line
@@ -80,6 +86,8 @@ def make_receipt(routes: Sequence[RouteResult], elapsed_s: float, tokens: int) -
     )
     if answer := routes[0].answer:
         receipt.provider_used, receipt.cost_usd = answer.provider, to_dollars(answer.cost)
+        if isinstance(page := answer.result, Page) and _NAME.fullmatch(page.site_reader or ""):
+            receipt.site_reader = page.site_reader
         if (age_s := routes[0].cache_age_s) is not None:
             receipt.cost_usd, receipt.cached, receipt.cache_age_ms = 0.0, True, round(age_s * 1000)
     return receipt

@@ -85,6 +85,7 @@ class Page(Result):
     published_at: str | None = None  # an ISO 8601 date, from the page's own metadata
     anchor_ends: dict[str, Offset] | None = None  # of the anchors on a box that is no section
     other_anchors: list[str] | None = None  # those outside the main content
+    site_reader: str | None = None  # which one read it, in place of the ordinary fetch
     warnings: list[str] = []
     cost_usd: Dollars | None = None
 

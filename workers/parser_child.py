@@ -64,5 +64,6 @@ def _die_after(seconds: int) -> None:
 
 if __name__ == "__main__":
     from workers.page.pipeline import read_document, read_markdown
+    from workers.site_readers.document import read_site
 
-    serve(read_document=read_document, read_markdown=read_markdown)
+    serve(read_document=read_document, read_markdown=read_markdown, read_site=read_site)

@@ -125,6 +125,12 @@ class ParserPool:
     ) -> Page:
         return await self._parse("read_markdown", markdown, url, formats, **options)
 
+    async def read_site(
+        self, writer: str, arguments: Sequence[Any], url: str, formats: Sequence[str]
+    ) -> Page:
+        """Runs a site reader's `writer`. The first of its `arguments` should be the largest."""
+        return await self._parse("read_site", *arguments, writer=writer, url=url, formats=formats)
+
     async def _parse(self, reader: str, *arguments: Any, **options: Any) -> Page:
         with waiting_for("a parser", behind_others=bool(self._busy or self._waiting)):
             child = await self._acquire(len(arguments[0]))

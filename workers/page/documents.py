@@ -69,15 +69,19 @@ def converted(markdown: str, resource: Resource, kind: str, title: str = "") -> 
         raise nothing_to_read(
             f"the document's text is past the limit of {MAX_CONVERTED_CHARS:,} characters"
         )
-    markdown = _clean(markdown).strip("\n")
-    if ";base64," in markdown:
-        markdown = _BASE64.sub("…", markdown)
+    markdown = tidied(markdown)
     if not markdown.strip():
         raise unreadable("the document has no text")
     named = _HEADING.match(markdown)
     title = one_line(title or (named[1] if named else ""))[:500]
     page = _markdown_page(markdown, markdown, resource.url, resource.formats, title)
     return replace(page, kind=kind)
+
+
+def tidied(markdown: str) -> str:
+    """Without invisible characters, inline files, or blank lines at its ends."""
+    markdown = _clean(markdown).strip("\n")
+    return _BASE64.sub("…", markdown) if ";base64," in markdown else markdown
 
 
 def html_as_markdown(html: str, url: str, *, top_level: int = 1) -> str:

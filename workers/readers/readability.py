@@ -15,7 +15,8 @@ from workers.net.redirects import follow
 from workers.net.sign_in import unless_sign_in
 from workers.page.media import Resource, binary_format_of
 from workers.parsers import ParserPool
-from workers.runtime import run, serve
+from workers.runtime import load_settings, run, serve
+from workers.site_readers.reading import SiteReaders
 
 _WANT_HTML = {
     "User-Agent": f"Mozilla/5.0 (compatible; {USER_AGENT})",
@@ -24,7 +25,13 @@ _WANT_HTML = {
 _WANT_MARKDOWN = _WANT_HTML | {"Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
 
 
-async def extract(client: httpx.AsyncClient, parsers: ParserPool, request: Request) -> Page:
+async def extract(
+    client: httpx.AsyncClient, parsers: ParserPool, sites: SiteReaders, request: Request
+) -> Page:
+    return await sites.read(request, partial(_fetch, client, parsers, request))
+
+
+async def _fetch(client: httpx.AsyncClient, parsers: ParserPool, request: Request) -> Page:
     params = request.params
     assert isinstance(params, ExtractParams)
     get = partial(follow, client, params.url, request.policy, screen=_refuse_other_types)
@@ -64,7 +71,8 @@ def _lacks_only_markdown(response: httpx.Response) -> bool:
 
 async def main() -> None:
     async with ParserPool() as parsers, open_client() as client:
-        await serve(partial(extract, client, parsers), slow=Cause.TARGET)
+        sites = SiteReaders(client, parsers, load_settings(), _refuse_other_types)
+        await serve(partial(extract, client, parsers, sites), slow=Cause.TARGET)
 
 
 if __name__ == "__main__":

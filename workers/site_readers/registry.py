@@ -1,0 +1,27 @@
+"""The table of site readers. A reader's module is imported when a URL first matches its row."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from protocol.url_policy import parse_url
+
+
+class Site(NamedTuple):
+    name: str  # its module in this package, which has `async def read(visit) -> Page | None`
+    host: str  # a pattern for the whole host name, without `www.`
+    path: str = "/"  # a pattern for the start of the path
+
+
+ANY_HOST = ".+"
+SITES: tuple[Site, ...] = (
+    # The first match wins, so the rows for any host come last.
+)
+
+
+def site_of(url: str) -> Site | None:
+    target = parse_url(url)
+    if target.has_credentials:  # A login is meant for the page, and no API may see it.
+        return None
+    host, path = target.host.removeprefix("www."), urlsplit(url).path or "/"
+    return next((s for s in SITES if re.fullmatch(s.host, host) and re.match(s.path, path)), None)
