@@ -33,4 +33,5 @@ def shows_code(textarea: LexborNode, attributes: Attributes) -> bool:
     if _STORAGE_NAME.search(f"{attributes.get('id')} {attributes.get('class')}"):
         return False
     is_field = "name" in attributes or "placeholder" in attributes
-    return "readonly" in attributes or (not is_field and "\n" in textarea.text().strip())
+    text = textarea.text().strip()
+    return bool(text) if "readonly" in attributes else not is_field and "\n" in text
