@@ -12,6 +12,7 @@ _VARIABLES = {
     "provider": "FRUGAL_PROVIDER",
     "base_url": "FRUGAL_BASE_URL",
     "api_key": "FRUGAL_API_KEY",
+    "contact": "FRUGAL_CONTACT",
 }
 _OPTIONS = "FRUGAL_OPTIONS"
 
@@ -23,6 +24,7 @@ class Settings(Struct, frozen=True):
     base_url: str = ""  # no trailing slash
     api_key: str = ""
     options: dict[str, Any] = {}  # the worker's `options` table
+    contact: str = ""  # the operator's e-mail address or URL, for a User-Agent
 
     def __repr__(self) -> str:
         return f"Settings(provider={self.provider!r})"  # The rest may hold secrets.

@@ -43,7 +43,9 @@ def init() -> None:
     if target.exists():
         raise ConfigError(f"{target} already exists, and was left as it is")
     shipped = read_text(SHIPPED)
-    sections = shipped[shipped.index("\n[") : shipped.index("\n[workers.")].rpartition("\n\n")[0]
+    sections = shipped[shipped.index("\ncontact") : shipped.index("\n[workers.")].rpartition(
+        "\n\n"
+    )[0]
     commented = re.sub(r"(?m)^(?=\w)", "# ", sections)
     write_atomically(target, f"{_STARTER_TOP}{commented}\n\n{_STARTER_END}")
     output.say(f"Wrote {output.shown_path(target)}")

@@ -62,8 +62,10 @@ def install(
         changed = run.change_plugin(clients, changed, is_wanted=True, yes=yes)
     if isinstance(server, StdioServer) and len(run.failed) < len(clients):
         from frugal_cli.keys import offer_to_store_seen_keys
+        from frugal_cli.settings.contact import ask_for_contact
 
         offer_to_store_seen_keys(assume_yes=yes)
+        ask_for_contact(may_ask=not yes and can_ask())
     if isinstance(server, HttpServer) and server.needs_token:
         _explain_token(changed)
     return run.finish(changed, "start using Frugal")

@@ -20,6 +20,12 @@ def check_config(config: Config) -> Iterator[Check]:
         problem = f'{warning.key} {warning.problem}; using "{warning.default}"'
         fix = f"frugal config set {warning.key} DURATION"
         yield Check("config", "value", "warn", problem, fix)
+    if config.contact:
+        yield Check("config", "contact", "ok", config.contact)
+    else:
+        problem = "not set, so Wikipedia may refuse searches and reads"
+        fix = "frugal config set contact ADDRESS (your e-mail address or URL; sites will see it)"
+        yield Check("config", "contact", "warn", problem, fix)
     original = config.home / "config" / "models.yaml"
     if original.exists() and not exists:
         fix = f"frugal config import {shlex.quote(str(original))}"

@@ -184,7 +184,7 @@ class _ConfigReader:
             policies[capability] = replace(policy, **lists)
         routing = replace(config.routing, **policies)
         workers = {
-            name: replace(provider, denial=_denial(provider, routing))
+            name: replace(provider, contact=config.contact, denial=_denial(provider, routing))
             for name, provider in config.workers.items()
         }
         return replace(config, routing=routing, workers=workers)

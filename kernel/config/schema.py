@@ -165,6 +165,7 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
     name: str
     folder: Path  # where `command` runs
     api_key: str = ""
+    contact: str = ""
     has_own_address: bool = False  # it takes its address from the user, as SearXNG does
     denial: str | None = None  # which routing key bars it
     needs_opt_in: bool = False  # the denial ends once the user enables it by name
@@ -226,6 +227,7 @@ class Provider(WorkerTable, frozen=True, kw_only=True):
 
 
 class Sections(Struct, frozen=True):
+    contact: Annotated[str, v.contact]
     limits: Limits
     routing: Routing
     budget: Budget

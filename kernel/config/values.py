@@ -122,6 +122,14 @@ def url(value: Any) -> str:
     return trimmed
 
 
+def contact(value: Any) -> str:
+    trimmed = text(value).strip()
+    is_one_line = trimmed.isprintable() and len(trimmed) <= 200
+    if trimmed and not (is_one_line and re.search(r"\S@\S|https?://\S", trimmed, re.IGNORECASE)):
+        raise ValueError("must be an e-mail address or a URL, on one line of up to 200 characters")
+    return trimmed
+
+
 def starting_with(*prefixes: str) -> ValueReader:
     def read(value: Any) -> str:
         if text(value) and not value.startswith(prefixes):

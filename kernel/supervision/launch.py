@@ -62,6 +62,7 @@ class Launch(NamedTuple):
             base_url=provider.base_url,
             api_key=provider.api_key,
             options=provider.options,
+            contact=provider.contact,
         )
         command = tuple(sys.executable if word == "{python}" else word for word in provider.command)
         return cls(command, provider.folder, variables, settings, provider.secrets)

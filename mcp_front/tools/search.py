@@ -95,14 +95,18 @@ def _choose(_config: Config, arguments: Arguments) -> Choice:
 
 
 def _domains(arguments: Arguments, name: str) -> tuple[str, ...]:
-    """Sorted and without repeats. An entry may be a bare name or a URL."""
+    """Sorted and without repeats. An entry may be a bare name, or a URL with no path."""
     found = set()
     for entry in arguments.get(name, ()):
         try:
-            host = urlsplit(entry if "//" in entry else f"//{entry}").hostname or ""
-            found.add(normal_pattern(host).removeprefix("*."))
+            url = urlsplit(entry if "//" in entry else f"//{entry}")
+            domain = normal_pattern(url.hostname or "").removeprefix("*.")
         except ValueError:
             raise BadArgument(name, f"must be domains like python.org, not {entry!r}") from None
+        if url.path.strip("/*") or url.query:
+            advice = f"pass {domain} for the whole site, and narrow it with words in the query"
+            raise BadArgument(name, f"takes domains, not paths like {entry!r}; {advice}")
+        found.add(domain)
     return tuple(sorted(found))
 
 

@@ -38,7 +38,7 @@ def test_values_sent_as_text_are_converted():
         query=2024,
         max_results="99",
         freshness="Week",
-        include_domains='["https://Docs.Python.org/3/", "münchen.de"]',
+        include_domains='["https://Docs.Python.org/", "münchen.de"]',
         exclude_domains="b.org, a.org",
         language="pt_br",
         max_cost_usd="0.002",
@@ -68,6 +68,8 @@ def test_blank_optional_arguments_are_omitted_but_a_zero_ceiling_is_real():
         ({"max_cost": 0}, "max_cost is not an argument; did you mean max_cost_usd?"),
         ({"freshness": "hour"}, "freshness must be one of day, week, month, year"),
         ({"include_domains": ["a.org OR b"]}, "include_domains must be domains"),
+        ({"include_domains": ["a.org/docs"]}, "not paths like 'a.org/docs'; pass a.org for"),
+        ({"exclude_domains": ["https://a.org/?p=1"]}, "exclude_domains takes domains, not paths"),
         ({"language": "en&x=1"}, "language must be a code"),
     ],
 )

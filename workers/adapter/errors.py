@@ -12,7 +12,7 @@ import httpx
 
 from protocol.errors import Cause, ErrorKind, Failure
 from workers.adapter.dates import seconds_until, wait_of
-from workers.adapter.text import shortened
+from workers.adapter.text import shortened, without_key
 from workers.page.blocks import one_line
 
 _READ_CHARS = 8_000
@@ -111,9 +111,8 @@ class ErrorReply:
             words = self._text
             with suppress(ValueError, RecursionError):
                 words = _message_in(json.loads(words))
-        if self._api_key:  # Redact first: a key that was cut in half would not be found.
-            words = words.replace(self._api_key, "[key]")
-        return shortened(one_line(words), _QUOTED_CHARS)
+        # Redact first: a key that was cut in half would not be found.
+        return shortened(one_line(without_key(words, self._api_key)), _QUOTED_CHARS)
 
 
 def looks_like_web_page(text: str) -> bool:

@@ -34,6 +34,14 @@ def shortened(text: str, limit: int) -> str:
     return (words if len(words) > limit * 0.8 else text[: limit - 1]) + "…"
 
 
+def without_key(text: str, key: str, after: str = "") -> str:
+    """Hides `key` wherever it follows `after`, however much of it is percent-encoded."""
+    if not key:
+        return text
+    spellings = "".join(f"(?:(?i:%{ord(char):02x})|{re.escape(char)})" for char in key)
+    return re.sub(re.escape(after) + spellings, f"{after}[key]", text)
+
+
 def _replacement(tag: re.Match[str], closed: set[str]) -> str:
     name = tag["name"].lower()
     if name in closed or name in _BREAKS or tag["attributes"]:

@@ -11,15 +11,16 @@ import httpcore2
 import httpx
 from socksio import SOCKSError
 
-from protocol import __version__
 from protocol.errors import Cause, ErrorKind, Failure, is_shortage, out_of_resources
+from protocol.launch import Settings
 from protocol.url_policy import DomainPolicy, is_no_such_name
 from workers.net.body import Screen, Unreadable, read_body
+from workers.net.identity import user_agent
 from workers.net.proxies import proxy_for
 from workers.net.transport import Transport, target_of
 
 MAX_BODY_BYTES = 20 * 1024 * 1024
-USER_AGENT = f"Frugal/{__version__.rpartition('.')[0]}"
+USER_AGENT = user_agent(Settings.from_environment(os.environ).contact)
 
 _DEFAULT_HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
 _BROKEN = (httpcore2.NetworkError, httpcore2.RemoteProtocolError, httpcore2.ProxyError, SOCKSError)

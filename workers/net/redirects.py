@@ -13,6 +13,7 @@ from protocol.url_fragments import fragment_of
 from protocol.url_policy import MAX_REDIRECTS, DomainPolicy
 from workers.net.body import Screen
 from workers.net.client import fetch
+from workers.net.identity import contact_refusal, wants_contact
 
 # A page that only forwards is tiny and quick about it; others refresh for reasons of their own.
 _MAX_STUB_BYTES = 8192
@@ -45,6 +46,8 @@ async def follow(
             response = await fetch(client, request, policy=policy, screen=screen)
         except Failure as failure:
             raise _after_redirect(failure) if hop else failure from None
+        if wants_contact(response):
+            raise contact_refusal(Cause.TARGET)
         if not (onward := _onward(response)):
             return response
         cookies = _new_jar() if cookies is None else cookies

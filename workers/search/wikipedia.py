@@ -1,7 +1,7 @@
 """Wikipedia's own search. No key; `language` picks the edition, in place of `{language}`.
 
-Wikimedia gives a higher rate limit to a User-Agent that names a contact, and counts requests by
-that contact. So it must be the operator's own: `options = { contact = "you@example.org" }`.
+Wikimedia answers 403 to a User-Agent that names no contact, and counts requests by that contact.
+So it must be the operator's own: the `contact` setting, or `options.contact` for this worker alone.
 A query of over 300 characters would come back as a 500. Hits have no URL, only a page's key.
 """
 
@@ -10,12 +10,14 @@ from urllib.parse import quote
 import httpx
 from msgspec import Struct
 
+from protocol.errors import Cause, Failure
 from protocol.results import Hit, Hits
 from workers.adapter.call import Adapter
+from workers.adapter.errors import ErrorReply
 from workers.adapter.queries import within
 from workers.adapter.replies import Row, read_json
 from workers.adapter.search import Search, hit, hit_count, hits, language_among, serve_search
-from workers.net.client import USER_AGENT
+from workers.net.identity import contact_refusal, user_agent
 
 # A host for any other code may not exist, which would look like an outage.
 LANGUAGES = (
@@ -36,19 +38,22 @@ class WikipediaResponse(Struct):
 def build_request(call: Search) -> httpx.Request:
     language = language_among(call, LANGUAGES.split()) or "en"
     site = call.settings.base_url.replace("{language}", _EDITION_OF.get(language, language))
-    contact = quote(str(call.settings.options.get("contact", "")).strip(), safe="@:/?=&#+;% ")
-    product = USER_AGENT + (f" ({contact})" if contact else "")
+    contact = str(call.settings.options.get("contact", "")).strip() or call.settings.contact
     return httpx.Request(
         "GET",
         f"{site}/w/rest.php/v1/search/page",
         params={"q": within(call.params.query, 300), "limit": hit_count(call)},
-        headers={"User-Agent": f"{product} httpx/{httpx.__version__}"},
+        headers={"User-Agent": f"{user_agent(contact)} httpx/{httpx.__version__}"},
     )
 
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
     site = str(response.request.url.copy_with(userinfo=b"")).partition("/w/rest.php")[0]
     return hits(_hit(row, site) for row in read_json(response, WikipediaResponse).pages)
+
+
+def explain_error(error: ErrorReply) -> Failure:
+    return contact_refusal(Cause.BLOCKED) if error.status == 403 else error.by_status()
 
 
 def _hit(row: Row, site: str) -> Hit | None:
@@ -58,7 +63,7 @@ def _hit(row: Row, site: str) -> Hit | None:
     return hit(url, row.get("title"), row.get("excerpt") or row.get("description"))
 
 
-ADAPTER = Adapter(build_request, parse_response)
+ADAPTER = Adapter(build_request, parse_response, explain_error)
 
 if __name__ == "__main__":
     serve_search(ADAPTER)
