@@ -20,10 +20,11 @@ def ask_for_contact(*, may_ask: bool) -> None:
     )
     while may_ask and (answer := _prompt()):
         try:
-            return _save(answer)
+            _save(answer)
+            return
         except ConfigError as error:
             output.warn(str(error))
-    return output.say("To set it later: frugal config set contact ADDRESS")
+    output.say("To set it later: frugal config set contact ADDRESS")
 
 
 def _prompt() -> str:
