@@ -1,7 +1,8 @@
 """Jina Reader: a page as Markdown. Free without a key, at 20 pages a minute.
 
 A target's 404 comes inside a 200, as a line of `warning`. Its own 4xx says nothing about whether
-a page exists. We ask it for a fresh copy, and not to keep one.
+a page exists. Its 403 and 451 bar one domain, not us. We ask it for a fresh copy, not to keep one,
+and for the final URL, without which a redirect would pass the domain rules unseen.
 
 With a key (set `api_key_env`) it bills by the token. `cost_per_call` is then the most that a page
 may cost, at the `usd_per_million_tokens` in its options; a longer page is refused, unbilled.
@@ -41,7 +42,7 @@ class JinaResponse(Struct):
 
 def build_request(call: AdapterCall[ExtractParams]) -> httpx.Request:
     timeout_s = min(max(provider_timeout_ms(call) // 1000, 1), _LONGEST_TIMEOUT_S)
-    headers = {"X-Timeout": str(timeout_s), "X-No-Cache": "true", "DNT": "1"}
+    headers = {"X-Timeout": str(timeout_s), "X-No-Cache": "true", "DNT": "1", "X-Base": "final"}
     if call.params.scope == "page":
         headers["X-Respond-With"] = "markdown"  # The default picks the main content first.
     if call.settings.api_key:
@@ -76,8 +77,8 @@ def explain_error(error: ErrorReply) -> Failure:
     if error.status == 409:
         advice = "the page would cost more than this provider's cost_per_call"
         return error.failure(ErrorKind.PERMANENT, Cause.DECLINED, advice)
-    if error.status == 451:
-        return error.unsuitable()
+    if error.status == 451 or (error.status == 403 and not error.is_web_page):
+        return error.failure(ErrorKind.PERMANENT, Cause.DECLINED, "it refuses to read this site")
     return error.target_failed() if error.status in (400, 422) else error.by_status()
 
 

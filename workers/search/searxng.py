@@ -3,9 +3,14 @@
 It reads some words as commands (`!!g` leaves for Google, `:fr` sets the language, `<3` a time
 limit, a leading `random` may ask for a random value). We put those in single quotes, which it
 passes on and engines ignore. When its engines fail it still answers 200, and lists them.
+It takes no count, so more hits mean more pages. Engines with no date filter are skipped in silence.
 """
 
+import asyncio
 import re
+import time
+from dataclasses import replace
+from functools import partial
 
 import httpx
 from msgspec import Struct
@@ -22,6 +27,8 @@ from workers.adapter.text import shortened
 from workers.page.blocks import one_line
 
 _RANDOM_VALUE = re.compile(r"^random(?= (?:string|int|float|sha256|uuid|color)$)")
+_LAST_PAGE = 3
+_FULL_PAGE = 5  # An engine gives about 10 hits a page. With fewer than this, it has no more.
 
 
 class SearxngResponse(Struct):
@@ -29,11 +36,12 @@ class SearxngResponse(Struct):
     unresponsive_engines: list[list[object]] = []
 
 
-def build_request(call: Search) -> httpx.Request:
+def build_request(call: Search, page: int | None = None) -> httpx.Request:
     search = call.params
     params = given(
         q=with_sites(_as_text(search), search),
         format="json",
+        pageno=page,
         time_range=search.freshness,
         language=search.language and _language(search.language),
     )
@@ -49,6 +57,11 @@ def parse_response(response: httpx.Response, call: Search) -> Hits:
         raise Failure(ErrorKind.TRANSIENT, f"no hits, and its engines failed ({failed})")
     if failed:
         call.warn(f"answered without some of its engines ({failed})")
+    if call.params.freshness and not reply.results:
+        call.warn(
+            "found nothing this recent, but it skips engines that cannot filter by date, "
+            "which may be all of them; try without freshness"
+        )
     return hits(
         hit(row.get("url"), row.get("title"), row.get("content"), row.get("publishedDate"))
         for row in reply.results
@@ -79,7 +92,28 @@ def _language(tag: str) -> str:
     return f"{language}-{region.upper()}" if region else language
 
 
-ADAPTER = Adapter(build_request, parse_response, explain_error)
+class PagingAdapter(Adapter[SearchParams, Hits]):
+    async def ask(self, client: httpx.AsyncClient, call: Search) -> Hits:
+        """A later page that fails or is slow does not lose the hits that we have."""
+        deadline = time.monotonic() + call.timeout_ms / 1000 * 0.8
+        found = await super().ask(client, call)
+        added = len(found.hits)
+        for page in range(2, _LAST_PAGE + 1):
+            if added < _FULL_PAGE or len(found.hits) >= call.params.max_results:
+                break
+            later = Adapter(partial(build_request, page=page), parse_response, explain_error)
+            try:
+                async with asyncio.timeout(deadline - time.monotonic()):
+                    more = await later.ask(client, replace(call, warnings=[]))
+            except (Failure, TimeoutError) as error:
+                call.warn(f"gave no page {page} of its hits: {str(error) or 'timed out'}")
+                break
+            merged = hits(found.hits + more.hits)
+            found, added = merged, len(merged.hits) - len(found.hits)
+        return found
+
+
+ADAPTER = PagingAdapter(build_request, parse_response, explain_error)
 
 if __name__ == "__main__":
     serve_search(ADAPTER)
