@@ -24,6 +24,7 @@ LAYOUTS = [
     "[workers.wikipedia]\noptions = { other = 1 }\n[workers.serper.env]\nA = 'b'  # Kept\n",
 ]
 CHANGES = {
+    "contact": "ops@example.org",
     "limits.retries": 3,
     "routing.cooldown": "5m",
     "routing.search.order": ["serper", "brave"],
@@ -197,9 +198,9 @@ def test_the_manual_lists_every_key_and_no_other():
     documented, tables = set(), []
     for line in manual.splitlines():
         if line.startswith("## "):
-            tables = re.findall(r"`\[([\w.]+)\]`", line)
+            tables = re.findall(r"`\[([\w.]+)\]`", line) or [""] * (line == "## Top level")
         elif row := re.match(r"\| `(\w+)` \|", line):
-            documented |= {f"{table}.{row[1]}" for table in tables}
+            documented |= {f"{table}.{row[1]}".lstrip(".") for table in tables}
 
     assert documented == {".".join(key) for key in TYPES}
 
