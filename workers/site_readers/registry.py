@@ -13,9 +13,17 @@ class Site(NamedTuple):
     path: str = "/"  # a pattern for the start of the path
 
 
+_DOT_SEGMENT = re.compile(r"/(?:\.|%2[eE]){1,2}(?:/|$)")
 ANY_HOST = ".+"
 SITES: tuple[Site, ...] = (
+    Site("github", r"github\.com", r"/[\w-]+/[\w.-]+(?:/|$)"),
     # The first match wins, so the rows for any host come last.
+    Site("gitlab", ANY_HOST, r"/.+/-/(?:blob|commit|merge_requests)/"),
+    Site(
+        "gitea",
+        ANY_HOST,
+        r"(?:/[^/]+){2,4}/(?:src/(?:branch|tag|commit)/|commit/[0-9a-f]{7}|pulls/[0-9]+/files)",
+    ),
 )
 
 
@@ -24,4 +32,6 @@ def site_of(url: str) -> Site | None:
     if target.has_credentials:  # A login is meant for the page, and no API may see it.
         return None
     host, path = target.host.removeprefix("www."), urlsplit(url).path or "/"
+    if _DOT_SEGMENT.search(path):  # It would lead elsewhere in an API than in the site.
+        return None
     return next((s for s in SITES if re.fullmatch(s.host, host) and re.match(s.path, path)), None)

@@ -77,7 +77,7 @@ class Visit:
         if base := self.addresses.get(target.host):
             url = base.rstrip("/") + urlsplit(url)._replace(scheme="", netloc="").geturl()
         response = await self._send(url, dict(headers or {}), authorization)
-        status = response.status_code
+        response.extensions["asked"], status = url, response.status_code
         if (pause_s := _pause_of(response)) is not None:
             refusal = self.cool_down(target.host, pause_s)
             if status != 200:
@@ -117,7 +117,7 @@ class Visit:
             self.params.formats,
             scope=self.params.scope,
         )
-        return await unless_sign_in(reading, self.url, final, body)
+        return await unless_sign_in(reading, response.extensions["asked"], final, body)
 
     async def render(self, write: Callable[..., Document], *arguments: object) -> Page:
         """Run `write(*arguments)` in a parser process. Give it the largest body first.
