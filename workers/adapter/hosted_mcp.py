@@ -1,4 +1,4 @@
-"""One tool call to a provider's own MCP server. Exa and You.com need no handshake."""
+"""One tool call to a provider's own MCP server. Exa, Parallel and You.com need no handshake."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ import httpx
 from msgspec import Struct
 
 from workers.adapter.call import ProviderRefused
-from workers.adapter.replies import Row, body_text, load_json, malformed, shaped
+from workers.adapter.replies import Row, ShapeT, body_text, load_json, malformed, shaped
 
 _REQUEST_ID = 1
 
@@ -46,6 +46,12 @@ def tool_result(response: httpx.Response) -> McpToolResult:
                 raise ProviderRefused(result.text)
             return result
     raise malformed("it holds no result")
+
+
+def tool_payload(response: httpx.Response, shape: type[ShapeT]) -> ShapeT:
+    """A tool's JSON answer, which is its structured content or else its text."""
+    result = tool_result(response)
+    return shaped(result.structured_content or load_json(result.text), shape)
 
 
 def _events(stream: str) -> list[str]:

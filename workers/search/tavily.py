@@ -11,7 +11,7 @@ from protocol.errors import Failure
 from protocol.results import Hits
 from workers.adapter.call import Adapter
 from workers.adapter.errors import ErrorReply
-from workers.adapter.queries import within
+from workers.adapter.queries import language_and_region, within
 from workers.adapter.replies import Row, read_json
 from workers.adapter.search import Search, given, hit, hit_count, hits, serve_search
 
@@ -21,16 +21,22 @@ class TavilyResponse(Struct):
 
 
 def build_request(call: Search) -> httpx.Request:
+    return search_request(call, {"Authorization": f"Bearer {call.settings.api_key}"})
+
+
+def search_request(call: Search, headers: dict[str, str]) -> httpx.Request:
     search = call.params
+    language, region = language_and_region(search.language or "")
     body = given(
         query=within(search.query, 399),
         max_results=hit_count(call),
         search_depth="basic",
         time_range=search.freshness,
+        language=f"{language}-{region}" if language == "zh" else language,
+        filter_by_language=bool(language),  # Without it the language is only a preference.
         include_domains=search.include_domains,
         exclude_domains=search.exclude_domains,
     )
-    headers = {"Authorization": f"Bearer {call.settings.api_key}"}
     return httpx.Request("POST", call.url("/search"), headers=headers, json=body)
 
 
