@@ -14,7 +14,7 @@ from protocol.results import Hits
 from workers.adapter import keenable_api
 from workers.adapter.call import Adapter
 from workers.adapter.dates import DAYS_IN
-from workers.adapter.replies import Row, read_json
+from workers.adapter.replies import Row, read_answer
 from workers.adapter.search import Search, given, hit, hit_count, hits, serve_search
 
 _SNIPPET_CHARS = 500
@@ -50,7 +50,7 @@ def parse_response(response: httpx.Response, call: Search) -> Hits:
             row.get("snippet") or row.get("description"),
             row.get("published_at"),
         )
-        for row in read_json(response, KeenableResponse).results
+        for row in read_answer(response, KeenableResponse).results
     )
 
 

@@ -12,7 +12,7 @@ from protocol.results import Hits
 from workers.adapter.call import Adapter
 from workers.adapter.errors import ErrorReply
 from workers.adapter.queries import language_and_region, within
-from workers.adapter.replies import Row, read_json
+from workers.adapter.replies import Row, read_answer
 from workers.adapter.search import Search, given, hit, hit_count, hits, serve_search
 
 
@@ -43,7 +43,7 @@ def search_request(call: Search, headers: dict[str, str]) -> httpx.Request:
 def parse_response(response: httpx.Response, call: Search) -> Hits:
     return hits(
         hit(row.get("url"), row.get("title"), row.get("content"), row.get("published_date"))
-        for row in read_json(response, TavilyResponse).results
+        for row in read_answer(response, TavilyResponse).results
     )
 
 

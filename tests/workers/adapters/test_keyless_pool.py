@@ -105,9 +105,8 @@ async def test_no_fault_of_a_target_cools_keenable_down(providers):
     async with frugal_with(reader) as client:
         for fault in faults:
             reader.fail(fault, times=1)
-            assert outcomes(await read(client, reader.name, f"/{fault}")) == [
-                "keenable-reader error"
-            ]
+            (attempt,) = (await read(client, reader.name, f"/{fault}"))["attempts"]
+            assert attempt["error_kind"] == ("fatal" if fault == "gone" else "permanent")
         page = await read(client, reader.name, "/page")
 
     assert (page["title"], page["url"], page["cost_usd"]) == ("Tide tables", f"{SITE}/page", 0)
