@@ -14,7 +14,7 @@ from protocol.errors import Cause, ErrorKind, Failure
 from protocol.params import SearchParams
 
 KEYS = ("SERPER_API_KEY", "YDC_API_KEY", "BRAVE_API_KEY", "EXA_API_KEY", "TAVILY_API_KEY")
-FREE = ["youcom-free", "marginalia", "wikipedia"]
+FREE = ["youcom-free", "tavily-free", "firecrawl-free", "keenable", "marginalia", "wikipedia"]
 
 
 @pytest.fixture

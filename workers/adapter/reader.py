@@ -23,11 +23,12 @@ P = TypeVar("P", ExtractParams, BrowseParams)
 class Capture:
     """What a provider got from the target, which may be an error page or a bot wall."""
 
-    content: str | bytes  # Markdown as text, or rendered HTML as UTF-8
+    content: str | bytes  # Markdown as text, rendered HTML as UTF-8, or a PDF
     url: str  # the final one
     status: int  # the target's
     cost_usd: float
     title: str = ""
+    is_pdf: bool = False
 
 
 def final_url(reported: object, asked: str) -> str:
@@ -54,9 +55,16 @@ async def read_capture(capture: Capture, call: AdapterCall[P], parsers: ParserPo
     content, url, formats = capture.content, capture.url, call.params.formats
     status, scope = capture.status, call.params.scope
     if isinstance(content, bytes):
-        html, content_type = content, "text/html; charset=utf-8"
+        html = b"" if capture.is_pdf else content
+        content_type = "application/pdf" if capture.is_pdf else "text/html; charset=utf-8"
         reading = parsers.read_document(
-            html, content_type, url, formats, status=status, rendered=True, scope=scope
+            content,
+            content_type,
+            url,
+            formats,
+            status=status,
+            rendered=not capture.is_pdf,
+            scope=scope,
         )
     else:
         html = b""

@@ -7,6 +7,7 @@ import httpx
 import msgspec
 
 from protocol.errors import Cause, ErrorKind, Failure
+from workers.adapter.call import ProviderRefused
 from workers.adapter.errors import looks_like_web_page
 
 ShapeT = TypeVar("ShapeT")
@@ -16,6 +17,14 @@ Row = dict[str, Any]
 
 def read_json(response: httpx.Response, shape: type[ShapeT]) -> ShapeT:
     return shaped(load_json(body_text(response)), shape)
+
+
+def read_answer(response: httpx.Response, shape: type[ShapeT]) -> ShapeT:
+    """As `read_json`, for a provider whose refusals are objects with an `error`."""
+    value = load_json(body_text(response))
+    if isinstance(value, dict) and value.get("error"):
+        raise ProviderRefused
+    return shaped(value, shape)
 
 
 def body_text(response: httpx.Response) -> str:

@@ -43,6 +43,7 @@ class _ConnectionKey(NamedTuple):
 class Transport(httpx.AsyncBaseTransport):
     """A request whose `policy` extension is set is for a caller's URL, and is guarded.
 
+    With `prefer_ipv4`, a provider that has IPv4 addresses is dialled at those alone.
     Its `sent` extension is set once any of it is written.
     """
 
@@ -65,7 +66,8 @@ class Transport(httpx.AsyncBaseTransport):
             # Not available means that the server had closed it, and nothing was written.
             with suppress(httpcore2.ConnectionNotAvailable):
                 return await self._send(outgoing, route, connection)
-        connection, backend = await self._create(url, place.origin, route.policy)
+        find = _ipv4_if_any if request.extensions.get("prefer_ipv4") else _any_address
+        connection, backend = await self._create(url, place.origin, route.policy, find)
         try:
             return await self._send(outgoing, route, connection)
         except BaseException:
@@ -97,7 +99,11 @@ class Transport(httpx.AsyncBaseTransport):
             await idle.pop(0)[1].aclose()
 
     async def _create(
-        self, url: httpx.URL, origin: httpcore2.Origin, policy: DomainPolicy | None
+        self,
+        url: httpx.URL,
+        origin: httpcore2.Origin,
+        policy: DomainPolicy | None,
+        find: Callable[[Target], Awaitable[list[Address]]],
     ) -> tuple[_Connection, Backend]:
         try:
             target = target_of(url)
@@ -106,7 +112,8 @@ class Transport(httpx.AsyncBaseTransport):
         proxy = proxy_for(url.scheme, target, self._proxy_settings)
         if policy and proxy:
             await check_for_proxy(target, policy)
-        find = partial(checked_addresses, policy=policy) if policy and not proxy else _any_address
+        elif policy:
+            find = partial(checked_addresses, policy=policy)
         backend = Backend(find)
         pool = httpcore2.AsyncConnectionPool(
             ssl_context=_trust() if url.scheme == "https" else None,
@@ -147,6 +154,11 @@ def target_of(url: httpx.URL) -> Target:
 
 async def _any_address(target: Target) -> list[Address]:
     return await dns.resolve(target.host)
+
+
+async def _ipv4_if_any(target: Target) -> list[Address]:
+    addresses = await _any_address(target)
+    return [address for address in addresses if address.version == 4] or addresses
 
 
 def _as_httpcore(proxy: Proxy) -> httpcore2.Proxy:

@@ -10,8 +10,7 @@ from protocol.errors import Failure
 from protocol.results import Hits
 from workers.adapter.call import Adapter
 from workers.adapter.errors import ErrorReply
-from workers.adapter.hosted_mcp import tool_request, tool_result
-from workers.adapter.replies import load_json, shaped
+from workers.adapter.hosted_mcp import tool_payload, tool_request
 from workers.adapter.search import Search, given, serve_search
 from workers.search import youcom
 
@@ -24,10 +23,7 @@ def build_request(call: Search) -> httpx.Request:
 
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
-    result = tool_result(response)
-    return youcom.hits_of(
-        shaped(result.structured_content or load_json(result.text), youcom.YoucomResponse)
-    )
+    return youcom.hits_of(tool_payload(response, youcom.YoucomResponse))
 
 
 def explain_error(error: ErrorReply) -> Failure:

@@ -12,10 +12,21 @@ A search stand-in serves its `results`, whatever the query. A reader serves its 
 from tests.support.providers.base import KEY, Result, StandIn, TargetPage, as_json, as_text
 from tests.support.providers.keyed import Brave, Exa, Serper, Tavily, Youcom
 from tests.support.providers.keyless import ExaFree, Marginalia, Searxng, Wikipedia, YoucomFree
+from tests.support.providers.pooled import (
+    FirecrawlFree,
+    FirecrawlFreeReader,
+    Keenable,
+    KeenableReader,
+    ParallelFree,
+    TavilyFree,
+)
 from tests.support.providers.readers import Browserless, Firecrawl, Jina
 
-SEARCH = (Searxng, YoucomFree, ExaFree, Marginalia, Wikipedia, Serper, Youcom, Brave, Exa, Tavily)
-READERS = (Jina, Firecrawl, Browserless)
+SEARCH = (
+    Searxng, YoucomFree, TavilyFree, FirecrawlFree, Keenable, ExaFree, ParallelFree, Marginalia,
+    Wikipedia, Serper, Youcom, Brave, Exa, Tavily,
+)  # fmt: skip
+READERS = (Jina, FirecrawlFreeReader, KeenableReader, Firecrawl, Browserless)
 
 __all__ = [
     "KEY", "READERS", "SEARCH", "Brave", "Browserless", "Exa", "ExaFree", "Firecrawl", "Jina",

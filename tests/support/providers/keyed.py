@@ -178,10 +178,15 @@ class Tavily(StandIn):
         ),
     }
 
-    def answer(self, fields, visit):
+    def authorize(self, visit):
         self.require_key(visit.headers["Authorization"], f"Bearer {KEY}")
+
+    def answer(self, fields, visit):
+        self.authorize(visit)
         self.require_known(
-            fields, "query max_results search_depth time_range include_domains exclude_domains"
+            fields,
+            "query max_results search_depth time_range include_domains exclude_domains "
+            "language filter_by_language",
         )
         self.require(is_short(fields.get("query", ""), 399, 399), "Query is too long.")
         self.require(0 <= fields.get("max_results", 5) <= 20, "max_results")

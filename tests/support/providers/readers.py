@@ -1,5 +1,6 @@
 """The providers that fetch a page for us. They fetch nothing here: `pages` is their whole web."""
 
+from base64 import b64encode
 from html import escape
 from http import HTTPStatus
 from typing import ClassVar
@@ -7,6 +8,7 @@ from urllib.parse import urlsplit
 
 from tests.support.providers.base import KEY, StandIn, TargetPage, as_json, as_text, query_of
 from tests.support.site import Response
+from tests.workers.page.helpers import pdf
 
 
 class Reader(StandIn):
@@ -76,8 +78,11 @@ class Firecrawl(Reader):
         super().reset()
         self.credits_billed = 0
 
-    def answer(self, fields, visit):
+    def authorize(self, visit):
         self.require_key(visit.headers["Authorization"], f"Bearer {KEY}")
+
+    def answer(self, fields, visit):
+        self.authorize(visit)
         self.require_known(
             fields,
             "url formats onlyMainContent waitFor timeout maxAge storeInCache skipTlsVerification "
@@ -88,13 +93,16 @@ class Firecrawl(Reader):
         url, page = fields["url"], self.page_at(fields["url"])
         facts = {"title": page.title, "sourceURL": url, "url": page.final_url or url}
         credits = 30 if urlsplit(facts["url"]).hostname == "x.com" else 1
-        if page.status == 403 and fields.get("proxy", "auto") != "basic":
-            credits = 5
-        if page.pdf_pages:
+        markdown = page.text
+        if page.pdf_pages and fields.get("parsers") == []:
+            days = range(1, page.pdf_pages + 1)
+            texts = (f"Tides of day {day}.\nHigh water is {'later ' * day}today." for day in days)
+            markdown, facts["contentType"] = b64encode(pdf(*texts)).decode(), "application/pdf"
+        elif page.pdf_pages:
             (parser,) = fields.get("parsers", [{}])
             credits = facts["numPages"] = min(page.pdf_pages, parser.get("maxPages", 10_000))
         self.credits_billed += credits
-        data = {"markdown": page.text, "metadata": facts | {"statusCode": page.status}}
+        data = {"markdown": markdown, "metadata": facts | {"statusCode": page.status}}
         return as_json({"success": True, "data": data})
 
     def invalid(self, why):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support.providers import KEY, as_json, as_text
+from tests.support.providers import KEY, READERS, SEARCH, as_json, as_text
 from tests.support.providers.base import CHALLENGE, as_html
 from tests.support.providers.keyed import brave_error
 from tests.support.providers.keyless import tool_error
@@ -12,6 +12,7 @@ from tests.support.site import Site, redirect
 from tests.workers.adapters.kit import READER_NAMES, SEARCH_NAMES, failure_of
 
 ALL = SEARCH_NAMES + READER_NAMES
+KEYED = [kind.name for kind in SEARCH + READERS if kind.key_env]
 
 REFUSALS = """
 searxng      json_off           permanent  provider    -
@@ -74,7 +75,7 @@ def test_a_documented_refusal_is_understood(providers, name, fault, kind, cause,
     assert providers[name].requests == 1
 
 
-@pytest.mark.parametrize("name", ["marginalia", *SEARCH_NAMES[5:], *READER_NAMES])
+@pytest.mark.parametrize("name", [*KEYED, "marginalia", "jina", "keenable", "keenable-reader"])
 def test_a_wrong_key_is_called_that(providers, name):
     failure = failure_of(providers[name], key="wrong")
 

@@ -64,6 +64,14 @@ NEARLY_RIGHT = {
     ),
     "browserless": TEXT.map("<html>{}".format),
 }
+NEARLY_RIGHT |= {
+    "tavily-free": NEARLY_RIGHT["tavily"],
+    "firecrawl-free": json_of(success=st.just(True), data=st.fixed_dictionaries({"web": ROWS})),
+    "keenable": json_of(results=ROWS),
+    "parallel-free": json_of(results=ROWS).map(tool_answer),
+    "firecrawl-free-reader": NEARLY_RIGHT["firecrawl"],
+    "keenable-reader": json_of(content=TEXT, url=VALUE, title=SCALAR),
+}
 HEADERS = st.dictionaries(
     st.sampled_from(["Retry-After", "X-RateLimit-Reset", "X-Response-Code", "X-Response-URL"]),
     st.text("0123456789 ,.-e", max_size=14),

@@ -12,7 +12,8 @@ def test_neither_the_key_nor_the_target_is_in_the_url(providers, name):
     ask(providers[name], key=KEY, url=f"{PAGE_URL}?q=1#part")
 
     assert KEY not in providers[name].paths[0]
-    assert "example.org" not in providers[name].paths[0]
+    if providers[name].method == "POST":  # Keenable's keyless door takes only a GET.
+        assert "example.org" not in providers[name].paths[0]
     assert providers[name].sent["url"] == f"{PAGE_URL}?q=1#part"
 
 
@@ -48,8 +49,8 @@ def test_a_reader_gives_up_on_a_slow_target_before_we_give_up_on_the_reader(prov
 @pytest.mark.parametrize(
     ("usd", "credits", "pdf_pages", "credits_billed", "cost", "is_cut"),
     [
-        (0.001, 1, 200, 1, 0.001, True),
-        (0.0043, 1, 200, 1, 0.0043, True),
+        (0.001, 1, 200, 1, 0.001, False),
+        (0.0043, 1, 200, 1, 0.0043, False),
         (0.03, 30, 200, 30, 0.03, True),
         (0.03, 30, 7, 7, 0.007, False),
         (0.03, 30, 0, 1, 0.001, False),
@@ -83,12 +84,15 @@ def test_firecrawl_reports_a_redirect_to_a_dear_site_at_its_real_cost(providers)
     assert ask(providers["firecrawl"])[0].cost_usd == 0.03
 
 
-def test_firecrawl_does_not_move_to_its_dearer_proxies(providers):
+def test_firecrawl_may_choose_its_proxy_at_no_surcharge(providers):
     providers["firecrawl"].pages[PAGE_URL] = TargetPage(status=403)
 
     ask(providers["firecrawl"])
 
-    assert providers["firecrawl"].credits_billed == 1
+    assert (providers["firecrawl"].sent["proxy"], providers["firecrawl"].credits_billed) == (
+        "auto",
+        1,
+    )
 
 
 def test_firecrawls_own_count_of_credits_and_pages_is_believed(providers):

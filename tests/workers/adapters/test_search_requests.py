@@ -22,6 +22,9 @@ SITES = "tides site:a.org OR site:b.org"
         ("brave", {"q": SITES, "freshness": "pw", "search_lang": "de"}),
         ("youcom", {"freshness": "week", "language": "DE", "include_domains": ["a.org", "b.org"]}),
         ("tavily", {"time_range": "week", "include_domains": ["a.org", "b.org"]}),
+        ("tavily", {"language": "de", "filter_by_language": True}),
+        ("tavily-free", {"time_range": "week", "language": "de"}),
+        ("firecrawl-free", {"tbs": "qdr:w", "includeDomains": ["a.org", "b.org"]}),
         ("exa", {"includeDomains": ["a.org", "b.org"]}),
     ],
 )
@@ -39,6 +42,7 @@ def test_filters_are_sent_in_the_providers_own_terms(providers, name, expected):
         ("brave", {"q": "tides NOT site:a.org"}),
         ("youcom", {"exclude_domains": ["a.org"]}),
         ("tavily", {"exclude_domains": ["a.org"]}),
+        ("firecrawl-free", {"excludeDomains": ["a.org"]}),
         ("exa", {"excludeDomains": ["a.org"]}),
     ],
 )
@@ -115,6 +119,8 @@ def test_a_language_that_the_provider_lacks_gives_hits_and_a_warning(providers, 
         *((name, "x" * 400) for name in ("youcom-free", "youcom", "brave")),
         *((name, "x " * 50) for name in ("youcom-free", "youcom", "brave")),
         ("tavily", "x" * 399),
+        ("firecrawl-free", "x" * 500),
+        ("parallel-free", "x" * 200),
         ("wikipedia", "x" * 300),
     ],
     ids=lambda value: value[:11],
@@ -171,7 +177,7 @@ def test_a_query_reaches_the_provider_as_typed(providers, name):
 
     sent = providers[name].sent
     sent = sent["params"]["arguments"] if "params" in sent else sent
-    assert (sent.get("q") or sent["query"]) == query
+    assert (sent.get("q") or sent.get("query") or sent["search_queries"][0]) == query
 
 
 def test_searxng_names_the_engines_that_it_lacked(providers):
