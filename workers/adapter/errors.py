@@ -38,12 +38,19 @@ class ErrorReply:
         text = self._text.lower()
         return any(phrase.lower() in text for phrase in phrases)
 
+    def field(self, name: str) -> str | None:
+        """The first plain value of this name in a JSON body, at any depth."""
+        found = re.search(rf'"{name}":\s*"?([^",}}]+)', self._text)
+        return found[1].strip() if found else None
+
     @property
     def retry_after_s(self) -> float | None:
         if (wait := wait_of(self.headers.get("Retry-After", ""))) is not None:
             return wait
-        reset = re.search(r'"reset_at": ?"?([^",}]+)', self._text)
-        return seconds_until(reset[1]) if reset else None
+        if wait_field := self.field("retry_after_seconds"):
+            return wait_of(wait_field)
+        reset = self.field("reset_at")
+        return seconds_until(reset) if reset else None
 
     def by_status(self) -> Failure:
         status = self.status
