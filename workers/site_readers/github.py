@@ -45,8 +45,9 @@ async def _readme(visit: Visit, repo: str) -> Page | None:
             f"this is the README, whose relative links start at https://github.com/{repo}/blob/HEAD/"
             f" (the files are listed at https://github.com/{repo}/tree/HEAD)"
         )
-        if page.markdown:
-            page.anchors, page.anchor_ends = {"readme": 0}, {"readme": len(page.markdown)}
+        if page.markdown and visit.url.endswith(("#readme", "#readme-ov-file")):
+            whole = visit.url.rpartition("#")[2]
+            page.anchors, page.anchor_ends = {whole: 0}, {whole: len(page.markdown)}
     return page
 
 

@@ -20,13 +20,14 @@ def thread(pages: bytes, issue: bytes, repo: str) -> Document:
     head = json.loads(issue)
     title = f"{head['title']} ({repo}#{head['number']})"
     opening = heading(2, f"{_author(head)} opened this on {head['created_at'][:10]}")
-    parts = [heading(1, title), _facts(head), Part(_post(opening, head), [f"issue-{head['id']}"])]
+    first = Part(_post(opening, head), [f"issue-{head['id']}"])
     # A review that has not been submitted has no date.
     items = [item for page in json.loads(pages) for item in page if _date(item)]
     began = {item["id"]: _date(item) for item in items if "diff_hunk" in item}
     items.sort(key=lambda item: _place(item, began))
     comments = [part for item in items if (part := _comment(item))]
-    return Document(title, [*parts, *comments], _author(head), head["created_at"][:10])
+    parts: list[Part | str] = [heading(1, title), _facts(head), first, *comments]
+    return Document(title, parts, _author(head), head["created_at"][:10])
 
 
 def releases(reply: bytes, repo: str) -> Document:
