@@ -85,7 +85,9 @@ async def _start(kernel: Kernel, provider: Provider) -> Check:
         return Check(*about, "skip", "runs on another machine; see `frugal status`")
     if fault := await kernel.check_worker(provider.name):
         fix = f"correct workers.{provider.name}.command, which runs in {provider.folder}"
-        if provider.command[:3] == ("{python}", "-P", "-m"):
+        if provider.mcp.get("command"):
+            fix = f"correct workers.{provider.name}.mcp, whose command runs in {provider.folder}"
+        elif provider.command[:3] == ("{python}", "-P", "-m"):
             fix = "install Frugal again, since this worker is part of it"
         return Check(*about, "fail", fault, fix)
     return Check(*about, "ok", "starts")

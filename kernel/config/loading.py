@@ -11,6 +11,7 @@ from msgspec.structs import asdict, fields, replace
 
 from kernel.config import files, values
 from kernel.config.files import SHIPPED, ConfigError, Table
+from kernel.config.generic import with_generic_worker
 from kernel.config.schema import (
     FORGIVING,
     Caps,
@@ -49,7 +50,8 @@ def build_config(user: Table, path: Path, environment: Mapping[str, str] = os.en
 
     workers = {}
     for name, table in merged.pop("workers").items():
-        folder = (path if "command" in own_workers.get(name, {}) else SHIPPED).parent
+        has_own_command = own_workers.get(name, {}).keys() & {"command", "mcp"}
+        folder = (path if has_own_command else SHIPPED).parent
         provider = reader.provider(name, table, folder, variables)
         is_moved = provider.base_url != shipped["workers"].get(name, {}).get("base_url")
         workers[name] = replace(provider, has_own_address=is_moved and bool(provider.base_url_env))
@@ -126,6 +128,7 @@ class _ConfigReader:
     ) -> Provider:
         key = f"workers.{name}"
         worker = self.section(WorkerTable, table, {}, f"{key}.")
+        worker = with_generic_worker(worker, table, lambda at, why: self.fail(f"{key}.{at}", why))
         if not worker.command and not worker.remote_keys:
             self.fail(f"{key}.command", 'is required, such as ["node", "worker.js"]')
         if worker.hosts and not CAPABILITIES[worker.capability].has_target:

@@ -28,6 +28,7 @@ Period = Annotated[float, v.duration, FORGIVING]
 Cap = Annotated[Nanos | None, v.cap]
 Variable = Annotated[str, v.variable]
 Names = Annotated[tuple[str, ...], v.list_of(v.name)]
+AnyTable = Annotated[dict[str, Any], v.table_of(lambda anything: anything)]
 Domains = Annotated[tuple[str, ...], v.list_of(v.domain)]
 
 
@@ -136,7 +137,10 @@ class WorkerTable(Struct, frozen=True, kw_only=True):
     api_key_env: Variable = ""
     api_key_required: Flag = True
     env: Annotated[dict[str, str], v.table_of(v.text)] = {}
-    options: Annotated[dict[str, Any], v.table_of(lambda anything: anything)] = {}
+    options: AnyTable = {}
+    api: AnyTable = {}  # These three are checked in generic.py.
+    mcp: AnyTable = {}
+    result: AnyTable = {}
 
     cost_per_call: Annotated[Nanos, v.dollars] = 0
     daily_budget_usd: Cap = None

@@ -34,17 +34,22 @@ def tool_request(url: str, name: str, arguments: Row, **params: Any) -> httpx.Re
 
 
 def tool_result(response: httpx.Response) -> McpToolResult:
-    """The answer among the messages of a reply, which is JSON or an event stream."""
+    message = rpc_reply(response, _REQUEST_ID)
+    if message.get("error"):
+        raise ProviderRefused(message["error"])
+    result = shaped(message["result"], McpToolResult)
+    if result.is_error:
+        raise ProviderRefused(result.text)
+    return result
+
+
+def rpc_reply(response: httpx.Response, request_id: int) -> Row:
+    """The result or error among the messages of a reply, which is JSON or an event stream."""
     text = body_text(response)
     for data in [text] if text.lstrip().startswith("{") else _events(text):
         message = shaped(load_json(data), Row)
-        if message.get("error"):
-            raise ProviderRefused(message["error"])
-        if message.get("id") == _REQUEST_ID and "result" in message:
-            result = shaped(message["result"], McpToolResult)
-            if result.is_error:
-                raise ProviderRefused(result.text)
-            return result
+        if message.get("error") or (message.get("id") == request_id and "result" in message):
+            return message
     raise malformed("it holds no result")
 
 
