@@ -24,7 +24,14 @@ class Step(NamedTuple):
             "price_usd": to_dollars(self.price),
             "out": self.skip.why if self.skip else None,
             "notes": self.notes,
+            "enable_with": enable_command(self.provider),
         }
+
+
+def enable_command(provider: Provider) -> str | None:
+    """For a provider that an upgrade added, and that waits to be named."""
+    command = f"frugal config set workers.{provider.name}.enabled true"
+    return command if provider.needs_opt_in else None
 
 
 def browser_setting(provider: Provider) -> str | None:
@@ -58,6 +65,10 @@ def print_chain(steps: Sequence[Step]) -> None:
         else:
             rows.append([Styled(cell, "") for cell in (str(step.position), *cells)])
     output.print_table(["#", "Provider", "Per call", "Notes"], rows, right=["Per call"])
+    if commands := list(filter(None, (enable_command(step.provider) for step in steps))):
+        output.say("Newer providers see nothing of yours until you enable them by name:")
+        for command in commands:
+            output.say(f"  {command}")
 
 
 def budget_line(meter: Meter, name: str | None = None) -> str:

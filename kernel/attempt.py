@@ -10,7 +10,7 @@ from kernel import chain, screening, steps
 from kernel.billing.accounting import Blame, Cost, Delivery, blame_for, cost_of
 from kernel.billing.money import to_dollars
 from kernel.billing.payment import Payment
-from kernel.call import Attempt, Call, CallBudget, Outcome
+from kernel.call import Attempt, Call, CallBudget
 from kernel.chain import Candidate
 from kernel.health.circuit_breaker import CircuitBreaker
 from kernel.health.latency import usual_worst_s
@@ -355,12 +355,13 @@ class AttemptRunner:
                 self._breaker.failed(failure)
             else:
                 self._breaker.inconclusive()
-        outcome: Outcome = "error" if not result else "empty" if result.is_empty else "won"
+        outcome = steps.outcome_of(result, provider, self._call.params)
+        on_bill = "empty" if outcome == "weak" else outcome  # Neither earns a saving.
         latency_ms = round((now - self.timing.started_at) * 1000)
         who = (self._call.payer, provider.capability, provider.name)
         error_kind = failure.kind.value if failure else ""
         self._services.ledger.record(
-            Entry(new_id(), time.time(), *who, outcome, error_kind, latency_ms, cost.amount)
+            Entry(new_id(), time.time(), *who, on_bill, error_kind, latency_ms, cost.amount)
         )
         return Attempt(
             provider=provider.name,

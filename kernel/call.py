@@ -12,7 +12,13 @@ from protocol.errors import Cause, Failure
 from protocol.params import Params
 from protocol.results import Result
 
-Outcome = Literal["won", "empty", "error"]
+Outcome = Literal["won", "weak", "empty", "error"]
+_ENDINGS = {
+    "won": "won",
+    "weak": "found only hits that do not cover the query",
+    "empty": "found nothing",
+    "error": "failed",
+}
 
 
 class Call(Struct, frozen=True):
@@ -62,6 +68,10 @@ class Attempt(Struct, frozen=True):
     cost_uncertain: bool = False
     failure: Failure | None = None
     result: Result | None = None
+
+    @property
+    def ending(self) -> str:
+        return _ENDINGS[self.outcome]
 
     @property
     def needs_js(self) -> bool:

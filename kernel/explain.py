@@ -94,7 +94,9 @@ def answer_notices(
         others = [other for other in others if not other.narrow and other.name not in tried]
         usable = (c for c in chain.plan(config, unpinned, others, snapshot) if not c.skip)
         broader = next((candidate.provider.name for candidate in usable), None)
-        notices.append(Notice(NoticeKind.NARROW_INDEX, provider.name, broader=broader))
+        is_weak = any(a.provider == provider.name and a.outcome == "weak" for a in attempts)
+        kind = NoticeKind.WEAK_HITS if is_weak else NoticeKind.NARROW_INDEX
+        notices.append(Notice(kind, provider.name, broader=broader))
     return tuple(notices)
 
 

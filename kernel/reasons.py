@@ -98,11 +98,16 @@ class Problem(Struct, frozen=True):
 class NoticeKind(Enum):
     IGNORED_FILTERS = auto()
     NARROW_INDEX = auto()
+    WEAK_HITS = auto()
     NO_FRAGMENT = auto()
     SKIPPED = auto()
     NEARLY_SPENT = auto()
 
 
+_NARROW = {
+    NoticeKind.NARROW_INDEX: " and may miss much",
+    NoticeKind.WEAK_HITS: ", and these hits do not cover the query, so they may be off topic",
+}
 _PAGE_FILTERS = {
     "scope": "cannot return the whole page; this is its main content",
     "screenshot": "cannot take a screenshot",
@@ -129,8 +134,8 @@ class Notice(Struct, frozen=True):
             return f"{self.meter} spent of the {self.meter.name} budget"
         if self.kind is NoticeKind.NO_FRAGMENT:
             return f"{self.provider} is hosted, so it read the URL without its #fragment"
-        if self.kind is NoticeKind.NARROW_INDEX:
-            text = f"{self.provider} is a narrow index and may miss much"
+        if self.kind in _NARROW:
+            text = f"{self.provider} is a narrow index{_NARROW[self.kind]}"
             if not self.broader:
                 return text
             return f"{text}; for the wider web, {names.pin.format(self.broader)}"

@@ -124,8 +124,7 @@ class Router:
             self._progress(f"{self._running[-1].provider.name} is slow; also trying {name}")
         elif self._attempts:
             last = self._attempts[-1]
-            ending = "failed" if last.failure else "found nothing"
-            self._progress(f"{last.provider} {ending}; trying {name}")
+            self._progress(f"{last.provider} {last.ending}; trying {name}")
         self._skips.pop(name, None)
         runner = AttemptRunner(self._services, self._call, self._budget, candidate)
         runner.start()
@@ -144,7 +143,7 @@ class Router:
         self._attempts.append(outcome)
         ends_chain = steps.ends_chain(outcome, candidate.provider)
         if not outcome.failure:
-            if not self._answer or self._answer[0].outcome != "won":
+            if not self._answer or steps.replaces(outcome, self._answer[0]):
                 self._answer = outcome, candidate
         elif outcome.failure.cause is Cause.BUSY:
             self._busy = _busy(outcome.provider, outcome.failure.message)

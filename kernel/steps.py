@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from kernel.call import Attempt
+from kernel.call import Attempt, Outcome
 from kernel.chain import Candidate, ProviderSnapshot
 from kernel.config import Provider
 from kernel.health import cooldowns
 from kernel.reasons import Reason
 from protocol.capabilities import CAPABILITIES
 from protocol.errors import BREAKER_CAUSES, Cause, ErrorKind, Failure
+from protocol.params import Params
+from protocol.results import Result
 
 LONGEST_WAIT_S = 5.0  # for a Retry-After or a pace; anything longer fails over
 _FIRST_RETRY_S = 0.2
@@ -28,6 +30,20 @@ def retry_delay(
     backoff_s = min(_FIRST_RETRY_S * 4.0**retries_used, LONGEST_WAIT_S)
     delay_s = max(failure.retry_after_s or backoff_s, _FIRST_RETRY_S)
     return delay_s if delay_s <= LONGEST_WAIT_S and delay_s < time_left_s else None
+
+
+def outcome_of(result: Result | None, provider: Provider, params: Params) -> Outcome:
+    if not result:
+        return "error"
+    if result.is_empty:
+        return "empty"
+    is_weak = provider.narrow and not CAPABILITIES[provider.capability].covers(result, params)
+    return "weak" if is_weak else "won"
+
+
+def replaces(answer: Attempt, kept: Attempt) -> bool:
+    """The first weak hits are the last resort: only a win takes their place."""
+    return kept.outcome == "empty" or (kept.outcome, answer.outcome) == ("weak", "won")
 
 
 def ends_chain(attempt: Attempt, provider: Provider) -> bool:

@@ -21,6 +21,7 @@ class AttemptLine(Struct, kw_only=True, omit_defaults=True):
     capability: str | None = None  # only when the attempts differ in it
     error_kind: str | None = None
     error: str | None = None
+    reason: str | None = None  # why hits did not end the chain
     latency_ms: int
     cost_usd: float
     cost_uncertain: bool = False
@@ -29,7 +30,8 @@ class AttemptLine(Struct, kw_only=True, omit_defaults=True):
         ending = f"{self.error_kind} error" if self.error_kind else self.outcome
         doubt = " (cost_uncertain)" if self.cost_uncertain else ""
         line = f"- {self.provider}: {ending}, {_usd(self.cost_usd)}{doubt}, {self.latency_ms} ms"
-        return line if self.error is None else f"{line}: {self.error}"
+        why = self.error or self.reason
+        return f"{line}: {why}" if why else line
 
 
 class SkipLine(Struct):
@@ -109,6 +111,7 @@ def _attempt_line(attempt: Attempt, *, with_capability: bool) -> AttemptLine:
         capability=attempt.capability if with_capability else None,
         error_kind=attempt.failure.kind.value if attempt.failure else None,
         error=attempt.failure.message if attempt.failure else None,
+        reason=attempt.ending if attempt.outcome == "weak" else None,
         latency_ms=attempt.latency_ms,
         cost_usd=to_dollars(attempt.cost),
         cost_uncertain=attempt.cost_uncertain,

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from protocol.coverage import covers_query
 from protocol.params import BrowseParams, ExtractParams, Params, SearchParams
 from protocol.results import Hits, Page, Result
 from protocol.screening import screen_hits, screen_page
@@ -21,6 +22,8 @@ class Capability(Struct, frozen=True):
     cache_ttl_key: str | None = None  # its key in [cache]; None is never cached
     hedged: bool = False  # a second free provider may run beside a slow one
     js_fallback: str | None = None  # whose providers may join when the page needs JavaScript
+    # Takes (result, params). Whether what a `narrow` provider found is an answer.
+    covers: Callable[[Any, Any], bool] = lambda result, params: True
 
     @property
     def name(self) -> str:
@@ -49,7 +52,9 @@ class Capability(Struct, frozen=True):
 
 
 _TABLE = (
-    Capability(SearchParams, Hits, "search", screen_hits, "search_ttl", hedged=True),
+    Capability(
+        SearchParams, Hits, "search", screen_hits, "search_ttl", hedged=True, covers=covers_query
+    ),
     Capability(ExtractParams, Page, "page", screen_page, "extract_ttl", js_fallback="browse"),
     Capability(BrowseParams, Page, "page", screen_page),
 )

@@ -74,7 +74,11 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
     try:
         for provider in config.workers.values():
             if provider.api_key_env == variable and provider.is_paid:
+                _offer_free_plan(provider)
                 _explain_paid_provider(provider)
+            elif provider.api_key_env == variable and provider.needs_opt_in:
+                command = chains.enable_command(provider)
+                output.say(f"{provider.name} stays off until you enable it by name: {command}")
     finally:
         tell_running_kernels()
 
@@ -156,6 +160,21 @@ def _read_value(variable: str) -> str:
     return value
 
 
+def _offer_free_plan(provider: Provider) -> None:
+    """Only the user knows their plan. Assumed wrongly, it would let paid calls pass a budget."""
+    name, calls = provider.name, provider.free_plan_calls
+    key = ("workers", name, "free_calls_per_month")
+    if not calls or UserFile().get(key) is not None:
+        return
+    output.say(f"{name}'s free plan was last known to include {calls:,} calls a month.")
+    question = "Does your plan include them? They would count as $0, outside your budgets"
+    if not output.can_ask():
+        output.say(f"If yours does: frugal config set {'.'.join(key)} {calls}")
+    elif click.confirm(question):
+        _save(key, calls)
+        output.say(f"The first {calls:,} calls of each month now count as free.")
+
+
 def _explain_paid_provider(provider: Provider) -> None:
     """Say when a paid provider will be called, and offer to put it first and to cap spending."""
     config, name, capability = load_config(), provider.name, provider.capability
@@ -163,6 +182,8 @@ def _explain_paid_provider(provider: Provider) -> None:
     own = next(step for step in steps if step.provider.name == name)
     ahead = [step.provider.name for step in steps[: steps.index(own)] if not step.skip]
     price = f"{name} costs {format_usd(provider.cost_per_call)} a call"
+    if free_calls := own.provider.free_calls_per_month:
+        price += f" after {free_calls:,} free ones a month"
     if own.skip:
         return output.say(f"{price}. It is out of the {capability} chain: {own.skip.why}")
     after = f", after {', '.join(ahead)}" if ahead else ""

@@ -12,7 +12,7 @@ from frugal_cli.keys import source_of
 from frugal_cli.settings.catalog import TYPES, Key
 from frugal_cli.settings.editing import lookup, provider_name
 from kernel import redact
-from kernel.config import SHIPPED, Config, WorkerTable, overlay, read_table
+from kernel.config import SHIPPED, Config, WorkerTable, overlay, read_table, unshadowed
 
 HIDDEN = "[hidden]"
 _SECRET_WORD = r"(?:key|token|secret|passw(?:or)?d|pass\b|auth|credential|cookie)"
@@ -31,6 +31,7 @@ class Setting(NamedTuple):
 def settings_in_force(config: Config) -> list[Setting]:
     shipped, user = read_table(SHIPPED), read_table(config.path)
     user["workers"] = {provider_name(n): table for n, table in user.get("workers", {}).items()}
+    shipped["workers"] = unshadowed(shipped["workers"], user["workers"])
     secrets = [secret for provider in config.workers.values() for secret in provider.secrets]
     settings = []
     for key, default in _keys_and_defaults(config):

@@ -14,6 +14,7 @@ from kernel.config.files import (
     read_text,
 )
 from kernel.config.loading import build_config, load_config
+from kernel.config.opt_in import unshadowed
 from kernel.config.schema import Caps, Config, ConfigWarning, Provider, Sections, WorkerTable
 from kernel.config.values import dollars, duration, nearest, positive_duration, url
 
@@ -22,6 +23,6 @@ __all__ = [
     "SHIPPED", "Caps", "Config", "ConfigError", "ConfigWarning", "Provider", "Sections", "Table",
     "WorkerTable", "build_config", "config_path", "dollars", "duration", "home_folder", "keys_path",
     "load_config", "nearest", "overlay", "parse_table", "positive_duration", "read_keys",
-    "read_table", "read_text", "url",
+    "read_table", "read_text", "unshadowed", "url",
 ]
 # fmt: on

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from mcp_front.shaping.gaps import Focused, Part, Source
 from mcp_front.shaping.names import KINDS, Index, Match, names_in, owner_of
 from mcp_front.shaping.outline import shorten
-from mcp_front.shaping.ranking import fold, telling_words
 from mcp_front.shaping.terms import end_of_body, find_terms
 from mcp_front.wording import Sentence
 from protocol.results import Page, Section
+from protocol.words import fold, telling_words
 
 _MOST_NAMES = 4
 _MOST_MATCHES = 200

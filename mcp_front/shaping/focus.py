@@ -8,7 +8,8 @@ from mcp_front.shaping.gaps import Focused, Part, Source
 from mcp_front.shaping.paging import cut
 from mcp_front.shaping.passages import NO_PARENT, Passage, split_passages
 from mcp_front.shaping.phrases import find_phrase, quoted_in
-from mcp_front.shaping.ranking import fold, score, share_held, terms_of
+from mcp_front.shaping.ranking import score, share_held, terms_of
+from protocol.words import fold
 
 # The answer often has none of the question's words: it is the example after the sentence that
 # matches, or the text under the heading that does.

@@ -12,10 +12,10 @@ from mcp_front.shaping.gaps import Focused, Source
 from mcp_front.shaping.json_values import focus_json, parse_values
 from mcp_front.shaping.passages import split_code
 from mcp_front.shaping.phrases import quoted_in, unquoted
-from mcp_front.shaping.ranking import telling_words
 from mcp_front.shaping.sections import is_markdown, main_text, sections_of, with_kind
 from mcp_front.wording import Sentence
 from protocol.results import Page, Section
+from protocol.words import telling_words
 
 QUESTION_CHARS = 8000  # the most that a question gets, unless the caller gives `max_chars`
 _LISTING_CHARS = 2000  # A shorter code block is an example, and the text around it says more.

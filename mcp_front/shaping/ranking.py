@@ -8,13 +8,12 @@ makes this quick.
 
 import math
 import re
-import string
-import unicodedata
 from bisect import bisect_right
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from mcp_front.shaping.phrases import find_phrase, quoted_in
+from protocol.words import fold, runs_of, telling_runs
 
 _SATURATION = 0.5  # BM25's k1
 _LENGTH_PENALTY = 0.5  # BM25's b
@@ -22,26 +21,6 @@ _STEM = 5
 _PIECE = 4
 _MOST_TERMS = 96  # Each term is one pass over the page.
 _MOST_SAMPLED = 1000
-
-# Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han, and Hangul, whose words carry their particles.
-_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
-_RUN = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
-_SEPARATORS = (string.punctuation + string.whitespace).encode()
-_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
-
-# Rarity on the page discounts most small words, but those that only questions use are rare too.
-_FILLER = frozenset(
-    re.findall(
-        r"\w+",
-        """a about an and are as at be by can could did do does for from has have how i if in is it
-        its many me much my of on or s should that the there this to was we were what when where
-        which who whom whose why will with would you your
-        das der die ein eine ist und wann warum welche welcher welches wer wie wo wurde
-        comment est la le les pourquoi que quel quelle qui cómo cuál cuándo dónde el qué quién
-        был была были было в где зачем из как какая какие каким каких каков какова каково какого
-        какое какой каком какую кем когда кого кому кто куда ли на почему сколько чего чем что""",
-    )
-)
 
 
 class Term(NamedTuple):
@@ -51,29 +30,9 @@ class Term(NamedTuple):
     part: str = ""  # an earlier term inside this one: only texts that hold it need searching
 
 
-def fold(text: str) -> bytes:
-    """Text in the form that terms are looked for in: one case, with punctuation as spaces."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return f" {folded} ".encode(errors="replace").translate(_TO_SPACES)
-
-
-def telling_words(question: str) -> list[str]:
-    return [unspaced or word for unspaced, word in _runs(question) if word not in _FILLER]
-
-
-def _runs(question: str) -> list[tuple[str, str]]:
-    letters = "".join(
-        character if unicodedata.category(character)[0] in "LMN" else " "
-        for character in fold(question).decode()
-    )
-    return _RUN.findall(letters)
-
-
 def terms_of(question: str) -> list[Term]:
-    runs = _runs(question)
-    telling = [(unspaced, word) for unspaced, word in runs if word not in _FILLER]
     terms: dict[str, Term] = {}
-    for unspaced, word in telling or runs:
+    for unspaced, word in telling_runs(question) or runs_of(question):
         for term in _pairs(unspaced) if unspaced else _forms(word):
             if term.is_evidence or term.needle not in terms:
                 terms[term.needle] = term
@@ -125,8 +84,7 @@ def share_held(question: str, found: bytes, texts: list[bytes]) -> float:
     """How much of the question's words `found` holds, from 0 to 1. Rare words count for more."""
     stems = {
         stem.encode()
-        for unspaced, word in _runs(question)
-        if word not in _FILLER
+        for unspaced, word in telling_runs(question)
         for stem in unspaced or [word[: max(_PIECE, min(_STEM, len(word) - 2))]]
     }
     sample = texts[:: len(texts) // _MOST_SAMPLED + 1]

@@ -125,8 +125,8 @@ def _describe_route(config: Config, call: Call, route: RouteResult) -> Iterator[
     for skip in route.skips:
         skipped[skip.reason.value].append(skip.provider)
     yield from (f"{why}: skipped {', '.join(names)}" for why, names in skipped.items())
-    verb = "won" if answer.outcome == "won" else "found nothing"
-    yield f"provider={answer.provider} {verb} on attempt {route.attempts.index(answer) + 1}"
+    number = route.attempts.index(answer) + 1
+    yield f"provider={answer.provider} {answer.ending} on attempt {number}"
 
 
 TOOL = Tool(

@@ -149,7 +149,7 @@ async def test_a_pin_that_cannot_be_honoured_says_why(providers, pin, complaint)
 
 
 async def test_a_narrow_answer_names_a_broader_provider(providers):
-    providers.add("small", narrow=True)
+    providers.add("small", hits("https://example.org/tides"), narrow=True)
     providers.add("broad", cost_per_call=0.001)
     (warning,) = (await search(providers)).fields["warnings"]
     assert "narrow" in warning and 'provider="broad"' in warning
