@@ -1,9 +1,11 @@
 """Browserless: a page rendered by a hosted Chromium. Needs BROWSERLESS_TOKEN.
 
-The token goes in a header, never in the URL, where logs would keep it. Each 30 seconds begun is
+It takes the token in the URL, so a reply that quotes the URL is redacted. Each 30 seconds begun is
 a unit, so a paid render is stopped within the first. A target's 404 comes inside a 200, in
 `X-Response-Code`, and has used its unit. Spent units are a 401, like a bad token.
 """
+
+from urllib.parse import quote
 
 import httpx
 
@@ -13,6 +15,7 @@ from workers.adapter.call import Adapter, AdapterCall
 from workers.adapter.errors import ErrorReply, looks_like_web_page
 from workers.adapter.reader import Capture, final_url, http_status, provider_timeout_ms, serve_pages
 from workers.adapter.replies import Row, malformed
+from workers.adapter.text import without_key
 
 _WITHIN_ONE_UNIT_MS = 29_000
 _LONGEST_LOAD_MS = 15_000  # Some pages never fall quiet.
@@ -37,11 +40,10 @@ def build_request(call: AdapterCall[BrowseParams]) -> httpx.Request:
         body["bestAttempt"] = True
     if browse.wait_ms:
         body["waitForTimeout"] = browse.wait_ms
-    headers = {"Accept": "text/html"}
-    if call.settings.api_key:
-        headers["Authorization"] = f"Bearer {call.settings.api_key}"
     url = call.url(f"/content?timeout={allowed_ms}")
-    return httpx.Request("POST", url, headers=headers, json=body)
+    if call.settings.api_key:
+        url += f"&token={quote(call.settings.api_key, safe='')}"
+    return httpx.Request("POST", url, headers={"Accept": "text/html"}, json=body)
 
 
 def parse_response(response: httpx.Response, call: AdapterCall[BrowseParams]) -> Capture:
@@ -52,7 +54,13 @@ def parse_response(response: httpx.Response, call: AdapterCall[BrowseParams]) ->
     if status is None and b'id="main-frame-error"' in html:
         message = "could not load the page: the browser did not reach the site"
         raise Failure(ErrorKind.PERMANENT, message, Cause.TARGET, cost_usd=call.max_cost_usd)
-    url = final_url(response.headers.get("X-Response-URL"), call.params.url)
+    if "X-Response-URL" not in response.headers:  # `bestAttempt` gave up waiting.
+        if call.policy.allow or call.policy.deny:
+            message = "it did not report the final URL, so [routing.domains] cannot be applied"
+            raise Failure(ErrorKind.PERMANENT, message, Cause.TARGET, cost_usd=call.max_cost_usd)
+        call.warn("did not report the page's status or final URL; it may not have finished loading")
+    url = final_url(_redacted(response.headers.get("X-Response-URL", ""), call), call.params.url)
+    html = _redacted(html.decode("latin-1"), call).encode("latin-1")
     return Capture(html, url, http_status(status), call.max_cost_usd)
 
 
@@ -68,6 +76,11 @@ def explain_error(error: ErrorReply) -> Failure:
         failure.cost_uncertain = True  # A browser ran.
         return failure
     return error.limited(5) if error.status == 429 else error.by_status()  # Its queue is full.
+
+
+def _redacted(text: str, call: AdapterCall[BrowseParams]) -> str:
+    """Only after `token=`: the token of one's own instance may be a word that pages use."""
+    return without_key(text, call.settings.api_key, after="token=")
 
 
 ADAPTER = Adapter(build_request, parse_response, explain_error)

@@ -38,6 +38,10 @@ class Searxng(StandIn):
     }
     searched = None  # what its engines were last asked
 
+    def reset(self):
+        super().reset()
+        self.filters_by_date = True  # whether any of its engines can
+
     def answer(self, fields, visit):
         self.require(fields.get("q"), "No query")
         self.require(fields.get("time_range", "day") in PERIODS, "time_range")
@@ -51,11 +55,14 @@ class Searxng(StandIn):
         self.searched = " ".join(word for word in words if not re.match(r"[!:]\w|<\d+$", word))
         if self.searched == "random uuid":
             return searxng_reply(answers=[{"answer": "0b0e2c1a"}])
+        if "time_range" in fields and not self.filters_by_date:
+            return searxng_reply()
+        end = 10 * int(fields.get("pageno", 1))
         return searxng_reply(
             [
                 {"url": r.url, "title": r.title, "content": r.snippet, "publishedDate": None}
                 | {"engine": "alpha", "engines": ["alpha"], "score": 1.0, "category": "general"}
-                for r in self.results
+                for r in self.results[end - 10 : end]
             ]
         )
 
@@ -170,6 +177,9 @@ class Marginalia(StandIn):
         return as_text(why, 400)
 
 
+CONTACT = {"contact": "ops@example.org"}
+
+
 class Wikipedia(StandIn):
     """Each edition is a folder here, where the real one is a host."""
 
@@ -186,10 +196,10 @@ class Wikipedia(StandIn):
 
     @property
     def table(self):
-        return super().table | {"base_url": self.url("/{language}")}
+        return super().table | {"base_url": self.url("/{language}"), "options": CONTACT}
 
     def answer(self, fields, visit):
-        if re.match(r"python|$", visit.headers.get("User-Agent", ""), re.IGNORECASE):
+        if not re.search(r"\S@\S|https?://", visit.headers.get("User-Agent", "")):
             return self.faults["bad_agent"]
         self.require_known(fields, "q limit")
         self.require(fields.get("q") and 1 <= int(fields.get("limit", 50)) <= 100, "limit")

@@ -30,6 +30,7 @@ class Jina(Reader):
         "rate_limit": jina_error(429, "RateLimitTriggeredError", "Per IP", {"Retry-After": "2"}),
         "unreachable": jina_error(422, "AssertionFailureError", "Failed to goto: net::ERR_FAILED"),
         "unresolvable": jina_error(400, "ParamValidationError", "Domain could not be resolved"),
+        "domain_blocked": jina_error(403, "AbuseAlleviationError", "Domain x.com is blocked"),
         "site_refused": jina_error(451, "SecurityCompromiseError", "Anonymous access is blocked"),
     }
 
@@ -45,7 +46,7 @@ class Jina(Reader):
             return jina_error(409, "BudgetExceededError", "Token budget exceeded")
         data = {
             "title": page.title,
-            "url": page.final_url or fields["url"],
+            "url": (visit.headers["X-Base"] == "final" and page.final_url) or fields["url"],
             "content": page.text,
             "usage": {"tokens": tokens},
         }
@@ -121,8 +122,7 @@ class Browserless(Reader):
     }
 
     def answer(self, fields, visit):
-        bearer = visit.headers.get("Authorization", "").removeprefix("Bearer ")
-        self.require_key(query_of(visit).get("token", bearer))
+        self.require_key(query_of(visit).get("token"))
         if visit.headers["Accept"] not in ("text/html", "*/*"):
             return as_text("Not Found", 404)
         self.require_known(

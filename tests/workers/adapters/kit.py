@@ -36,6 +36,7 @@ def call_to(name, base_url="http://127.0.0.1:1", *, key="", options=None, usd=0.
 def ask(stand_in, **given):
     """The adapter's answer and its warnings."""
     given.setdefault("key", KEY if stand_in.key_env else "")
+    given.setdefault("options", stand_in.table.get("options"))
     call = call_to(stand_in.name, stand_in.table["base_url"], **given)
 
     async def run():

@@ -8,10 +8,10 @@ from tests.workers.adapters.kit import PAGE_URL, READER_NAMES, ask, failure_of
 
 
 @pytest.mark.parametrize("name", READER_NAMES)
-def test_neither_the_key_nor_the_target_is_in_the_url(providers, name):
+def test_the_url_holds_no_target_and_a_key_only_if_the_provider_wants_it_there(providers, name):
     ask(providers[name], key=KEY, url=f"{PAGE_URL}?q=1#part")
 
-    assert KEY not in providers[name].paths[0]
+    assert (KEY in providers[name].paths[0]) == (name == "browserless")
     if providers[name].method == "POST":  # Keenable's keyless door takes only a GET.
         assert "example.org" not in providers[name].paths[0]
     assert providers[name].sent["url"] == f"{PAGE_URL}?q=1#part"
@@ -43,7 +43,7 @@ def test_a_reader_gives_up_on_a_slow_target_before_we_give_up_on_the_reader(prov
 
     assert providers["jina"].visits[0].headers["X-Timeout"] == "7"
     assert providers["firecrawl"].sent["timeout"] == 7_500
-    assert providers["browserless"].paths == ["/content?timeout=7500"]
+    assert providers["browserless"].paths == [f"/content?timeout=7500&token={KEY}"]
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_a_paid_render_stays_within_one_unit(providers):
     ask(browserless, timeout_ms=60_000, wait_ms=30_000, usd=0)
 
     assert failure.cause == "declined"
-    assert browserless.paths == ["/content?timeout=29000", "/content?timeout=57500"]
+    assert browserless.paths == [f"/content?timeout={ms}&token={KEY}" for ms in (29000, 57500)]
 
 
 def test_browserless_may_outlast_a_busy_network_but_not_hide_a_missing_selector(providers):
