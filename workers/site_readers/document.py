@@ -4,6 +4,7 @@ The functions here run in a parser process. They import the parsers late, so the
 """
 
 from collections.abc import Collection, Sequence
+from html import escape
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -24,6 +25,16 @@ class Document(NamedTuple):
     warnings: Sequence[str] = ()
 
 
+class HtmlDocument(NamedTuple):
+    """For anchors inside lists or inside each other: they are the `id`s. All its text is kept."""
+
+    title: str
+    html: str  # what follows the title's heading
+    byline: str | None = None
+    published_at: str | None = None
+    warnings: Sequence[str] = ()
+
+
 def from_html(html: str, url: str, *, top_level: int = 3) -> str:
     """A post's HTML as Markdown, with its headings moved down to start at `top_level`."""
     from workers.page.documents import html_as_markdown
@@ -33,15 +44,38 @@ def from_html(html: str, url: str, *, top_level: int = 3) -> str:
 
 def heading(level: int, text: str) -> str:
     """A heading in which `text` stays text."""
-    from html import escape
-
     return from_html(f"<h{level}>{escape(text)}</h{level}>", "", top_level=level)
 
 
 def read_site(*arguments: object, writer: str, url: str, formats: Collection[str]) -> Page:
+    from workers.page.blocks import one_line
+
+    document: Document | HtmlDocument = resolve_name(writer)(*arguments)
+    if isinstance(document, HtmlDocument):
+        page = _html_page(document, url, formats)
+    else:
+        page = _markdown_page(document, url, formats)
+    page.byline, page.published_at = one_line(document.byline or "")[:200], document.published_at
+    page.warnings += document.warnings
+    return page
+
+
+def _html_page(document: HtmlDocument, url: str, formats: Collection[str]) -> Page:
+    from workers.page import dom
+    from workers.page.blocks import one_line
+    from workers.page.links import Links
+    from workers.page.webpage import blocks_of, written
+
+    tree = dom.parse(f"<body><h1>{escape(document.title)}</h1>{document.html}", rendered=True)
+    whole = blocks_of(tree, rendered=True, whole_page=True)
+    page = written(whole, whole.blocks, tree, Links(url), formats)
+    page.url, page.title = url, one_line(document.title)[:500]
+    return page
+
+
+def _markdown_page(document: Document, url: str, formats: Collection[str]) -> Page:
     from workers.page.documents import converted, tidied
 
-    document: Document = resolve_name(writer)(*arguments)
     texts, starts, ends, offset = [], {}, {}, 0
     for part in document.parts:
         markdown, anchors = Part(part) if isinstance(part, str) else part
@@ -54,6 +88,4 @@ def read_site(*arguments: object, writer: str, url: str, formats: Collection[str
     page = converted("\n\n".join(texts), resource, "markdown", document.title)
     if page.markdown and starts:
         page.anchors, page.anchor_ends = starts, ends
-    page.byline, page.published_at = document.byline or "", document.published_at
-    page.warnings += document.warnings
     return page

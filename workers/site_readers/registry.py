@@ -17,6 +17,18 @@ _DOT_SEGMENT = re.compile(r"/(?:\.|%2[eE]){1,2}(?:/|$)")
 ANY_HOST = ".+"
 SITES: tuple[Site, ...] = (
     Site("github", r"github\.com", r"/[\w-]+/[\w.-]+(?:/|$)"),
+    Site(
+        "stackexchange",
+        r"(?:[\w.-]+\.)?(?:(?:stackexchange|stackoverflow|superuser|serverfault|askubuntu"
+        r"|stackapps)\.com|mathoverflow\.net)",
+        r"/(?:questions|q|a)/\d",
+    ),
+    Site("hackernews", r"news\.ycombinator\.com", "/item$"),
+    Site("arxiv", r"(?:export\.)?arxiv\.org", "/(?:pdf|html)/"),
+    Site("pubmed", r"pubmed\.ncbi\.nlm\.nih\.gov", r"/\d"),
+    Site("pubmed", r"ncbi\.nlm\.nih\.gov", "/pubmed/"),
+    Site("pmc", r"(?:pmc\.)?ncbi\.nlm\.nih\.gov", "(?:/pmc)?/articles/"),
+    Site("googledocs", r"docs\.google\.com", "/(?:document|spreadsheets)/"),
     # The first match wins, so the rows for any host come last.
     Site("gitlab", ANY_HOST, r"/.+/-/(?:blob|commit|merge_requests)/"),
     Site(

@@ -17,7 +17,7 @@ from workers.net.client import fetch
 from workers.net.redirects import follow
 from workers.net.sign_in import unless_sign_in
 from workers.parsers import ParserPool
-from workers.site_readers.document import Document
+from workers.site_readers.document import Document, HtmlDocument
 from workers.site_readers.pacing import HostPacer
 
 _DEFAULT_COOLDOWN_S = 60.0
@@ -119,7 +119,9 @@ class Visit:
         )
         return await unless_sign_in(reading, response.extensions["asked"], final, body)
 
-    async def render(self, write: Callable[..., Document], *arguments: object) -> Page:
+    async def render(
+        self, write: Callable[..., Document | HtmlDocument], *arguments: object
+    ) -> Page:
         """Run `write(*arguments)` in a parser process. Give it the largest body first.
 
         `write` is a module's function. Its arguments go as msgpack, so lists arrive as tuples.
