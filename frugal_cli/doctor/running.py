@@ -104,7 +104,7 @@ async def _probe(kernel: Kernel, provider: Provider, probes: Probes) -> Check:
     call = Call(params, pin=provider.name)
     result = await kernel.route(call, kernel.new_budget(provider.cost_per_call))
     if answer := result.answer:
-        outcome = "answered" if answer.outcome == "won" else "answered, with no hits,"
+        outcome = "answered, with no hits," if answer.outcome == "empty" else "answered"
         return Check(
             *about, "ok", f"{outcome} in {answer.latency_ms} ms, for {format_usd(answer.cost)}"
         )

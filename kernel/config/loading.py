@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 from msgspec import Struct
 from msgspec.structs import asdict, fields, replace
 
-from kernel.config import files, values
+from kernel.config import files, opt_in, values
 from kernel.config.files import SHIPPED, ConfigError, Table
 from kernel.config.generic import with_generic_worker
 from kernel.config.schema import (
@@ -46,6 +46,7 @@ def build_config(user: Table, path: Path, environment: Mapping[str, str] = os.en
     reader = _ConfigReader(path)
     shipped = files.read_table(SHIPPED)
     own_workers = reader.worker_tables(user.get("workers", {}))
+    shipped = shipped | {"workers": opt_in.unshadowed(shipped["workers"], own_workers)}
     merged = files.overlay(shipped, user | {"workers": own_workers})
 
     workers = {}
@@ -63,7 +64,14 @@ def build_config(user: Table, path: Path, environment: Mapping[str, str] = os.en
         environment=variables,
         warnings=tuple(reader.warnings),
     )
-    return reader.with_policies(reader.with_budgets(config, user.get("budget", {})))
+    config = reader.with_policies(reader.with_budgets(config, user.get("budget", {})))
+    as_shipped = {
+        name: reader.provider(name, table, SHIPPED.parent, {})
+        if name in own_workers
+        else replace(workers[name], api_key="")
+        for name, table in shipped["workers"].items()
+    }
+    return opt_in.hold_back(config, as_shipped, own_workers)
 
 
 class _ConfigReader:

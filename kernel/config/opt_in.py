@@ -15,7 +15,7 @@ def unshadowed(shipped: Mapping[str, Table], user: Mapping[str, Table]) -> dict[
     """
     taken = set()
     for name, table in user.items():
-        if "capability" in table and ("command" in table or "remote_keys" in table):
+        if "capability" in table and table.keys() & {"command", "remote_keys", "api", "mcp"}:
             taken.add(name)
         if isinstance(aliases := table.get("aliases"), list):  # The loader refuses anything else.
             taken |= {str(alias).strip().lower() for alias in aliases} - {name}

@@ -147,3 +147,25 @@ def test_install_stores_seen_keys_only_with_consent(monkeypatch, assume_yes):
 
     added = {"SERPER_API_KEY": "seen"} if assume_yes else {}
     assert stored_keys() == {"EXA_API_KEY": "stored"} | added
+
+
+@pytest.mark.parametrize("answer, calls", [("y", 1000), ("", 0)])
+def test_a_free_plan_counts_only_if_the_user_says_so(searxng, answer, calls):
+    write_config({"workers": {"tavily": {"base_url": searxng.url("")}}}, "budget.monthly_usd = 1")
+
+    with Terminal("keys", "set", "tavily") as terminal:
+        terminal.answer("TAVILY_API_KEY:", KEY)
+        terminal.answer("Does your plan include them", answer)
+        assert terminal.finish() == 0
+
+    assert load_config().workers["tavily"].free_calls_per_month == calls
+
+
+def test_a_pipe_is_told_of_a_free_plan_until_the_user_has_set_one():
+    command = "config set workers.tavily.free_calls_per_month"
+    write_config()
+
+    assert f"frugal {command} 1000" in frugal("keys", "set", "tavily", stdin=b"a-key").out
+    assert load_config().workers["tavily"].free_calls_per_month == 0
+    quick(*command.split(), 0)
+    assert "free plan" not in frugal("keys", "set", "tavily", stdin=b"a-key").out

@@ -77,3 +77,18 @@ def test_routes_shows_who_is_out_for_having_no_key(searxng):
     hosted = {"wikipedia": {"base_url": searxng.url(""), "hosted": True}}
     write_config({"workers": hosted}, "routing.keyless = false")
     assert chain("search")["wikipedia"]["out"] == "denied by routing.keyless = false"
+
+
+def test_routes_says_how_to_enable_a_provider_that_an_upgrade_held_back(home):
+    # Written without the test kit, which names every provider. No command here calls one.
+    (home / "supervisor.toml").write_text('[routing.search]\ndeny = ["youcom-free"]')
+    command = "frugal config set workers.keenable.enabled true"
+
+    held, out = chain("search")["keenable"], frugal("routes", "search").out
+
+    assert held["out"] == "not enabled by name, and your config denies youcom-free"
+    assert held["enable_with"] == command and f"  {command}\n" in out
+    assert command in frugal("keys", "set", "keenable", stdin=b"a-key").out
+    assert frugal(*command.split()[1:]).status == 0
+    after = chain("search")
+    assert after["keenable"]["position"] and not after["tavily-free"]["position"]
