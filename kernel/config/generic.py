@@ -43,7 +43,8 @@ def with_generic_worker(worker: WorkerTable, written: Table, fail: Fail) -> Work
         return worker
     for other in ("api", "command", "options"):
         if other != kind and written.get(other):
-            fail(other, f"cannot be used together with `{kind}`")
+            hint = "; a shipped provider has one, so use another name" if other == "command" else ""
+            fail(other, f"cannot be used together with `{kind}`{hint}")
     if worker.capability not in PLACEHOLDERS:
         fail("capability", f"must be {' or '.join(PLACEHOLDERS)} for a table with `{kind}`")
     if worker.guards_addresses:
@@ -70,6 +71,7 @@ def with_generic_worker(worker: WorkerTable, written: Table, fail: Fail) -> Work
         fail(f"{kind}.headers", f"must say where the key goes, such as {example}")
     filters = (name for key, name in PLACEHOLDERS[worker.capability].items() if key in used)
     defaults: dict[str, Any] = {"filters": tuple(dict.fromkeys(filter(None, filters)))}
+    defaults["command"] = _COMMAND  # An empty one still means that only remote workers serve.
     if is_stdio and not has_address:  # Nothing shows where it sends what it gets.
         defaults["hosted"] = True
     if is_stdio or worker.capability == "extract":
@@ -82,7 +84,7 @@ def with_generic_worker(worker: WorkerTable, written: Table, fail: Fail) -> Work
         base_url_env=worker.base_url_env or None,
     )
     defaults = {name: value for name, value in defaults.items() if name not in written}
-    return replace(worker, command=_COMMAND, options=to_builtins(described), **defaults)
+    return replace(worker, options=to_builtins(described), **defaults)
 
 
 def _read(kind: type[Part], table: Table, prefix: str, fail: Fail) -> Part:

@@ -15,6 +15,8 @@ from workers.adapter.replies import load_json, malformed
 from workers.adapter.search import hit, hits
 
 _ABSENT: Any = object()
+# JSON-RPC's codes for an unknown method and bad parameters, and the Python SDK's words for them.
+_BAD_CALL = ('"code": -32601', '"code": -32602', "error -32602", "unknown tool", "validation error")
 _LIMITED = ("rate limit", "rate-limit", "too many requests")
 
 
@@ -104,15 +106,15 @@ def explain(refused: Refused, result: ResultMap, *, has_target: bool) -> Failure
     error = refused.error
     if error.says(*result.quota):
         return error.quota()
+    if error.status == 200 and error.says(*_BAD_CALL):
+        summary = "the server rejected `mcp.tool` or `mcp.arguments`"
+        return error.failure(ErrorKind.PERMANENT, Cause.DECLINED, summary)
     # A reader's tool quotes the site's errors, so a limit that it names may be the site's.
     if has_target and (refused.by_tool or error.status in (400, 404, 422)):
         failure = error.target_failed()
     elif error.status == 200 and error.says(*_LIMITED):
         return error.limited()
-    elif error.status == 200 and error.says("-32601", "-32602"):
-        summary = "the server rejected `mcp.tool` or `mcp.arguments`"
-        return error.failure(ErrorKind.PERMANENT, Cause.DECLINED, summary)
     else:
         failure = error.by_status()
-    failure.cost_uncertain |= refused.by_tool
+    failure.cost_uncertain |= error.status == 200
     return failure

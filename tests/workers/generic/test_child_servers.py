@@ -1,5 +1,6 @@
 """A stdio server's secrets, faults and end."""
 
+import asyncio
 import logging
 import subprocess
 from contextlib import suppress
@@ -60,6 +61,19 @@ async def test_a_faulty_server_is_replaced_and_the_paid_call_is_not_repeated(fau
     assert (new != old, failed["attempts"][0]["cost_uncertain"]) == (True, True)
     assert log.read_text().split() == ["tides", fault, "tides"]
     await eventually(lambda: not is_alive(new))
+
+
+async def test_a_hung_server_is_replaced_although_its_call_was_cancelled(tmp_path):
+    log = tmp_path / "calls"
+    async with frugal_with(own=unruly(timeout="3s", env={"CALL_LOG": str(log)})) as frugal:
+        assert not await frugal.kernel.check_worker("own")
+        old = process_of(await search(frugal, "own"))
+        call = asyncio.create_task(search(frugal, "own", "hang"))
+        await eventually(lambda: "hang" in log.read_text())
+        call.cancel()
+        await eventually(lambda: not is_alive(old))
+
+        assert process_of(await search(frugal, "own")) != old
 
 
 async def test_a_stuck_server_does_not_outlive_a_killed_kernel():

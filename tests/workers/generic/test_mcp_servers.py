@@ -103,6 +103,8 @@ async def test_a_server_over_http_keeps_a_session_and_a_paid_call_is_not_repeate
     with sdk_server() as (url, queries, forget):
         free = DOCUMENTED["company-search"] | {"base_url": url}
         tables = {"free": free, "paid": free | {"cost_per_call": 0.01}}
+        tables["no-tool"] = with_mcp(free, tool="find")
+        tables["no-limit"] = with_mcp(free, arguments={"query": "{query}"})
         async with frugal_with({"COMPANY_SEARCH_TOKEN": KEY}, **tables) as frugal:
             found = await asyncio.gather(*(search(frugal, "free", word) for word in "abc"))
             forget.append(b"ended")
@@ -111,6 +113,8 @@ async def test_a_server_over_http_keeps_a_session_and_a_paid_call_is_not_repeate
             forget.append(b"ended")
             ended = await search(frugal, "paid", "f")
             later = await search(frugal, "paid", "g")
+            for name in ("no-tool", "no-limit"):
+                assert "`mcp.tool` or `mcp.arguments`" in error_of(await search(frugal, name))
 
     titles = [answer["results"][4]["title"] for answer in (*found, renewed, later)]
     assert (titles, sorted(queries)) == (list("abcdg"), list("abcdeg"))

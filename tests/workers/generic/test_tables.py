@@ -76,6 +76,7 @@ def test_what_a_table_implies():
     assert not provider(MCP, "hosted = false").is_hosted
     assert provider(API, 'api.query.from = "{since}"').filters == ("freshness",)
     assert provider(API, 'api.query.from = "{since}"\nfilters = []').filters == ()
+    assert provider(API, f'command = []\nremote_keys = ["{"k" * 40}"]').command == ()
 
 
 @given(TEXTS)
