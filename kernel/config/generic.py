@@ -38,9 +38,7 @@ def with_generic_worker(worker: WorkerTable, written: Table, fail: Fail) -> Work
     """`written` is the table as the user wrote it."""
     kind = "mcp" if "mcp" in written else "api"
     if kind not in written:
-        if "result" in written:
-            fail("result", "needs `api` or `mcp` beside it")
-        return worker
+        fail("result", "needs `api` or `mcp` beside it")
     for other in ("api", "command", "options"):
         if other != kind and written.get(other):
             hint = "; a shipped provider has one, so use another name" if other == "command" else ""

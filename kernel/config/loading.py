@@ -11,7 +11,6 @@ from msgspec.structs import asdict, fields, replace
 
 from kernel.config import files, opt_in, values
 from kernel.config.files import SHIPPED, ConfigError, Table
-from kernel.config.generic import with_generic_worker
 from kernel.config.schema import (
     FORGIVING,
     Caps,
@@ -136,7 +135,10 @@ class _ConfigReader:
     ) -> Provider:
         key = f"workers.{name}"
         worker = self.section(WorkerTable, table, {}, f"{key}.")
-        worker = with_generic_worker(worker, table, lambda at, why: self.fail(f"{key}.{at}", why))
+        if table.keys() & {"api", "mcp", "result"}:
+            from kernel.config.generic import with_generic_worker  # Few configs need it.
+
+            worker = with_generic_worker(worker, table, lambda k, why: self.fail(f"{key}.{k}", why))
         if not worker.command and not worker.remote_keys:
             self.fail(f"{key}.command", 'is required, such as ["node", "worker.js"]')
         if worker.hosts and not CAPABILITIES[worker.capability].has_target:
