@@ -156,3 +156,16 @@ def test_keyless_firecrawl_is_called_over_ipv4(providers, monkeypatch):
 
     assert ask(providers["firecrawl-free"])[0].hits
     assert dialled == ["127.0.0.1"]
+
+
+@pytest.mark.parametrize("name", ["firecrawl-free", "keenable"])
+async def test_a_spent_search_cools_down_the_reader_that_shares_its_allowance(providers, name):
+    searcher, reader = providers[name], providers[f"{name}-reader"]
+    searcher.fail("quota")
+
+    async with frugal_with(searcher, reader, **{reader.name: searcher.table}) as client:
+        await search(client)
+        page = await read(client, reader.name, "/page")
+
+    assert (outcomes(page), searcher.requests) == ([], 1)
+    assert "quota or credit is spent" in str(page)
