@@ -165,7 +165,7 @@ async def test_a_spent_search_cools_down_the_reader_that_shares_its_allowance(pr
 
     async with frugal_with(searcher, reader, **{reader.name: searcher.table}) as client:
         await search(client)
-        page = await read(client, reader.name, "/page")
+        page = await client.call_tool("frugal__extract", {"url": f"{SITE}/page"})
 
-    assert (outcomes(page), searcher.requests) == ([], 1)
-    assert "quota or credit is spent" in str(page)
+    assert (outcomes(page.structured_content), searcher.requests) == ([], 1)
+    assert "quota or credit is spent" in page.content[0].text
