@@ -31,6 +31,7 @@ from protocol.url_policy import (
 
 _DNS_WAIT_S = 5
 _ARCHIVE = "web.archive.org"
+_REDDIT = ("reddit.com", "redd.it")
 
 
 def policy_for(config: Config, *providers: Provider) -> DomainPolicy:
@@ -61,6 +62,8 @@ async def why_withheld(provider: Provider, url: str, policy: DomainPolicy) -> st
     if provider.hosts or (provider.guards_addresses and not hosted):
         return None
     target = parse_url(url)
+    if (hosted or provider.is_paid) and matches(target.host, _REDDIT):
+        return "Reddit blocks hosted readers and has no open API, so asking would be wasted"
     if hosted and (why := _why_secret(url, target)):
         return f"it is hosted, and {why}"
     addresses = []
