@@ -124,6 +124,8 @@ def _content(node: Element, level: int, without: tuple[str, ...] = ()) -> str:
     parts = [escape(node.text or "")]
     for child in node:
         parts += ("" if child.tag in without else as_html(child, level), escape(child.tail or ""))
+    if node.tag == "mixed-citation":  # It has its own punctuation, but not between all fields.
+        return "".join([part or " " for part in parts])
     if node.tag in _SEPARATORS and not "".join(parts[::2]).strip():
         return _SEPARATORS[node.tag].join(filter(None, map(str.strip, parts)))
     return "".join(parts)

@@ -18,7 +18,11 @@ LATEXML = f"""<!DOCTYPE html><html><head><title>On tides</title></head><body>
 <section id="S1" class="ltx_section"><h2 class="ltx_title">1 Records</h2>{PARAGRAPHS}</section>
 <section id="S2" class="ltx_section"><h2 class="ltx_title">2 Model</h2><div class="ltx_para">
 <p class="ltx_p">The height of the water at the harbour mouth is <math alttext="h^{{2}}"><msup>
-<mi>h</mi><mn>2</mn></msup></math> on most days.</p></div></section></article></div>"""
+<mi>h</mi><mn>2</mn></msup></math> on most days.</p><table class="ltx_equationgroup">
+<tr class="ltx_equation"><td><math alttext="\\displaystyle a"></math></td>
+<td><math alttext="\\displaystyle=|b|"></math></td><td>(1)</td></tr><tr class="ltx_equation"><td>
+</td><td><math alttext="=c"></math></td><td>(2)</td></tr></table><ul class="ltx_itemize"><li>
+<span class="ltx_tag">•</span><p>Spring tides are the highest.</p></li></ul></div></section></article></div>"""
 PUBMED = """<?xml version="1.0" ?>
 <!DOCTYPE PubmedArticleSet PUBLIC "-//NLM//DTD PubMedArticle//EN" "pubmed.dtd">
 <PubmedArticleSet><PubmedArticle><MedlineCitation><PMID Version="1">11</PMID><Article>
@@ -54,6 +58,7 @@ BODY = r"""<body><sec id="s1"><label>1</label><title>Methods</title><p>As before
 </table-wrap></sec></sec></body><back><ref-list><ref id="r1"><label>1.</label><element-citation>
 <person-group><name><surname>Tern</surname><given-names>B</given-names></name><name><surname>Auk
 </surname></name></person-group><source>Waves</source><year>1999</year></element-citation></ref>
+<ref><mixed-citation><source>Foam</source><volume>7</volume>: 1</mixed-citation></ref>
 </ref-list></back>"""
 
 
@@ -89,6 +94,8 @@ async def test_arxiv_gives_the_html_of_the_version_asked_for_or_else_the_pdf():
             page = await reader.read("http://arxiv.org/pdf/2401.01234v2.pdf#S2")
             assert page["site_reader"] == "arxiv"
             assert "## 2 Model" in page["markdown"] and "$h^{2}$" in page["markdown"]
+            equations = "$$\na =|b|\n$$\n\n(1)\n\n$$\n=c\n$$\n\n(2)"
+            assert f"{equations}\n\n- Spring tides" in page["markdown"]
             assert "Records" not in page["markdown"]
             for path in (
                 "pdf/2401.01234v2#page=1",
@@ -132,7 +139,7 @@ async def test_pubmed_gives_the_abstract_and_pmc_the_whole_article():
     assert r"As before [1], with $x^{2}$ and $\alpha$." in text
     assert "### Boats\n\nTwo kinds:\n\n1. Ferries\n2. Tugs" in text
     assert "| Boat | Ill |\n| --- | --- |\n| Tug | 3 |" in text
-    assert "Tern B, Auk. Waves. 1999" in text and "CC BY 4.0" in text
+    assert "Tern B, Auk. Waves. 1999\n\nFoam 7: 1" in text and "CC BY 4.0" in text
     assert "Ferries" in part["markdown"] and "As before" not in part["markdown"]
     assert withheld["title"] == "Tide tables" and "publisher" in str(withheld["warnings"])
 

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.support.providers.base import CHALLENGE, query_of
-from tests.support.site import Response, Site, article
-from tests.workers.site_readers.kit import frugal
+from tests.support.site import PARAGRAPH, Response, Site, article
+from tests.workers.site_readers.kit import as_json, frugal
 from workers.site_readers.registry import site_of
 
 API = "api.stackexchange.com"
@@ -101,6 +101,18 @@ async def test_a_thread_has_its_votes_and_credits_and_each_answer_can_be_linked_
     assert by_short_link["markdown"].count("spreadsheet") == 1
     assert by_short_link["markdown"].index("spreadsheet") < by_short_link["markdown"].index("zeros")
     assert "closed: Duplicate · 0 answers" in lonely["markdown"]
+
+
+async def test_a_long_thread_has_an_outline_and_can_be_focused():
+    filler = post(f"<p>{PARAGRAPH}</p>" * 5, 2, "auk")
+    answers = [*ANSWERS, *(filler | {"answer_id": 100 + n} for n in range(20))]
+    async with reading() as (web, reader):
+        web.routes[f"/{API}/2.3/questions/7/answers"] = as_json({"items": answers})
+        outline = await reader.read(f"{SO}/q/7", formats=["outline"])
+        focused = await reader.read(f"{SO}/q/7", focus="spreadsheet", max_chars=1500)
+
+    assert "Accepted answer by tern (1 vote)" in str(outline["outline"])
+    assert "Use a spreadsheet." in focused["markdown"]
 
 
 async def test_a_backoff_lets_the_thread_finish_and_then_holds_requests_back():

@@ -2,12 +2,13 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
-from workers.page.sites import doxygen, gitea, javadoc, rustdoc
+from workers.page.sites import doxygen, gitea, javadoc, latexml, rustdoc
 
 _SITES = (
     (doxygen.matches, doxygen.adjust),
     (gitea.matches, gitea.adjust),
     (javadoc.matches, javadoc.adjust),
+    (latexml.matches, latexml.adjust),
     (rustdoc.matches, rustdoc.adjust),
 )
 
