@@ -22,7 +22,8 @@ LATEXML = f"""<!DOCTYPE html><html><head><title>On tides</title></head><body>
 <tr class="ltx_equation"><td><math alttext="\\displaystyle a"></math></td>
 <td><math alttext="\\displaystyle=|b|"></math></td><td>(1)</td></tr><tr class="ltx_equation"><td>
 </td><td><math alttext="=c"></math></td><td>(2)</td></tr></table><ul class="ltx_itemize"><li>
-<span class="ltx_tag">•</span><p>Spring tides are the highest.</p></li></ul></div></section></article></div>"""
+<span class="ltx_tag">•</span><p>Spring tides are the highest.</p></li></ul></div>
+</section></article></div>"""
 PUBMED = """<?xml version="1.0" ?>
 <!DOCTYPE PubmedArticleSet PUBLIC "-//NLM//DTD PubMedArticle//EN" "pubmed.dtd">
 <PubmedArticleSet><PubmedArticle><MedlineCitation><PMID Version="1">11</PMID><Article>
