@@ -35,6 +35,7 @@ class PageRead(Struct, frozen=True):
             "requested_url": None if self.url == self.page.url else self.url,
             "fetch_status": "ok",
             "provider_used": receipt.provider_used,
+            "site_reader": receipt.site_reader,
             "cost_usd": receipt.cost_usd,
             "cached": receipt.cached or None,
             "cache_age_ms": receipt.cache_age_ms,

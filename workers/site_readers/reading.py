@@ -32,8 +32,11 @@ class SiteReaders:
     def __init__(
         self, client: httpx.AsyncClient, parsers: ParserPool, settings: Settings, screen: Screen
     ) -> None:
-        options, names = msgspec.convert(settings.options, Options), {s.name for s in SITES}
-        chosen = options.site_readers
+        try:
+            options = msgspec.convert(settings.options, Options)
+        except msgspec.ValidationError as error:
+            raise SystemExit(f"its options table is invalid: {error}") from None
+        chosen, names = options.site_readers, {site.name for site in SITES}
         self._enabled = set(chosen) if isinstance(chosen, list) else names if chosen else set()
         if unknown := self._enabled - names:
             raise SystemExit(

@@ -61,6 +61,8 @@ async def test_files_readmes_and_diffs_spend_no_quota(github):
         one_file = (await reader.read(f"{REPO}/pull/7/files#diff-{anchor}"))["markdown"]
         assert "## README.md\n\n````diff\n" in one_file
         assert "HEIGHT" not in one_file
+        both = await reader.client.call_tool("frugal__extract", {"urls": [REPO, url]})
+        assert {page["site_reader"] for page in both.structured_content["pages"]} == {"github"}
     assert not github.api_paths
 
 
