@@ -21,6 +21,7 @@ _BY_CODE = {
     ErrorCode.GONE: ["check the URL", "search for the page"],
     ErrorCode.SIGN_IN: ["use a source that needs no sign-in"],
     ErrorCode.BAD_REQUEST: ["correct the URL's path or query", _ELSEWHERE],
+    ErrorCode.BROKEN_PAGE: ["fix the errors that the browser reported, then load the page again"],
 }
 # The reasons for which a provider is skipped.
 _BY_SKIP = {

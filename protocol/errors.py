@@ -43,6 +43,7 @@ class ErrorCode(StrEnum):
     SIGN_IN = "sign_in"
     BOT_WALL = "bot_wall"
     BAD_REQUEST = "bad_request"  # the site finds fault with the path or the query
+    BROKEN_PAGE = "broken_page"  # a page on a private host is blank, and the browser saw errors
 
 
 # These count towards the circuit breaker, unless the call shows that this machine is offline.

@@ -16,7 +16,7 @@ from protocol.url_policy import MAX_REDIRECTS, parse_url
 from workers.browser.proxy import GuardProxy, too_much_data
 from workers.net.body import partial_content_warnings
 from workers.net.client import MAX_BODY_BYTES
-from workers.page.media import HTML_TYPES, Resource, binary_format_of, is_readable_type
+from workers.page.media import HTML_TYPES, Resource, is_readable_type, screen_download
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HELD = [{"resourceType": "Document", "requestStage": "Response"}]
@@ -200,8 +200,9 @@ class Navigation:
         # A stream that breaks simply ends, so only the stated length can show it.
         length = "" if "content-encoding" in headers else headers.get("content-length", "")
         if len(body) > MAX_BODY_BYTES:
-            try:  # Another browser may manage a large page, but none a large archive.
-                binary_format_of(Resource(bytes(body[:4096]), headers.get("content-type", ""), url))
+            start = Resource(bytes(body[:4096]), headers.get("content-type", ""), url)
+            try:
+                screen_download(start, MAX_BODY_BYTES)
             except Failure as refusal:
                 self._end(refusal)
             self.fail(f"the response is over the size limit of {MAX_BODY_BYTES:,} bytes")

@@ -4,7 +4,7 @@ from time import monotonic
 
 from playwright.async_api import Error
 
-from protocol.errors import ErrorKind, Failure, declined
+from protocol.errors import ErrorCode, ErrorKind, Failure, declined
 from protocol.messages import Request
 from protocol.params import BrowseParams
 from protocol.results import Page
@@ -105,6 +105,8 @@ class Renderer:
                 # A page is often empty because of what a warning says.
                 failure.message = "; ".join((failure.message, *document.warnings))
                 failure.body = failure.body or "\n".join(errors) or None
+                if is_blank and errors and document.is_private and document.status < 400:
+                    failure.code = ErrorCode.BROKEN_PAGE
                 raise
             page = Page(url, warnings=[failure.message])
         else:

@@ -14,7 +14,8 @@ from typing import Any, Protocol
 import brotli
 import httpx
 
-Screen = Callable[[httpx.Response, bytes], None]
+# Takes a response, the start of its body, and the size limit once the body has passed it.
+Screen = Callable[[httpx.Response, bytes, int | None], None]
 
 _SCREENED_BYTES = 4096
 _SLICE_BYTES = 64 * 1024
@@ -29,27 +30,36 @@ class Unreadable(Exception):
     """The body is too large or cannot be decoded; asking again will not help."""
 
 
+class _TooLarge(Unreadable):
+    def __init__(self, max_bytes: int) -> None:
+        super().__init__(f"the response is over the size limit of {max_bytes:,} bytes")
+
+
 async def read_body(response: httpx.Response, max_bytes: int, screen: Screen | None) -> bytes:
     """`screen` is shown the start of a longer body, and raises to stop the download."""
     chunks = response.aiter_raw()
     for decoder in _decoders(response.headers.get("content-encoding", "")):
         chunks = _decoded(chunks, decoder, max_bytes)
-    if int(response.headers.get("content-length", 0)) > max_bytes:
-        if screen:  # Another reader may manage a large page, but none a large archive.
-            with suppress(Unreadable, TimeoutError):
-                async with asyncio.timeout(_START_WAIT_S):
-                    screen(response, (await anext(chunks, b""))[:_SCREENED_BYTES])
-        raise _too_large(max_bytes)
     parts: list[bytes] = []
     size = 0
-    async for chunk in chunks:
-        parts.append(chunk)
-        size += len(chunk)
-        if size > max_bytes:
-            raise _too_large(max_bytes)
-        if screen and size >= _SCREENED_BYTES:
-            screen(response, b"".join(parts)[:_SCREENED_BYTES])
-            screen = None
+    try:
+        if int(response.headers.get("content-length", 0)) > max_bytes:
+            if screen:
+                with suppress(Unreadable, TimeoutError):
+                    async with asyncio.timeout(_START_WAIT_S):
+                        parts.append(await anext(chunks, b""))
+            raise _TooLarge(max_bytes)
+        async for chunk in chunks:
+            parts.append(chunk)
+            size += len(chunk)
+            if size > max_bytes:
+                raise _TooLarge(max_bytes)
+            if screen and size - len(chunk) < _SCREENED_BYTES <= size:
+                screen(response, b"".join(parts)[:_SCREENED_BYTES], None)
+    except _TooLarge:
+        if screen and parts:
+            screen(response, b"".join(parts)[:_SCREENED_BYTES], max_bytes)
+        raise
     return b"".join(parts)
 
 
@@ -83,7 +93,7 @@ async def _decoded(
         size_in += len(chunk)
         size_out += len(data)
         if max(size_in, size_out) > max_bytes:
-            raise _too_large(max_bytes)
+            raise _TooLarge(max_bytes)
         for start in range(0, len(data), _SLICE_BYTES):
             if start:
                 await asyncio.sleep(0)  # The next decoder must not hold up the heartbeat.
@@ -166,7 +176,3 @@ def _decoders(content_encoding: str) -> list[_Decoder]:
     if len(known) > _MAX_CODINGS or not _UNSUPPORTED.isdisjoint(names):
         raise Unreadable(f"the response's encoding is not supported: {content_encoding[:40]}")
     return [_DECODERS[name]() for name in known]
-
-
-def _too_large(max_bytes: int) -> Unreadable:
-    return Unreadable(f"the response is over the size limit of {max_bytes:,} bytes")

@@ -6,6 +6,7 @@ MAX_DEPTH = 512  # where Chromium, too, stops nesting elements
 MAX_TAGS = 1_000_000
 MAX_PDF_PAGES = 1_000  # in one read
 PDF_PART_PAGES = 100  # A longer PDF is read in parts of this size.
+MAX_PDF_SECONDS = 7  # The pages read by then are a part, well inside the reader's time-out.
 MAX_PDF_CHARS = 10_000_000
 MAX_PDF_STREAM_BYTES = 25_000_000
 MAX_PDF_UNPACKED_BYTES = 250_000_000

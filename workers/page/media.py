@@ -99,6 +99,7 @@ class DocumentFormat:
     matches: Callable[[Resource], bool]
     media_types: tuple[str, ...]  # prefixes of the types that a browser should hand over
     binary_name: str | None = None  # as listed in a refusal; None for a format that is text
+    is_packed: bool = False  # Past a limit, it ends the call, as an archive does.
 
 
 def _is_pdf(resource: Resource) -> bool:
@@ -174,10 +175,16 @@ FORMATS = (
     # No media type: an image that a page sends the browser on to does not replace the page.
     DocumentFormat("workers.page.images:from_image", _is_image, (), "images"),
     DocumentFormat(
-        "workers.page.office.reader:from_office", _is_office, _OFFICE_TYPES, "Office files, e-books"
+        "workers.page.office.reader:from_office",
+        _is_office,
+        _OFFICE_TYPES,
+        "Office files, e-books",
+        is_packed=True,
     ),
     # It claims no type: most gzip files are archives.
-    DocumentFormat("workers.page.gzipped:from_gzip", _is_gzipped_document, (), "gzipped text"),
+    DocumentFormat(
+        "workers.page.gzipped:from_gzip", _is_gzipped_document, (), "gzipped text", is_packed=True
+    ),
     DocumentFormat("workers.page.notebooks:from_notebook", _is_notebook, ("application/x-ipynb",)),
     DocumentFormat("workers.page.feeds:from_feed", _is_feed, _FEED_TYPES),
     DocumentFormat("workers.page.documents:from_markdown_file", _is_markdown, ("text/markdown",)),
@@ -208,6 +215,13 @@ def binary_format_of(resource: Resource) -> DocumentFormat | None:
     if _sniffed(start) or is_binary or (claimed.startswith("image/") and not claims_text):
         raise unsupported(resource)
     return None
+
+
+def screen_download(start: Resource, passed_limit: int | None) -> None:
+    """Refuse a download by its start. Another reader may manage a large page, but no archive."""
+    row = binary_format_of(start)
+    if passed_limit and row and row.is_packed:
+        raise nothing_to_read(f"the file is over the size limit of {passed_limit:,} bytes")
 
 
 def unsupported(resource: Resource) -> Failure:

@@ -9,13 +9,17 @@ from msgspec import Struct
 
 from protocol.results import Page
 from workers.page.documents import converted, from_text, html_as_markdown
-from workers.page.limits import unreadable
+from workers.page.limits import nothing_to_read
 from workers.page.markdown import fenced
 from workers.page.media import Resource
 
-Lines = str | list[str]
+Lines = str | list[str] | None
 
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
+# One string or a list of them, which may be cut short.
+_PICTURE = re.compile(
+    r'("(?:image/\w+|png|jpeg)":\s*+)(?:\[[\w+/=\\",\s]*+\]?|"[\w+/=\\]*+"?)', re.ASCII
+)
 _LANGUAGE = re.compile(r"[\w+#-]{0,30}")
 
 
@@ -30,14 +34,14 @@ class Output(Struct):
 class Cell(Struct):
     cell_type: str
     source: Lines = ""
-    outputs: list[Output] = []
+    outputs: list[Output] | None = None
     input: Lines = ""  # format 3's name for the source of code
     level: int = 1  # of a heading cell, in format 3
 
 
 class Language(Struct):
-    name: str = ""
-    language: str = ""
+    name: str | None = None
+    language: str | None = None
 
 
 class Metadata(Struct):
@@ -59,14 +63,20 @@ def from_notebook(resource: Resource) -> Page:
         notebook = msgspec.json.decode(resource.text, type=Notebook)
     except (msgspec.DecodeError, RecursionError) as error:
         if resource.suffix == ".ipynb":
-            raise unreadable(f"the notebook is damaged: {error}") from error
-        return from_text(resource)
+            raise nothing_to_read(f"the notebook is damaged: {error}") from error
+        return _as_json(resource)
     cells = [cell for sheet in (notebook, *notebook.worksheets) for cell in sheet.cells]
     if not cells:
-        return from_text(resource)
+        return _as_json(resource)
     language = _language(notebook.metadata)
     parts = [part for cell in cells for part in _cell(cell, language, resource.url)]
     return converted("\n\n".join(filter(None, parts)), resource, "notebook")
+
+
+def _as_json(resource: Resource) -> Page:
+    """It may be a damaged notebook, or other JSON that only looks like one."""
+    resource.text = _PICTURE.sub(r'\1"(image left out)"', resource.text)
+    return from_text(resource)
 
 
 def _language(metadata: Metadata) -> str:
@@ -83,7 +93,7 @@ def _cell(cell: Cell, language: str, url: str) -> Iterator[str]:
         yield source
     elif source:
         yield fenced(source, language if cell.cell_type == "code" else "")
-    for output in cell.outputs:
+    for output in cell.outputs or ():
         yield _output(output, url)
 
 

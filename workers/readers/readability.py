@@ -13,7 +13,7 @@ from workers.net.body import partial_content_warnings
 from workers.net.client import USER_AGENT, open_client
 from workers.net.redirects import follow
 from workers.net.sign_in import unless_sign_in
-from workers.page.media import Resource, binary_format_of
+from workers.page.media import Resource, screen_download
 from workers.parsers import ParserPool
 from workers.runtime import load_settings, run, serve
 from workers.site_readers.reading import SiteReaders
@@ -54,12 +54,11 @@ async def _fetch(client: httpx.AsyncClient, parsers: ParserPool, request: Reques
     return page
 
 
-def _refuse_other_types(response: httpx.Response, start: bytes) -> None:
+def _refuse_other_types(response: httpx.Response, start: bytes, passed_limit: int | None) -> None:
     """Spares the download of a video or an archive."""
     if response.is_success:
-        binary_format_of(
-            Resource(start, response.headers.get("content-type", ""), str(response.url))
-        )
+        content_type = response.headers.get("content-type", "")
+        screen_download(Resource(start, content_type, str(response.url)), passed_limit)
 
 
 def _lacks_only_markdown(response: httpx.Response) -> bool:

@@ -100,8 +100,9 @@ async def test_a_blank_page_says_why(visitor):
     visitor.site.routes["/api/tides"] = Response("", status=500)
     url, site = visitor.serve(page(body=BROKEN)), visitor.site
 
-    fields = (await visitor.client.call_tool("frugal__browse", {"url": url})).structured_content
+    result = await visitor.client.call_tool("frugal__browse", {"url": url})
 
+    fields = result.structured_content
     assert sorted(fields["error_body"].splitlines()) == [
         f"Console error: no store ({url}:1)",
         f"Request failed: HTTP 404 ({site.url('/bundle.js')})",
@@ -109,6 +110,7 @@ async def test_a_blank_page_says_why(visitor):
         f"Uncaught TypeError: Cannot read properties of null (reading 'map') ({url}:1)",
     ]
     assert "TypeError" not in fields["error"] + str(fields["attempts"])
+    assert "Next: Fix the errors that the browser reported" in result.content[0].text
 
 
 async def test_errors_of_a_private_host_are_brief_page_content(visitor):

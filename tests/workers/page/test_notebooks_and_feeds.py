@@ -67,7 +67,21 @@ def test_a_notebook_gives_cells_and_text_outputs(text):
 def test_other_json_stays_as_it_is_and_a_cut_notebook_is_refused():
     for text in ('{"nbformat": 4}', '{"cells": [1], "cell_type": "neuron"}'):
         assert read(text, "application/json").markdown == text
-    assert "damaged" in failure(NOTEBOOK[:-99], "", url=URL + "a.ipynb").message
+    error = failure(NOTEBOOK[:-99], "", url=URL + "a.ipynb")
+    assert "damaged" in error.message and error.kind is ErrorKind.FATAL
+
+
+@pytest.mark.parametrize("picture", [PIXELS, [PIXELS + "\n", PIXELS]], ids=["string", "list"])
+@pytest.mark.parametrize("cut", [1, 999])
+def test_a_damaged_notebook_under_another_name_loses_its_pictures(picture, cut):
+    cell = {"cell_type": "code", "source": "plot()", "outputs": [{"data": {"image/png": picture}}]}
+    text = read(json.dumps({"cells": [cell]}, indent=1)[:-cut], "application/json").markdown
+    assert "plot()" in text and "(image left out)" in text and "iVBOR" not in text
+
+
+def test_nulls_in_a_notebook_are_no_damage():
+    cells = [{"cell_type": "code", "source": s, "outputs": None} for s in (None, "plot()")]
+    assert read(json.dumps({"cells": cells}), "application/json").markdown == "```\nplot()\n```"
 
 
 @pytest.mark.parametrize("label", ["application/rss+xml", "text/xml", "text/html", ""])

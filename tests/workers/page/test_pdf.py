@@ -2,13 +2,16 @@
 
 import random
 import zlib
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
 from protocol.errors import Failure
 from tests.support.frugal import ALLOW_LOOPBACK, mcp_client
 from tests.support.site import Response, Site, redirect
-from tests.workers.page.helpers import pdf_of_streams, read
+from tests.workers.page.helpers import pdf, pdf_of_streams, read
+from workers.page.pdf import reader
 
 BODY = "The harbour office opens at nine and closes when the last boat is in."
 
@@ -288,3 +291,16 @@ async def test_a_long_pdf_is_read_by_range_through_mcp():
             focused = (await extract("/manual", focus='"Leaf 57 of"', max_chars=200))["markdown"]
             assert "[Page 57]\n\nLeaf 57 of" in focused and len(focused) <= 200
             assert "Leaf 777" in (await extract("/moved#page=777"))["markdown"]
+
+
+@pytest.mark.parametrize(
+    ("fragment", "first", "last"), [("", 1, 8), ("#page=12", 12, 19), ("#page=28", 23, 30)]
+)
+def test_a_slow_pdf_gives_the_pages_read_in_time(monkeypatch, fragment, first, last):
+    monkeypatch.setattr(reader, "time", SimpleNamespace(monotonic=count().__next__))
+    body = pdf(*[f"Leaf {n}" for n in range(1, 31)])
+
+    page = read(body, url=f"https://example.org/a.pdf{fragment}")
+
+    assert page.text == "\n\n".join(f"[Page {n}]\n\nLeaf {n}" for n in range(first, last + 1))
+    assert page.is_part and f"only pages {first} to {last} of the PDF's 30" in page.warnings[0]

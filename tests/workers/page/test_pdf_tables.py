@@ -49,11 +49,21 @@ CODE = """<pre>depth  = 9      # metres
 width  = 120    # metres
 berths = 14     # in summer
 tide   = 2      # a day</pre>"""
+OUTPUT = """==81==   528   41   main
+==81==   388   34   moor
+==81==   220   20   cast"""
+LISTING = ["if (tide) {", "    sail();", "", "}"]
 NOT_TABLES = {
     "two columns": f"<div style='columns: 2; text-align: justify'>{f'<p>{PROSE}' * 12}</div>",
     "three columns": f"<div style='columns: 3'>{f'<p>{PROSE}' * 12}</div>",
     "code": CODE,
     "framed code": f"<div style='border: 1px solid'>{CODE}</div>",
+    "terminal output": f"<p>{PROSE}<pre>{OUTPUT}</pre>",
+    "numbered code": f"<p>{PROSE}<table>"
+    + "".join(
+        f"<tr><td style='padding-right: 2em'>{n}<td><pre style='margin: 0'>{line}</pre>"
+        for n, line in enumerate(LISTING, 8)
+    ),
     "list": "<ol style='text-indent: 2em'><li>Cast off<li>Steer north<li>Tie up</ol>",
 }
 
@@ -204,6 +214,66 @@ def test_sparse_and_narrow_tables_printed_by_chromium(chromium_pdfs, name, rows)
 @pytest.mark.parametrize("name", NOT_TABLES)
 def test_other_columns_are_not_tables(chromium_pdfs, name):
     assert rows_of(chromium_pdfs[name]) == []
+
+
+def test_code_keeps_its_lines_in_a_fence(chromium_pdfs):
+    assert f"```\n{OUTPUT}\n```" in markdown_of(chromium_pdfs["terminal output"])
+    lines = markdown_of(chromium_pdfs["numbered code"]).split("```")[1].strip().splitlines()
+    assert [line.split() for line in lines] == [
+        f"{n} {x}".split() for n, x in enumerate(LISTING, 8)
+    ]
+    assert lines[1].index("sail") == lines[0].index("if") + 4
+
+
+def test_a_typewritten_statement_is_still_a_table():
+    assert (
+        rows_of(drawn(*cells_of(STATEMENT)[:16]).replace(b"/Helvetica >>", b"/Courier   >>"))
+        == STATEMENT[:4]
+    )
+
+
+def test_code_spaced_out_letter_by_letter_gets_its_words_back():
+    code = ["int result = start;", "return result;", "}"]
+    parts = [
+        f"BT /F1 10 Tf 72 {500 - 12 * n} Td [{spaced}] TJ ET\n"
+        for n, line in enumerate(code)
+        for spaced in ["".join("-500" if c == " " else f"({c})-170 " for c in line)]
+    ]
+    text = markdown_of(drawn(text_at(72, 540, "A listing in the type of the text:"), *parts))
+    assert text.split("```")[1].split() == " ".join(code).split()
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [
+            ["depth", "= tide + chart", "(1)"],
+            ["draft", "= load / area", "(2)"],
+            ["gap", "= 2", "(3)"],
+        ],
+        [["struct boat", "[Data type]"], ["struct berth", "[Data type]"], ["moor", "[Function]"]],
+        [["==81==", "at moor"], ["==81==", "by sail"], ["==81==", "by main"]],
+    ],
+    ids=["equations", "definitions", "log"],
+)
+def test_labels_at_the_margin_make_no_table(rows):
+    assert rows_of(drawn(*cells_of(rows))) == []
+
+
+def test_losses_in_brackets_are_no_equation_numbers():
+    rows = [["Fuel", "12", "(14)"], ["Wages", "30", "(31)"], ["Repairs", "7", "(9)"]]
+    assert rows_of(drawn(*cells_of(rows))) == rows
+
+
+def test_the_sentence_above_a_table_stays_out_of_it():
+    sentence = text_at(72, 516, "It is all as it is in a log.") + text_at(182, 516, "See below.")
+    assert rows_of(drawn(sentence, *cells_of(STATEMENT))) == STATEMENT
+
+
+def test_rows_with_no_rule_between_them_stay_apart():
+    rows = [*SPARSE, ["Gannet", "", "x", ""]]
+    rules = rules_of(rows)
+    assert rows_of(drawn(*cells_of(rows), *rules[:2], *rules[4:])) == rows
 
 
 def test_tables_saved_by_libreoffice(tmp_path):

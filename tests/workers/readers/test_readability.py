@@ -222,6 +222,22 @@ async def test_endless_downloads_and_bombs_are_stopped_and_the_next_call_works(s
         assert worker() == process and process.memory_info().rss - before < 100_000_000
 
 
+async def test_a_packed_file_over_the_download_limit_ends_the_chain(site):
+    padding = bytes(21 * 1024 * 1024)
+    files = {
+        "/a.docx": b"PK\x03\x04" + padding,
+        "/a.txt.gz": gzip.compress(b"tide " * 4_400_000, compresslevel=0),
+        "/a.pdf": b"%PDF-1.4" + padding,
+    }
+    async with frugal() as reader:
+        for path, body in files.items():
+            for stated_or_streamed in (body, iter([body])):
+                site.routes[path] = Response(stated_or_streamed, "application/octet-stream")
+                fields = await reader.refusal(site.url(path))
+                assert "size limit" in fields["error"]
+                assert fields["error_kind"] == ("permanent" if "pdf" in path else "fatal")
+
+
 async def test_a_10_mb_page_and_a_500_page_pdf_are_read_whole_beside_other_calls(site):
     filler = f"<p>{PARAGRAPH}</p>" * 54_000
     site.routes["/page"] = Response(article_html(extra=filler))

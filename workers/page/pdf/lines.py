@@ -89,7 +89,8 @@ def _line(words: list[Word], page_box: Rect) -> Line:
         is_broken=words[-1].is_broken,
     )
     if style.is_monospace and all(word.style.is_monospace and not word.link for word in words):
-        width = sum(end - start for start, end in extents) / sum(len(word.text) for word in words)
+        typed = words[1:] or words  # The first may be a line number in another type.
+        width = sum(w.extent[1] - w.extent[0] for w in typed) / sum(len(w.text) for w in typed)
         line.char_width = max(width, 1)
         gaps = [min(round((b[0] - a[1]) / line.char_width), 80) for a, b in pairwise(extents)]
         line.code = words[0].text + "".join(

@@ -8,11 +8,18 @@ from workers.page.pdf.headings import Bookmark
 from workers.page.pdf.lines import letters
 
 
-def pages_to_read(fragment: str, count: int, bookmarks: list[Bookmark]) -> range:
-    """Numbered from 1. Parts have fixed bounds, so that a page always has the same offsets."""
-    if count <= MAX_PDF_PAGES:
-        return range(1, count + 1)
+def pages_to_read(fragment: str, count: int, bookmarks: list[Bookmark]) -> list[int]:
+    """Numbered from 1: onward from the page asked for, then back from it.
+
+    So a read that runs out of time has that page, and no gaps.
+    """
     first, last = pdf_pages(fragment) or _under_bookmark(fragment, bookmarks, count) or (1, 1)
+    pages = range(1, count + 1) if count <= MAX_PDF_PAGES else _part(first, last, count)
+    return sorted(pages, key=lambda number: (number < first, abs(number - first)))
+
+
+def _part(first: int, last: int, count: int) -> range:
+    """Parts have fixed bounds, so that a page always has the same offsets."""
     if first > count:
         raise nothing_to_read(f"the PDF has no page {first:,}: its last is {count:,}")
     start = max(first - 1, 0) // PDF_PART_PAGES * PDF_PART_PAGES

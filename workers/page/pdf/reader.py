@@ -1,5 +1,6 @@
 """Reads a PDF: each page into lines, then all the lines into headings, paragraphs and tables."""
 
+import time
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from protocol.results import Page
 from protocol.url_fragments import fragment_of
 from workers.page.blocks import one_line
-from workers.page.limits import MAX_PDF_CHARS, unreadable
+from workers.page.limits import MAX_PDF_CHARS, MAX_PDF_SECONDS, unreadable
 from workers.page.media import Resource
 from workers.page.pdf.annotations import attach_links, with_values
 from workers.page.pdf.assembly import read_words
@@ -18,6 +19,7 @@ from workers.page.pdf.bombs import refuse_bomb
 from workers.page.pdf.headings import Bookmark, mark_by_type, read_bookmarks, with_bookmarks
 from workers.page.pdf.hyphens import Hyphens
 from workers.page.pdf.lines import Line, body_size, lines_of
+from workers.page.pdf.listings import with_listings
 from workers.page.pdf.margins import drop_running_lines
 from workers.page.pdf.paragraphs import Layout
 from workers.page.pdf.ranges import pages_to_read
@@ -38,10 +40,11 @@ class _Contents:
 
 
 def from_pdf(resource: Resource) -> Page:
+    deadline = time.monotonic() + MAX_PDF_SECONDS
     refuse_bomb(resource.body)
     try:
         with closing(pdfium.PdfDocument(resource.body)) as document:
-            contents = _read(document, resource)
+            contents = _read(document, resource, deadline)
     except pdfium.PdfiumError as error:
         problem = "needs a password" if "password" in str(error).lower() else "is damaged"
         raise unreadable(f"the PDF {problem}") from error
@@ -71,23 +74,28 @@ def _how_to_read_on(first: int, last: int, count: int) -> str:
     )
 
 
-def _read(document: pdfium.PdfDocument, resource: Resource) -> _Contents:
+def _read(document: pdfium.PdfDocument, resource: Resource, deadline: float) -> _Contents:
     document.init_forms()
     keys = ("Title", "Author", "Producer")
     metadata = {key: one_line(document.get_metadata_value(key)) for key in keys}
     contents, chars = _Contents(metadata, len(document), list(read_bookmarks(document))), 0
     numbers = pages_to_read(fragment_of(resource.url), len(document), contents.bookmarks)
+    links = {}
     for number in numbers:
         with closing(document[number - 1]) as page, closing(page.get_textpage()) as layer:
             if (chars := chars + layer.count_chars()) > MAX_PDF_CHARS:
                 raise unreadable(
                     f"the PDF's text is past the limit of {MAX_PDF_CHARS:,} characters"
                 )
-            words = read_words(page, layer)
-            contents.links += attach_links(page, words)
+            words = with_listings(read_words(page, layer))
+            links[number] = attach_links(page, words)
             words = with_values(page, words)
             contents.pages[number] = lines_of(words, page.get_bbox(), find_tables(page, words))
         contents.labels[number] = one_line(document.get_page_label(number - 1))[:20]
+        if time.monotonic() > deadline:
+            break
+    contents.pages = dict(sorted(contents.pages.items()))
+    contents.links = [link for number in contents.pages for link in links[number]]
     return contents
 
 

@@ -36,10 +36,17 @@ def aligned_grids(words: Words) -> Iterator[Grid]:
             continue
         if run:
             yield _grid(run)
-        run = [phrases] if 1 < len(phrases) <= _MAX_COLUMNS else []
+        run = [phrases] if 1 < len(phrases) <= _MAX_COLUMNS and not _is_sentence(phrases) else []
         columns = _columns(run)
     if run:
         yield _grid(run)
+
+
+def _is_sentence(phrases: Row) -> bool:
+    """A line of prose, in which justifying or a formula has opened a small gap."""
+    size = phrases[0][0].word.size
+    widest = max(after[0].left - before[-1].right for before, after in pairwise(phrases))
+    return len(phrases) < 4 and max(map(len, phrases)) > 7 and widest < 1.5 * size
 
 
 def _cells_of(line: Words) -> Row:

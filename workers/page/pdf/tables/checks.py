@@ -1,4 +1,4 @@
-"""Tells a table from other things that stand in columns: prose, code, lists and charts."""
+"""Tells a table from other things that stand in columns: prose, code, formulas and lists."""
 
 import re
 from itertools import pairwise
@@ -14,10 +14,12 @@ from workers.page.pdf.tables.geometry import (
 )
 
 _LEADER = re.compile(r"(?:[.·] ?){5}|\. \.$")
-_MARKER = re.compile(r"[^\w\s]|o|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)]|\[\w+\]|\d+(?:\.\d+)+\.")
+_MARKER = re.compile(r"[^\w\s]|o|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)]|\[[\w ]+\]|\d+(?:\.\d+)+\.")
 _CODE = re.compile(r"[=;{}#<>\[\]\"_]|\w\(|//|/\*")
 _COMMENT_MARKS = {"#", "##", "//", "/*", "--", ";", ";;"}
 _NAME = re.compile(r"[^\W\d_]{2}")
+_RELATION = re.compile(r"[=≈≡≤≥∝]")
+_EQUATION_NUMBER = re.compile(r"[.,]? ?\((?:[A-Z]\.?)?\d{1,3}(?:\.\d+)?[a-z]?\)")
 _PROSE_WIDTH = 11  # ems
 _MAX_FORM_ROWS = 15
 
@@ -44,6 +46,7 @@ def is_table(grid: Grid, *, ruled: bool) -> bool:
         len(cells) < 0.45 * len(grid) * len(columns)
         or sum(_NAME.search(text) is not None for text in texts) < 2
         or _is_contents(grid, texts)
+        or _is_formula(grid, columns, texts)
         or _is_list(columns, is_headed=has_header or _is_drawn_down(columns[0]))
         or any(_is_comments(column) for column in columns[1:])
         or _is_code(words_of(grid), texts, has_figures=has_figures)
@@ -67,17 +70,36 @@ def _is_contents(grid: Grid, texts: list[str]) -> bool:
     return figures < len(grid) / 2 and any(map(_LEADER.search, texts))
 
 
+def _is_formula(grid: Grid, columns: list[list[Words]], texts: list[str]) -> bool:
+    """Equations with their numbers, or with fractions and limits, whose rows overlap.
+
+    An account puts losses in brackets too, but under a heading.
+    """
+    last = [text for cell in columns[-1] if (text := text_of(cell)) not in ".,"]
+    if last and all(map(_EQUATION_NUMBER.fullmatch, last)):
+        return not any(is_number(row[-2]) for row in grid) or any(map(_RELATION.search, texts))
+    if not any(map(_RELATION.search, texts)):
+        return False
+    rows = [words_of([row]) for row in grid]
+    overlaps = sum(
+        min(word.y for word in below) - max(word.y for word in above) < 0.8 * below[0].word.size
+        for above, below in pairwise(rows)
+    )
+    return overlaps >= len(rows) / 3
+
+
 def _is_comments(column: list[Words]) -> bool:
     marks = sum(len(cell) > 1 and cell[0].word.text in _COMMENT_MARKS for cell in column)
     return marks > len(column) / 2
 
 
 def _is_list(columns: list[list[Words]], *, is_headed: bool) -> bool:
-    """Items after their bullets, or terms before their definitions. Both read well as lines."""
+    """Items after a bullet or a log's prefix, or terms before definitions. All read well as lines."""
     if len(columns) > 2:
         return False
     marked = [sum(bool(_MARKER.fullmatch(text_of(x))) for x in c) >= len(c) / 2 for c in columns]
-    return marked[0] or (not is_headed and (marked[1] or _is_wide(columns[1])))
+    is_log = len(columns[0]) > 2 and len({text_of(cell) for cell in columns[0]}) == 1
+    return marked[0] or is_log or (not is_headed and (marked[1] or _is_wide(columns[1])))
 
 
 def _is_code(words: Words, texts: list[str], *, has_figures: bool) -> bool:

@@ -32,10 +32,14 @@ def find_tables(page: pdfium.PdfPage, visible: list[Word]) -> list[Table]:
     turn = mode(word.style.turn for word in visible)  # A wide table is often set sideways.
     words, tables = place(visible, turn), []
     free = set(words)
+    # On a typewritten page, monospace type is not a sign of code.
+    is_typewritten = sum(word.style.is_monospace for word in visible) > 0.98 * len(visible)
 
     def take(grids: Iterator[Grid], *, ruled: bool = False) -> None:
         for grid in map(compact, grids):
             held = words_of(grid)
+            if not (ruled or is_typewritten) and all(w.word.style.is_monospace for w in held):
+                continue
             if free.issuperset(held) and is_table(grid, ruled=ruled):
                 free.difference_update(held)
                 tables.append(Table([[[w.word for w in cell] for cell in row] for row in grid]))

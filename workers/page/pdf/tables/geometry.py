@@ -90,7 +90,7 @@ def unstacked(row: Row) -> Grid:
     """Parts rows that no rule parts: many full lines, or labelled figures one under another."""
     lines = by_line(row)
     full = sum(all(line) and not line[0][0].word.text[0].islower() for line in lines)
-    if len(lines) > 3 and full > 0.8 * len(lines):
+    if (len(lines) > 3 and full > 0.8 * len(lines)) or _is_drawn_across(lines):
         return lines
     rows: Grid = []
     figures: set[int] = set()
@@ -103,6 +103,14 @@ def unstacked(row: Row) -> Grid:
             extend(rows[-1], line)
             figures |= found
     return rows
+
+
+def _is_drawn_across(lines: Grid) -> bool:
+    """Cells that wrap are drawn one after another, so full lines drawn in turn are rows."""
+    if len(lines) < 3 or any(sum(map(bool, line)) < 2 for line in lines):
+        return False
+    orders = [[word.order for word in words_of([line])] for line in lines]
+    return all(max(above) < min(below) for above, below in pairwise(orders))
 
 
 def extend(row: Row, more: Row) -> None:
