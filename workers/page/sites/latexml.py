@@ -6,7 +6,8 @@ from workers.page.tex import formula
 
 
 def matches(body: LexborNode) -> bool:
-    return any(child.attrs.get("class") == "ltx_page_main" for child in body.iter())
+    children = (child for child in body.iter() if child.is_element_node)
+    return any(child.attrs.get("class") == "ltx_page_main" for child in children)
 
 
 def adjust(body: LexborNode) -> None:
