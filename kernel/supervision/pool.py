@@ -130,6 +130,10 @@ class Pool:
         if len(self._serving()) < self.provider.processes:
             self._start()
 
+    def warm_if_cold(self) -> None:
+        if not self._serving() and not self.connections:
+            self._start()
+
     def tick(self, passed_s: float, *, keep_warm: bool) -> None:
         rules = self._config.supervision
         for connection in self.connections:
