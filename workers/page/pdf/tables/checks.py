@@ -94,7 +94,7 @@ def _is_comments(column: list[Words]) -> bool:
 
 
 def _is_list(columns: list[list[Words]], *, is_headed: bool) -> bool:
-    """Items after a bullet or a log's prefix, or terms before definitions. All read well as lines."""
+    """Items after a bullet or a log's prefix, or terms before definitions: better as lines."""
     if len(columns) > 2:
         return False
     marked = [sum(bool(_MARKER.fullmatch(text_of(x))) for x in c) >= len(c) / 2 for c in columns]
