@@ -9,12 +9,6 @@ from typing import Any
 
 SERVER_NAME = "frugal"
 TOKEN_VARIABLE = "FRUGAL_AUTH_TOKEN"
-TOKEN_PROMPT = {
-    "type": "promptString",
-    "id": "frugal-auth-token",
-    "description": "Token for your team's Frugal server",
-    "password": True,
-}
 
 
 @dataclass(frozen=True)
@@ -30,7 +24,6 @@ class Client:
     http_type: str | None = None
     url_key: str | None = "url"  # None if its file can only name a command
     token: dict[str, Any] | None = None  # how an entry refers to the token without holding it
-    prompts_for_token: bool = False
 
     @property
     def is_detected(self) -> bool:
@@ -90,8 +83,8 @@ def known_clients() -> list[Client]:
             section="servers",
             stdio_type="stdio",
             http_type="http",
-            token=_bearer(f"input:{TOKEN_PROMPT['id']}"),
-            prompts_for_token=True,
+            # Not ${input:…}: VS Code keeps such a server from Copilot's agent harness.
+            token=_bearer(f"env:{TOKEN_VARIABLE}"),
         ),
         Client(
             "codex",

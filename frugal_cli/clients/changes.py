@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from frugal_cli.clients.catalog import SERVER_NAME, TOKEN_PROMPT, Client, known_clients
+from frugal_cli.clients.catalog import SERVER_NAME, Client, known_clients
 from frugal_cli.clients.config_file import ConfigFile
-from frugal_cli.clients.entry import HttpServer, ServerSpec, entry_for
+from frugal_cli.clients.entry import ServerSpec, entry_for
 from frugal_cli.clients.status import status_of
 from frugal_cli.files import write_atomically
 
 SKILL = Path(__file__).parents[1] / "skill" / "SKILL.md"
 _SKILL_MARK = b"Managed by `frugal mcp install`"
+_TOKEN_PROMPT_ID = "frugal-auth-token"
 
 
 @dataclass(frozen=True)
@@ -68,21 +69,17 @@ def _edit(
         config.put([client.section, SERVER_NAME], entry)
     elif existing is not None:
         config.remove([client.section, SERVER_NAME])
-    if client.prompts_for_token:
-        _set_token_prompt(config, isinstance(server, HttpServer) and server.needs_token)
+    if client.id == "vscode" and f"${{input:{_TOKEN_PROMPT_ID}}}" not in str(entry):
+        _remove_token_prompt(config)
     return entry
 
 
-def _set_token_prompt(config: ConfigFile, is_wanted: bool) -> None:
+def _remove_token_prompt(config: ConfigFile) -> None:
+    """A VS Code entry that an earlier release wrote asks for the token through this prompt."""
     inputs = config.get("inputs", kind=list) or []
     ids = [prompt.get("id") if isinstance(prompt, dict) else None for prompt in inputs]
-    if is_wanted and TOKEN_PROMPT["id"] not in ids:
-        if inputs:
-            config.put(["inputs", len(inputs)], TOKEN_PROMPT)
-        else:
-            config.put(["inputs"], [TOKEN_PROMPT])
-    elif not is_wanted and TOKEN_PROMPT["id"] in ids:
-        config.remove(["inputs", ids.index(TOKEN_PROMPT["id"])])
+    if _TOKEN_PROMPT_ID in ids:
+        config.remove(["inputs", ids.index(_TOKEN_PROMPT_ID)])
 
 
 def _skill_to_change(client: Client, is_wanted: bool) -> Path | None:

@@ -18,6 +18,17 @@ PERMISSIONS = [f"mcp__{SERVER_NAME}__frugal__{tool}" for tool in ("search", "ext
 _PYTHON_VARIABLE = "FRUGAL_PYTHON"
 
 
+def missing_paths() -> list[str]:
+    """What the enabled plugin needs of an installation that has gone. Raises ClientError."""
+    settings = ConfigFile(claude_code_folder() / "settings.json")
+    if not (settings.get("enabledPlugins") or {}).get(PLUGIN_ID):
+        return []
+    folder = settings.get("extraKnownMarketplaces", MARKETPLACE, "source", "path", kind=str)
+    python = settings.get("env", _PYTHON_VARIABLE, kind=str)
+    gone = [folder] if folder and not Path(folder).expanduser().is_dir() else []
+    return [*gone, python] if python and not shutil.which(python) else gone
+
+
 class PluginChange:
     """The settings file, edited and not yet saved, and a line for each edit. Raises ClientError."""
 

@@ -63,7 +63,7 @@ def entry_for(client: Client, server: ServerSpec, existing: dict[str, Any]) -> d
 def _local(client: Client, server: StdioServer, existing: dict[str, Any]) -> dict[str, Any]:
     args = []
     if Path(str(existing.get("command"))).stem == KERNEL:
-        args = [arg for arg in _part(existing, "args", list) if arg != "--attach"]
+        args = [arg for arg in part_of(existing, "args", list) if arg != "--attach"]
     entry: dict[str, Any] = {"type": client.stdio_type} if client.stdio_type else {}
     entry |= {
         "command": str(server.command),
@@ -75,7 +75,7 @@ def _local(client: Client, server: StdioServer, existing: dict[str, Any]) -> dic
         for name in ("FRUGAL_HOME", "FRUGAL_CONFIG")
         if os.environ.get(name)
     }
-    return entry | ({"env": _part(existing, "env", dict) | places} if places else {})
+    return entry | ({"env": part_of(existing, "env", dict) | places} if places else {})
 
 
 def _remote(client: Client, server: HttpServer, existing: dict[str, Any]) -> dict[str, Any]:
@@ -88,10 +88,10 @@ def _remote(client: Client, server: HttpServer, existing: dict[str, Any]) -> dic
     if server.needs_token and client.token:
         entry |= client.token
         if "headers" in entry:
-            entry["headers"] = _part(existing, "headers", dict) | entry["headers"]
+            entry["headers"] = part_of(existing, "headers", dict) | entry["headers"]
     return entry
 
 
-def _part(entry: dict[str, Any], key: str, kind: type) -> Any:
+def part_of(entry: dict[str, Any], key: str, kind: type) -> Any:
     value = entry.get(key)
     return value if isinstance(value, kind) else kind()

@@ -1,12 +1,13 @@
 """How Frugal stands in each client, for `frugal doctor`."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from frugal_cli.clients.catalog import SERVER_NAME, Client, known_clients
 from frugal_cli.clients.config_file import ClientError, ConfigFile
-from frugal_cli.clients.entry import URL_KEYS
+from frugal_cli.clients.entry import URL_KEYS, part_of
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,15 @@ class ClientStatus:
     command_exists: bool | None = None  # None unless the entry has a command
     url: str | None = None
     problem: str | None = None  # why the config file cannot be read
+    entry: dict[str, Any] = field(default_factory=dict, repr=False)  # may hold secrets
+
+    @property
+    def attaches(self) -> bool:
+        return self.command is not None and "--attach" in part_of(self.entry, "args", list)
+
+    @property
+    def install(self) -> str:
+        return f"frugal mcp install --client {self.id}"
 
 
 def client_statuses() -> list[ClientStatus]:
@@ -41,4 +51,5 @@ def status_of(client: Client) -> ClientStatus:
         command=command,
         command_exists=None if command is None else shutil.which(command) is not None,
         url=next((str(entry[key]) for key in URL_KEYS if key in entry), None),
+        entry=entry,
     )

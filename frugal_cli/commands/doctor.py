@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from frugal_cli import output
 from frugal_cli.doctor import Check, files
+from frugal_cli.doctor.clients import check_clients
 from frugal_cli.doctor.running import Probes, check_running
 from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
@@ -43,7 +44,7 @@ _COLOURS = {"ok": "green", "skip": None, "warn": "yellow", "fail": "red"}
     metavar="DURATION",
     default="30s",
     show_default=True,
-    help="For each probe.",
+    help="For each probe, and each client's entry.",
 )
 @click.option("--strict", is_flag=True, help="Exit with 1 on warnings too.")
 @output.json_option
@@ -75,7 +76,7 @@ def _run_checks(probes: Probes, timeout_s: float) -> list[Check]:
         config = load_config()
     except ConfigError as error:
         fix = "do as that says, then run `frugal doctor` for the checks that need the config"
-        return [Check("config", "file", "fail", str(error), fix), *files.check_clients()]
+        return [Check("config", "file", "fail", str(error), fix), *check_clients(timeout_s)]
     # A probe is one call, so it is not retried.
     probing = replace(config, limits=replace(config.limits, call_timeout=timeout_s, retries=0))
     return [
@@ -83,7 +84,7 @@ def _run_checks(probes: Probes, timeout_s: float) -> list[Check]:
         *files.check_keys(config),
         files.check_ledger(config),
         *run_with_kernel(lambda kernel: check_running(kernel, probes), probing),
-        *files.check_clients(),
+        *check_clients(timeout_s),
     ]
 
 

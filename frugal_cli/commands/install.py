@@ -66,8 +66,8 @@ def install(
 
         offer_to_store_seen_keys(assume_yes=yes)
         ask_for_contact(may_ask=not yes and can_ask())
-    if isinstance(server, HttpServer) and server.needs_token:
-        _explain_token(changed)
+    if isinstance(server, HttpServer) and server.needs_token and changed:
+        say(f"Set {TOKEN_VARIABLE} in the environment that starts {_names(changed)}.")
     return run.finish(changed, "start using Frugal")
 
 
@@ -228,13 +228,6 @@ def _confirm() -> None:
     if not agreed:
         say("Nothing was changed.")
         raise click.exceptions.Exit(1)
-
-
-def _explain_token(clients: list[Client]) -> None:
-    if reading := [client for client in clients if not client.prompts_for_token]:
-        say(f"Set {TOKEN_VARIABLE} in the environment that starts {_names(reading)}.")
-    if asking := [client for client in clients if client.prompts_for_token]:
-        say(f"{_names(asking)} will ask for the token once.")
 
 
 def _names(clients: Sequence[Client]) -> str:

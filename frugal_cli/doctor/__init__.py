@@ -1,6 +1,7 @@
 """The checks of `frugal doctor`.
 
-files.py     the config, the keys, the ledger and the clients' entries
+files.py     the config, the keys and the ledger
+clients.py   the clients' entries, which handshake.py connects through
 running.py   the chains, the workers and the probes, which need a kernel
 """
 

@@ -1,4 +1,4 @@
-"""Checks of the config, the keys, the ledger and the clients' entries."""
+"""Checks of the config, the keys and the ledger."""
 
 import os
 import shlex
@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from frugal_cli import keys
-from frugal_cli.clients.status import ClientStatus, client_statuses
 from frugal_cli.doctor import Check
 from frugal_cli.output import shown_path
 from kernel.config import Config, keys_path
@@ -72,22 +71,3 @@ def check_ledger(config: Config) -> Check:
         return Check("ledger", "store", "fail", str(error), fix)
     place = store.place if config.ledger.url else shown_path(ledger_path(config))
     return Check("ledger", "store", "ok", place)
-
-
-def check_clients() -> Iterator[Check]:
-    found = [client for client in client_statuses() if client.detected or client.installed]
-    in_any = any(client.installed for client in found)
-    yield from (_client(client, in_any) for client in found)
-    if not found:
-        yield Check("clients", "none", "skip", "no MCP client was found")
-
-
-def _client(client: ClientStatus, in_any: bool) -> Check:
-    about, install = ("clients", client.name), f"frugal mcp install --client {client.id}"
-    if client.problem:
-        return Check(*about, "warn", client.problem, f"fix that file, then: {install}")
-    if not client.installed:
-        return Check(*about, "skip" if in_any else "warn", "does not have Frugal", install)
-    if client.command_exists is False:
-        return Check(*about, "fail", f"its command is gone: {client.command}", install)
-    return Check(*about, "ok", client.command or "uses a server over HTTP")

@@ -259,7 +259,7 @@ def bearer(reference):
     [
         ("claude-code", {"type": "http", "url": URL, **bearer("${FRUGAL_AUTH_TOKEN}")}),
         ("cursor", {"url": URL, **bearer("${env:FRUGAL_AUTH_TOKEN}")}),
-        ("vscode", {"type": "http", "url": URL, **bearer("${input:frugal-auth-token}")}),
+        ("vscode", {"type": "http", "url": URL, **bearer("${env:FRUGAL_AUTH_TOKEN}")}),
         ("codex", {"url": URL, "bearer_token_env_var": "FRUGAL_AUTH_TOKEN"}),
         ("gemini-cli", {"httpUrl": URL, **bearer("${FRUGAL_AUTH_TOKEN}")}),
         ("windsurf", {"serverUrl": URL, **bearer("${env:FRUGAL_AUTH_TOKEN}")}),
@@ -275,10 +275,18 @@ def test_a_team_servers_token_is_referred_to_and_never_written(
 
     assert entry(home, client) == expected
     assert not any(b"s3cret" in content for content in contents(home).values())
-    if client == "vscode":
-        assert [(i["id"], i["password"]) for i in read(home, client)["inputs"]] == [
-            ("frugal-auth-token", True)
-        ]
+
+
+@pytest.mark.parametrize("command", [("install", "--url", URL), ("install",), ("uninstall",)])
+def test_vs_codes_prompt_for_the_token_goes_with_the_entry_that_used_it(mcp, home, command):
+    old = {"type": "http", "url": URL, **bearer("${input:frugal-auth-token}")}
+    inputs = [{"id": "other"}, {"id": "frugal-auth-token"}]
+    write(home, "vscode", json.dumps({"servers": {"frugal": old}, "inputs": inputs}))
+
+    mcp(*command, "--yes")
+
+    assert read(home, "vscode")["inputs"] == [{"id": "other"}]
+    assert "input:" not in str(entry(home, "vscode"))
 
 
 @pytest.mark.parametrize("client", ["claude-desktop", "anythingllm"])
