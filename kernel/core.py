@@ -1,5 +1,6 @@
 """The kernel as other packages see it. A call goes: cache, loop guard, then `Router`."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Hashable
 
@@ -13,7 +14,7 @@ from kernel.cache.single_flight import SingleFlight
 from kernel.cache.ttl_cache import CacheEntry, TtlCache
 from kernel.call import Attempt, Call, CallBudget, RouteResult
 from kernel.chain import Plan
-from kernel.config import Config, ConfigError
+from kernel.config import Config, ConfigError, Provider
 from kernel.ledger.records import Entry, Health, new_id
 from kernel.reasons import Problem, Reason
 from kernel.routing import Progress, Router
@@ -21,6 +22,7 @@ from kernel.services import Services
 from kernel.supervision.memory import MemoryUsage
 from kernel.supervision.status import Status, describe_workers
 from kernel.supervision.supervisor import Supervisor
+from kernel.tasks import watched
 from protocol.capabilities import CAPABILITIES
 from protocol.errors import Failure
 
@@ -36,6 +38,7 @@ class Kernel:
         self._cache = TtlCache()
         self._flights: dict[Hashable, SingleFlight] = {}
         self._loop_guard = LoopGuard()
+        self._warming: asyncio.Task[None] | None = None
 
     @property
     def config(self) -> Config:
@@ -44,6 +47,11 @@ class Kernel:
     def start(self) -> None:
         """For a server: admit remote workers, and warm the local ones. Raises ConfigError."""
         self._services.supervisor.start()
+
+    def warm_up(self, after_s: float) -> None:
+        """Get ready for a first call: read the ledger, and start each chain's first worker."""
+        if not self._warming or self._warming.done():
+            self._warming = watched("warming up", self._warm_up(after_s))
 
     def new_budget(self, ceiling: Nanos | None = None) -> CallBudget:
         return CallBudget(self.config.limits.call_timeout, ceiling)
@@ -134,8 +142,22 @@ class Kernel:
         )
 
     async def close(self) -> None:
+        if self._warming:
+            self._warming.cancel()
         await self._services.supervisor.close()
         await self._services.ledger.close()
+
+    async def _warm_up(self, after_s: float) -> None:
+        await asyncio.sleep(after_s)
+        supervisor = self._services.supervisor
+        # The ledger comes first, since cooldowns and budgets decide who leads a chain.
+        await asyncio.gather(self._services.ledger.refresh(), supervisor.load())
+        config, snapshot = self.config, self._services.snapshot()
+        for capability in CAPABILITIES.values():
+            candidates = chain.overview(config, Call(capability.make_params("")), snapshot)
+            first = next((each.provider for each in candidates if not each.skip), None)
+            if first and _may_start_unasked(first):
+                supervisor.pool(first.name).warm_if_cold()
 
     def _meters(self) -> list[Meter]:
         spend = self._services.snapshot().spend
@@ -202,3 +224,10 @@ class Kernel:
         self._services.ledger.record(
             Entry(new_id(), time.time(), *who, "cached", saved=original.answer.cost)
         )
+
+
+def _may_start_unasked(provider: Provider) -> bool:
+    """A browser is too heavy, and to start another MCP server is to call it."""
+    is_browser = provider.capability == "browse" and not provider.is_hosted
+    mcp = provider.options.get("mcp")
+    return not is_browser and not (isinstance(mcp, dict) and mcp.get("command"))

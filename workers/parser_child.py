@@ -22,6 +22,7 @@ from workers.truncation import encode_reply
 
 LENGTH = struct.Struct("!I")
 MAX_PARSE_S = 120
+_SAMPLE_PAGE = b"<title>Sample</title><h1>Sample</h1><p>A sentence, with a <a href=/>link</a>." * 20
 
 
 def serve(**readers: Callable[..., Page]) -> None:
@@ -63,7 +64,10 @@ def _die_after(seconds: int) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # Imports make many objects and no garbage.
     from workers.page.pipeline import read_document, read_markdown
     from workers.site_readers.document import read_site
 
+    # Loads the HTML reader and its model, so that the first real page does not wait for them.
+    read_document(_SAMPLE_PAGE, "text/html", "https://example.org/", ["markdown"])
     serve(read_document=read_document, read_markdown=read_markdown, read_site=read_site)

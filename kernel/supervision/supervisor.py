@@ -1,6 +1,7 @@
 """One pool for each provider, and the watchdog over all of them."""
 
 import asyncio
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -48,6 +49,10 @@ class Supervisor:
             self._remote = RemoteListener(self._config, self.pool)
         self._started = True
         self._warm()
+
+    async def load(self) -> None:
+        """Import what starting a worker needs, off the loop, so that no client waits for it."""
+        await asyncio.to_thread(import_module, "kernel.supervision.process")
 
     def is_warm(self) -> bool:
         """Stays true once it is: the chain gets around a provider that fails later."""

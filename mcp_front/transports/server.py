@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import mcp_types as types
 from mcp import MCPError
 from mcp.server import CacheHint, Server, ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult
 
 from mcp_front.results import ToolResult
 from mcp_front.toolbox import Toolbox
@@ -20,6 +21,9 @@ Context = ServerRequestContext[Any]
 T = TypeVar("T")
 
 _LIST_TTL_MS = 300_000
+# A client's session opens with one of these. The stateless revision needs no handshake.
+_OPENINGS = ("notifications/initialized", "server/discover", "tools/list")
+_WARM_UP_AFTER_S = 0.05  # The tool list goes first.
 
 
 class EndedCall(NamedTuple):
@@ -62,6 +66,14 @@ def build_server(
     on_call_end: Callable[[Context, EndedCall], None] = lambda _context, _call: None,
 ) -> Server[Any]:
     calls = shared_calls or InFlightCalls()
+    has_warmed = False
+
+    async def warm_up_once(ctx: Context, call_next: CallNext) -> HandlerResult:
+        nonlocal has_warmed
+        if not has_warmed and ctx.method in _OPENINGS:
+            has_warmed = True
+            toolbox.kernel.warm_up(_WARM_UP_AFTER_S)
+        return await call_next(ctx)
 
     async def on_list_tools(context: Context, _params: object) -> types.ListToolsResult:
         tools = list_tools(toolbox.kernel.config)
@@ -113,5 +125,5 @@ def build_server(
         # Without this, the SDK lists the tools on every HTTP call, to find arguments in headers.
         get_tool_input_schema=lambda _: None,
     )
-    server.middleware.clear()  # Turn off the SDK's tracing, which slows every call.
+    server.middleware[:] = [warm_up_once]  # This drops the SDK's tracing, which slows every call.
     return server

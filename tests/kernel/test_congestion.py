@@ -11,7 +11,8 @@ import pytest
 from kernel import steps
 from kernel.supervision.fair_queue import FairQueue
 from kernel.supervision.launch import Launch
-from tests.support.frugal import eventually, in_process, kernels, mcp_client
+from tests.support.frugal import eventually, in_process, kernels
+from tests.support.raw_client import RawClient, tool_call
 from tests.support.scripted import HANG, HITS, error, fault, outcomes, page
 
 BUSY = error("transient", "busy", "it waited for a parser")
@@ -128,16 +129,19 @@ async def test_running_out_of_descriptors_is_no_crash(providers, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="it sets another process's limit")
 async def test_a_kernel_with_no_descriptors_is_busy_until_it_has_some(providers):
     providers.add("free")
-    async with mcp_client(providers.config, 'limits.call_timeout = "4s"') as client:
-        await client.call_tool("frugal__search", {"query": "q", "provider": "nobody"})
+    # It sends no handshake, so no worker is started ahead of the call.
+    with RawClient(providers.config, 'limits.call_timeout = "4s"') as client:
+        client.ask(tool_call("search", query="q", provider="nobody"))
         (kernel,) = kernels()
         limits = kernel.rlimit(psutil.RLIMIT_NOFILE)
         kernel.rlimit(psutil.RLIMIT_NOFILE, (kernel.num_fds() + 2, limits[1]))
-        refused = await client.call_tool("frugal__search", {"query": "q"})
+        refusal = client.ask(tool_call("search", query="q"))["result"]["content"][0]["text"]
         kernel.rlimit(psutil.RLIMIT_NOFILE, limits)
-        answered = await client.call_tool("frugal__search", {"query": "q"})
-    assert "busy: " in refused.content[0].text and "open files" in refused.content[0].text
-    assert outcomes(answered) == [("free", "won")]
+        answered = client.ask(tool_call("search", query="q"))["result"]["structuredContent"]
+    assert "busy: " in refusal and "open files" in refusal
+    assert [(each["provider"], each["outcome"]) for each in answered["attempts"]] == [
+        ("free", "won")
+    ]
 
 
 @pytest.mark.parametrize(

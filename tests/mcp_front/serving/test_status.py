@@ -12,9 +12,10 @@ from tests.mcp_front.serving.kit import (
     searching,
     worker_when,
 )
-from tests.support.frugal import kernels, mcp_client
+from tests.support.frugal import eventually, kernels
 from tests.support.held import Held
 from tests.support.http_kernel import http_kernel
+from tests.support.raw_client import RawClient
 
 
 async def test_with_no_kernel_each_command_says_so():
@@ -78,8 +79,8 @@ async def test_a_worker_that_cannot_start_is_parked_and_the_kernel_is_ready(serp
 
 
 async def test_asking_a_stdio_kernel_starts_no_worker(serper):
-    async with mcp_client(searching(serper), env=serper.env):
-        (status,) = await running_kernels()
+    with RawClient(searching(serper), env=serper.env):  # It sends no handshake.
+        (status,) = await eventually(running_kernels)
         assert (await frugal("restart", "serper")).returncode == 0
         assert [worker["state"] for worker in status["workers"]] == ["stopped"]
         assert (status["pid"], kernels()[0].children()) == (kernels()[0].pid, [])

@@ -4,7 +4,6 @@ import json
 import subprocess
 from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.support import needs
@@ -55,10 +54,9 @@ def test_the_typescript_clients_list_and_call(providers, sdk):
     assert seen["extract"]["structuredContent"]["markdown"] == "Words"
 
 
-def test_a_stateless_tool_list_is_complete_and_starts_no_worker():
+def test_a_stateless_tool_list_is_complete():
     with RawClient() as client:
         result = client.ask(LIST)["result"]
-        assert not psutil.Process(client.process.pid).children()
     assert (result["resultType"], result["cacheScope"]) == ("complete", "private")
     assert result["ttlMs"] > 0
 
