@@ -11,7 +11,7 @@ from frugal_cli.files import edit_lock, write_atomically
 from frugal_cli.main import config_option
 from frugal_cli.output import Styled
 from frugal_cli.settings.catalog import Key, typed_value
-from frugal_cli.settings.editing import UserFile, tell_running_kernels
+from frugal_cli.settings.editing import UserFile, lookup, provider_name, tell_running_kernels
 from frugal_cli.settings.listing import settings_in_force, without_secrets
 from frugal_cli.toml_edit import as_toml
 from kernel.config import SHIPPED, ConfigError, config_path, load_config, nearest, read_text
@@ -92,6 +92,32 @@ def show(prefix: str, everything: bool, as_json: bool) -> None:
     if is_brief:
         output.say("For a provider's defaults: frugal config show workers.NAME", dim=True)
     return None
+
+
+@config.command()
+@click.argument("key")
+@output.json_option
+@config_option
+def get(key: str, as_json: bool) -> None:
+    """Print the value in force of one setting, with secrets hidden. Exits with 1 if it has none."""
+    parts, loaded = _key(key), load_config()
+    for warning in loaded.warnings:
+        output.warn(str(warning))
+    if parts[0].lower() == "workers" and parts[1:]:
+        parts = ("workers", provider_name(parts[1]), *parts[2:])
+    values = {setting.key: setting.value for setting in settings_in_force(loaded)}
+    # The key may go on into a setting that is a table, such as a provider's options.
+    for length in range(len(parts), 0, -1):
+        if (name := ".".join(parts[:length]).lower()) in values:
+            if (value := lookup(values[name], parts[length:])) is None:
+                raise click.ClickException(f"{key} is not set")
+            if as_json:
+                return output.print_json(value)
+            return output.say(value if isinstance(value, str) else as_toml(value))
+    name = ".".join(parts).lower()
+    if any(known.startswith(f"{name}.") for known in values):
+        raise click.UsageError(f"{name} holds several settings: frugal config show {name}")
+    raise click.UsageError(f"{key!r} is not a key{nearest(name, values)}")
 
 
 @config.command("set", context_settings={"ignore_unknown_options": True})

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Collection
 
 import click
 
@@ -10,10 +11,13 @@ from frugal_cli import chains, output
 from frugal_cli import keys as store
 from frugal_cli.files import edit_lock
 from frugal_cli.main import config_option
+from frugal_cli.pasted_key import split_pasted
 from frugal_cli.session import run_with_kernel
+from frugal_cli.settings import billed_keys
 from frugal_cli.settings.editing import UserFile, tell_running_kernels
 from kernel import format_usd
 from kernel.config import (
+    SHIPPED,
     Config,
     ConfigError,
     Provider,
@@ -21,6 +25,7 @@ from kernel.config import (
     keys_path,
     load_config,
     nearest,
+    read_table,
     url,
 )
 
@@ -43,7 +48,7 @@ def keys() -> None:
 def set_key(name: str, misplaced: tuple[str, ...]) -> None:
     """Store a key, from a hidden prompt or from stdin.
 
-    NAME is a provider or a variable.
+    NAME is a provider or a variable. You may paste a whole line, such as export NAME="key".
 
     \b
       frugal keys set serper
@@ -58,7 +63,7 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
     variable = _variable(name, config)
     if variable != variable.upper():
         raise ConfigError(f"stored keys have names in capitals: rename {variable} in your config")
-    value = _read_value(variable)
+    value = _read_value(variable, store.known_variables(config))
     if any(provider.base_url_env == variable for provider in config.workers.values()):
         try:
             url(value)
@@ -68,6 +73,7 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
     output.say(f"Stored {variable} in {output.shown_path(keys_path(os.environ))}")
     if os.environ.get(variable, "").strip() not in ("", value):
         output.warn(f"this shell has another {variable}, and the environment wins")
+    config = billed_keys.start_using(variable, config)
     known = store.known_variables(config)
     if not store.is_read(variable, config):
         output.warn(f"nothing in your config reads {variable}{store.likely_meant(variable, known)}")
@@ -125,14 +131,17 @@ def remove(name: str) -> None:
     output.say(f"Removed {variable}")
     if os.environ.get(variable, "").strip():
         output.warn(f"this shell still has {variable} in its environment")
+    else:
+        billed_keys.stop_using(variable)
     tell_running_kernels()
 
 
 def _variable(name: str, config: Config) -> str:
     if provider := config.provider(name):
-        if variable := provider.api_key_env or provider.base_url_env:
+        billed = billed_keys.variable_of(provider)
+        if variable := provider.api_key_env or billed or provider.base_url_env:
             return variable
-        raise click.UsageError(f"{provider.name} needs no key.")
+        raise click.UsageError(_why_no_key(provider, config))
     known = {variable.upper(): variable for variable in store.known_variables(config)}
     if name.upper() in known:
         return known[name.upper()]
@@ -144,7 +153,20 @@ def _variable(name: str, config: Config) -> str:
     )
 
 
-def _read_value(variable: str) -> str:
+def _why_no_key(provider: Provider, config: Config) -> str:
+    name = provider.name
+    twin = config.provider(name.partition("-free")[0])
+    if twin and twin.api_key_env and twin.capability == provider.capability:
+        return f"{name} is the service without a key. To use yours: frugal keys set {twin.name}"
+    if name in read_table(SHIPPED)["workers"]:
+        return f"{name} works without a key, and Frugal sends it none."
+    return (
+        f"{name}'s table names no key. If it takes one, first name a variable for it: "
+        f"frugal config set workers.{name}.api_key_env VARIABLE"
+    )
+
+
+def _read_value(variable: str, known: Collection[str]) -> str:
     if output.can_ask():
         value: str = click.prompt(variable, hide_input=True, err=True)
     else:
@@ -153,10 +175,13 @@ def _read_value(variable: str) -> str:
         raise click.ClickException(
             f"a key has at most {_MAX_KEY_BYTES:,} bytes; nothing was stored"
         )
-    if not (value := value.strip()):
-        raise click.ClickException("the key is empty; nothing was stored")
-    if not value.isprintable() or "\N{REPLACEMENT CHARACTER}" in value:
+    if not (value := value.strip()).isprintable() or "\N{REPLACEMENT CHARACTER}" in value:
         raise click.ClickException("a key must be one line of UTF-8 text; nothing was stored")
+    name, value = split_pasted(value, {variable, *known})
+    if name != variable and name in known:  # One provider's key must not go to another.
+        raise click.ClickException(f"that line sets {name}, not {variable}; nothing was stored")
+    if not value:
+        raise click.ClickException("the key is empty; nothing was stored")
     return value
 
 

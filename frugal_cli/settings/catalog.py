@@ -12,6 +12,8 @@ from kernel.config import Sections, WorkerTable
 
 Key = tuple[str, ...]
 ANY_WORKER = "NAME"
+_FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True)
+_FLAGS |= dict.fromkeys(("false", "no", "n", "off", "0"), False)
 
 
 def _leaves(section: type[Struct], above: Key) -> Iterator[tuple[Key, Any]]:
@@ -35,10 +37,12 @@ def type_of(key: Key) -> Any:
 
 
 def typed_value(key: Key, text: str) -> Any:
-    """As in TOML, but text needs no quotes and a list needs only commas."""
+    """As in TOML, but text needs no quotes, a list only commas, and a flag may be yes or no."""
     kind, value = type_of(key), text
+    if kind in (bool, bool | None) and (word := text.strip().lower()) in _FLAGS:
+        return _FLAGS[word]
     with suppress(ValueError, RecursionError):
-        [value] = tomllib.loads(f"value = {text.lower() if kind is bool else text}").values()
+        [value] = tomllib.loads(f"value = {text}").values()
     if kind in (str, float) and not isinstance(value, str):  # The floats are durations.
         return text
     if get_origin(kind) is tuple and not isinstance(value, list):

@@ -2,7 +2,9 @@
 
 import math
 import re
+import tomllib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -29,13 +31,17 @@ def nearest(word: str, valid: Iterable[str]) -> str:
     return f"; choose from {', '.join(options)}" if options else ""
 
 
-def _if_quoted(value: Any) -> str:
-    return ", without quotes" if isinstance(value, str) else ""
+def _if_quoted(value: Any, *wanted: type) -> str:
+    """Blames the quotes only if the value would be of a wanted type without them."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value, str) and type(tomllib.loads(f"v = {value.lower()}")["v"]) in wanted:
+            return ", without quotes"
+    return ""
 
 
 def flag(value: Any) -> bool:
     if not isinstance(value, bool):
-        raise ValueError(f"must be true or false{_if_quoted(value)}")
+        raise ValueError(f"must be true or false{_if_quoted(value, bool)}")
     return value
 
 
@@ -58,7 +64,7 @@ def variable(value: Any) -> str:
 def whole(least: int, most: int = 10**12) -> ValueReader:
     def read(value: Any) -> int:
         if type(value) is not int or value < least:
-            raise ValueError(f"must be a whole number, {least} or more{_if_quoted(value)}")
+            raise ValueError(f"must be a whole number, {least} or more{_if_quoted(value, int)}")
         if value > most:
             raise ValueError(f"must be at most {most}")
         return value
@@ -68,7 +74,8 @@ def whole(least: int, most: int = 10**12) -> ValueReader:
 
 def dollars(value: Any) -> Nanos:
     if type(value) not in (int, float) or not 0 <= value <= 10**6 or math.isnan(value):
-        raise ValueError(f"must be a number of dollars, from 0 to a million{_if_quoted(value)}")
+        hint = _if_quoted(value, int, float)
+        raise ValueError(f"must be a number of dollars, from 0 to a million{hint}")
     if value and not to_nanos(value):
         raise ValueError("must be 0 or at least a billionth of a dollar")
     return to_nanos(value)

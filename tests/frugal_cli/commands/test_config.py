@@ -57,6 +57,9 @@ def test_init_changes_no_setting_and_overwrites_nothing(file):
         ("limits.max_chars", "5000", 5000),
         ("limits.call_timeout", "90s", "90s"),
         ("cache.enabled", "True", True),
+        ("cache.enabled", "yes", True),
+        ("cache.enabled", "OFF", False),
+        ("workers.jina.hosted", "No", False),
         ("cache.search_ttl", "0", "0"),
         ("routing.search.order", "serper, brave", ["serper", "brave"]),
         ("routing.search.order", '["exa"]', ["exa"]),
@@ -215,3 +218,63 @@ def test_edits_made_at_the_same_moment_are_all_kept(home):
 
     assert len(load_config().routing.domains.allow_private) == 6
     assert (home / "keys.toml").read_text().count("a-token") == 6
+
+
+@pytest.mark.parametrize(
+    ("key", "word", "quoted"),
+    [
+        ("cache.enabled", "maybe", '"true"'),
+        ("limits.retries", "few", '"3"'),
+        ("budget.daily_usd", "$5", '"2.5"'),
+    ],
+)
+def test_quotes_are_blamed_only_when_they_are_the_fault(key, word, quoted):
+    refused = quick("config", "set", key, word)
+
+    assert refused.status == 1 and "quotes" not in refused.err
+    assert "without quotes" in quick("config", "set", key, quoted).err
+
+
+@pytest.mark.parametrize(
+    ("key", "printed"),
+    [
+        ("cache.enabled", "false"),
+        ("limits.retries", "0"),
+        ("Limits.Call_Timeout", "60s"),
+        ("routing.search.order", '["exa"]'),
+        ("workers.goreadability.timeout", "20s"),
+        ("workers.firecrawl.options.credits_per_call", "1"),
+    ],
+)
+def test_get_prints_the_value_in_force_alone(file, key, printed):
+    file.write_text('limits.retries = 0\nrouting.search.order = ["exa"]\n')
+
+    assert quick("config", "get", key) == (0, f"{printed}\n", "")
+
+
+@pytest.mark.parametrize(
+    ("key", "status", "cause"),
+    [
+        ("cache.enabld", 2, "did you mean cache.enabled"),
+        ("cache", 2, "frugal config show cache"),
+        ("workers.serper.options.none", 1, "is not set"),
+    ],
+)
+def test_get_says_why_there_is_no_value(key, status, cause):
+    done = quick("config", "get", key)
+
+    assert (done.status, done.out) == (status, "")
+    assert cause in done.err
+
+
+@pytest.mark.parametrize("key", ["env", "env.A", "options", "options.token", "base_url"])
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_get_prints_no_secret(file, key, flags):
+    file.write_text(
+        '[workers.serper]\nenv.A = "s3cr3t"\noptions.token = "s3cr3t"\n'
+        'base_url = "http://me:s3cr3t@127.0.0.1:1"\n'
+    )
+
+    done = quick("config", "get", f"workers.serper.{key}", *flags)
+
+    assert "[hidden]" in done.out and "s3cr3t" not in done.out + done.err

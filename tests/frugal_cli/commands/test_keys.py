@@ -169,3 +169,81 @@ def test_a_pipe_is_told_of_a_free_plan_until_the_user_has_set_one():
     assert load_config().workers["tavily"].free_calls_per_month == 0
     quick(*command.split(), 0)
     assert "free plan" not in frugal("keys", "set", "tavily", stdin=b"a-key").out
+
+
+@pytest.mark.parametrize("key", ["abc123", "YWJj==", "a=b#c"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("{}", '"{}"', "'{}'", "“{}”", "MARGINALIA_API_KEY={}", "marginalia_api_key = '{}'"),
+        *('export MARGINALIA_API_KEY="{}"  # mine', "export KEY={};", "MY_SEARCH_KEY={} # mine"),
+        *('$env:MARGINALIA_API_KEY = "{}"', "set MARGINALIA_API_KEY={}", "MARGINALIA_API_KEY: {}"),
+        *('"MARGINALIA_API_KEY": "{}",', '"MARGINALIA_API_KEY={}"'),
+    ],
+)
+def test_only_the_key_in_a_pasted_line_is_stored(line, key):
+    assert quick("keys", "set", "marginalia", stdin=line.format(key) + "\r\n").status == 0
+
+    assert stored_keys() == {"MARGINALIA_API_KEY": key}
+
+
+@pytest.mark.parametrize("key", ["ABCD=", "AB_CD==", "AB_KEY=", "AB_CD=ef", "id:pw", 'a"b"', "'a"])
+def test_a_key_that_resembles_a_line_stays_whole(key):
+    quick("keys", "set", "marginalia", stdin=key)
+
+    assert stored_keys() == {"MARGINALIA_API_KEY": key}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("BRAVE_API_KEY=s3cr3t", "sets BRAVE_API_KEY"), ("SERPER_API_KEY=", "empty"), ('""', "empty")],
+)
+def test_a_line_without_this_key_is_refused(line, cause):
+    done = quick("keys", "set", "serper", stdin=line)
+
+    assert (done.status, stored_keys()) == (1, {})
+    assert cause in done.err and "s3cr3t" not in done.err
+
+
+@pytest.mark.parametrize("name", ["jina", "JINA_API_KEY"])
+def test_a_key_for_jina_comes_and_goes_with_its_price(name):
+    write_config({"workers": {"jina": {"enabled": True, "base_url": "http://127.0.0.1:1"}}})
+    before = load_config().workers["jina"]
+
+    done = frugal("keys", "set", name, stdin=KEY.encode())
+
+    jina = load_config().workers["jina"]
+    assert (jina.api_key, jina.cost_per_call, done.err) == (KEY, 5_000_000, "")
+    assert "bills by the token" in done.out
+    assert quick("keys", "remove", name).status == 0
+    assert load_config().workers["jina"] == before
+
+
+def test_a_price_of_the_users_own_for_jina_is_kept():
+    write_config({"workers": {"jina": {"enabled": False, "cost_per_call": 0.001}}})
+
+    frugal("keys", "set", "jina", stdin=KEY.encode())
+
+    assert "workers.jina.api_key_env" in quick("keys", "remove", "jina").out
+    assert load_config().workers["jina"].cost_per_call == 1_000_000
+
+
+def test_a_key_for_jina_in_the_shell_alone_is_not_used(monkeypatch):
+    monkeypatch.setenv("JINA_API_KEY", KEY)
+
+    assert not load_config().workers["jina"].api_key
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("tavily-free", "frugal keys set tavily"),
+        ("firecrawl-free-reader", "frugal keys set firecrawl"),
+        ("wikipedia", "works without a key"),
+        ("mine", "workers.mine.api_key_env"),
+    ],
+)
+def test_a_provider_that_reads_no_key_says_what_to_do(name, advice):
+    write_config({"workers": {"mine": {"capability": "search", "command": ["true"]}}})
+
+    assert advice in quick("keys", "set", name, stdin="x").err
