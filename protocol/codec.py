@@ -1,11 +1,13 @@
 """Messages to frames and back. No sockets here."""
 
+from collections.abc import Callable
 from typing import Any, get_args
 
 import msgpack
 import msgspec
 
-from protocol.messages import Message
+from protocol.messages import Message, Reply
+from protocol.repair import repair_reply
 
 MAX_FRAME_BYTES = 32 * 1024 * 1024
 # A frame of millions of tiny values would hold up whoever decodes it.
@@ -29,14 +31,28 @@ def encode(message: Message) -> bytes:
     return frame
 
 
-def decode(frame: bytes) -> Message | None:
-    """Return the message, or None for a type that a later version added."""
+def decode(frame: bytes, on_loss: Callable[[str], object] = lambda _: None) -> Message | None:
+    """Return the message, or None for a type that a later version added.
+
+    `on_loss` is told of each invalid part that was left out of a reply.
+    """
     _check_size(frame)
     fields = _unpack(frame)
     if not isinstance(fields, dict) or not isinstance(fields.get("type"), str):
         raise BadFrame("a message is a map with a text `type`")
     if fields["type"] not in _TYPES:
         return None
+    try:
+        return _convert(fields)
+    except BadFrame:
+        if _TYPES[fields["type"]] is not Reply:
+            raise
+    for loss in repair_reply(fields):
+        on_loss(loss)
+    return _convert(fields)
+
+
+def _convert(fields: dict[str, Any]) -> Message:
     try:
         message: Message = msgspec.convert(fields, _TYPES[fields["type"]])
     except msgspec.ValidationError as error:

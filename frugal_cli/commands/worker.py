@@ -13,6 +13,7 @@ from frugal_cli.main import config_option
 from protocol.capabilities import CAPABILITIES
 
 _COLOURS = {"passed": "green", "broken": "red", "not exercised": "yellow"}
+_INCOMPLETE = 3  # 2 is a usage error.
 _NOT_ISOLATED = "this system cannot cut it off from the network; --online sends requests anyway"
 
 
@@ -78,7 +79,7 @@ def check(
     """Play the kernel against COMMAND, and report each rule of the protocol.
 
     The worker gets a false key, a stand-in for its provider and no network. Exits with 1 if it
-    breaks a rule.
+    breaks a rule, and with 3 if it breaks none but sent no result to judge.
     """
     from frugal_cli.conformance.netns import isolate_network
 
@@ -125,10 +126,18 @@ def check(
     else:
         for name, (outcome, why) in verdicts.items():
             label = click.style(f"{outcome:13}", fg=_COLOURS[outcome])
-            text = "".join(filter(str.isprintable, why)) or kit.RULES[name].description
+            text = _printable(why) or kit.RULES[name].description
             click.echo(f"{label}  {name:14}  {text}")
         click.echo("\n" + ", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
-    sys.exit(1 if counts["broken"] else 0)
+    if counts["broken"]:
+        sys.exit(1)
+    if (results := verdicts["results"]).outcome != "passed":
+        click.echo(f"Incomplete: no result was checked, since {_printable(results.why)}", err=True)
+        sys.exit(_INCOMPLETE)
+
+
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text))
 
 
 @worker.command()

@@ -11,6 +11,7 @@ from kernel import Launch
 from protocol.capabilities import Capability
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.messages import CANCEL_GRACE_S, Cancel, Reply, Request, Stop
+from protocol.results import Hit, Hits, Result
 from protocol.url_policy import DomainPolicy, parse_url
 
 _START_S = 20.0
@@ -60,19 +61,17 @@ class Experiments:
             raise RuleBroken(f"its reply to a {name} request holds no `{field}` or `error`")
 
     def results(self) -> None:
-        reply = self._reply_to(self._ask("answer"))
-        if reply.page:
-            if not (reply.page.markdown or reply.page.text or "").strip():
-                raise RuleBroken("asked for markdown, it sent neither `markdown` nor `text`")
-        elif reply.search and reply.search.hits:
+        self._stand_in.begin("answer")
+        self.worker.send(request := self._request(_ANSWER_S))
+        reply = self._reply_to(request.id)
+        if self.worker.losses:
+            raise RuleBroken(f"the kernel leaves out {self.worker.losses[0]}")
+        if reply.search:
             for hit in reply.search.hits:
-                try:
-                    parse_url(hit.url)
-                except Failure as failure:
-                    raise RuleBroken(
-                        f"the kernel drops the hit {hit.url[:80]!r}: {failure}"
-                    ) from None
-        elif not reply.result or reply.result.is_empty:
+                self._check_hit(hit, request)
+        elif reply.result:
+            self._screen(reply.result, request)
+        if not reply.result or reply.result.is_empty:
             got = f"an error ({reply.error.message[:120]})" if reply.error else "no hits"
             option = "--url" if self._capability.has_target else "--query"
             option = "--answer" if self._stand_in.requests else option
@@ -166,6 +165,24 @@ class Experiments:
     def parent(self) -> None:
         self._start(orphanable=True).end_stdin()
         self._await_exit("the end of its stdin")
+
+    def _screen(self, result: Result, request: Request) -> Result:
+        """As the kernel does before it passes a result on."""
+        if not isinstance(result, self._capability.result):
+            raise RuleBroken(f"its reply is no answer to a {self._capability.name} request")
+        try:
+            return self._capability.screen(result, request.params, request.policy)
+        except Failure as failure:
+            raise RuleBroken(f"the kernel refuses its result: {failure}") from None
+
+    def _check_hit(self, hit: Hit, request: Request) -> None:
+        dropped = f"the kernel drops the hit {hit.url[:80]!r}"
+        try:
+            parse_url(hit.url)  # As the kernel does under any domain filter.
+        except Failure as failure:
+            raise RuleBroken(f"{dropped}: {failure}") from None
+        if self._screen(Hits([hit]), request).is_empty:
+            raise RuleBroken(f"{dropped}: percent-encode what is not printable")
 
     def _start(self, *, orphanable: bool = False) -> WorkerUnderTest:
         self.close_worker()

@@ -35,6 +35,7 @@ class WorkerUnderTest:
     def __init__(self, launch: Launch, time_scale: float, *, orphanable: bool = False) -> None:
         self.heartbeats = 0
         self.replies: dict[str, Reply] = {}  # in the order of arrival
+        self.losses: list[str] = []  # the invalid parts that were left out of its replies
         self._time_scale = time_scale
         self._asked: set[str] = set()
         self._peer = b""
@@ -104,7 +105,7 @@ class WorkerUnderTest:
         try:
             if len(frames) != 1:
                 raise BadFrame(f"a message of {len(frames)} frames; send one, from a DEALER socket")
-            message = decode(frames[0])
+            message = decode(frames[0], self.losses.append)
         except BadFrame as error:
             raise RuleBroken(str(error), "frames" if self._peer else "handshake") from None
         if not self._peer:

@@ -70,3 +70,45 @@ def test_a_mangled_frame_is_a_message_or_a_bad_frame(message, at, cut, patch):
     with suppress(BadFrame):
         if decoded := decode(frame[:at] + patch + frame[at + cut :]):
             assert decode(encode(decoded)) == decoded
+
+
+URL = "https://a.org/"
+
+
+def decoded(**fields):
+    losses = []
+    return decode(msgpack.packb({"type": "reply", "id": "1", **fields}), losses.append), losses
+
+
+def test_a_number_in_place_of_a_label_is_read_as_text():
+    hit = {"url": URL, "title": 1984, "snippet": 2.5}
+
+    assert decoded(search={"hits": [hit]}) == (Reply.of("1", Hits([Hit(URL, "1984", "2.5")])), [])
+    assert decoded(page={"url": URL, "title": 404})[0].page == Page(URL, "404")
+    assert decoded(error={"message": "gone", "code": 404})[0].error.message == "gone"
+
+
+@pytest.mark.parametrize("bad", [None, 7, URL, {}, {"url": 7}, {"url": b"a"}])
+def test_a_bad_hit_costs_only_itself_unless_it_is_the_only_one(bad):
+    reply, losses = decoded(search={"hits": [bad, {"url": URL}], "cost_usd": 0.5})
+
+    assert (reply.search.hits, reply.search.cost_usd) == ([Hit(URL)], 0.5)
+    assert len(losses) == len(reply.search.warnings) == 1 and "hit 1" in reply.search.warnings[0]
+    with pytest.raises(BadFrame):
+        decoded(search={"hits": [bad]})
+
+
+@pytest.mark.parametrize("bad", [{"published_at": 1700000000}, {"title": True}, {"title": ["a"]}])
+def test_a_bad_optional_field_is_left_out_and_named(bad):
+    [name] = bad
+    found = decoded(search={"hits": [{"url": URL, **bad}]})[0].search
+    page = decoded(page={"url": URL, "text": "Words", **bad})[0].page
+
+    assert (found.hits, page.text) == ([Hit(URL)], "Words")
+    assert name in found.warnings[0] and name in page.warnings[0]
+
+
+@pytest.mark.parametrize("bad", [{"markdown": b"a"}, {"cost_usd": "1"}, {"is_part": 1}, {"url": 1}])
+def test_bad_content_or_a_bad_cost_is_never_passed_over(bad):
+    with pytest.raises(BadFrame):
+        decoded(page={"url": URL, "title": 1984, **bad})

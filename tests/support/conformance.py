@@ -18,7 +18,8 @@ def check(*arguments, patience=4, cwd=None, env=None, prefix=()):
     )
     assert done.stdout, done.stderr
     verdicts = json.loads(done.stdout)
-    assert done.returncode == bool(rules(verdicts, "broken"))
+    unbroken = 0 if "results" in rules(verdicts, "passed") else 3
+    assert done.returncode == (1 if rules(verdicts, "broken") else unbroken)
     return verdicts
 
 

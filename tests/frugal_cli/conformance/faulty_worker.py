@@ -14,6 +14,11 @@ import msgpack
 import zmq
 
 FAULT = sys.argv[1]
+HIT_FIELDS = {
+    "numeric-title": {"title": 1984},
+    "unix-time": {"published_at": 1700000000},
+    "raw-url": {"url": "https://example.org/a\N{NO-BREAK SPACE}b"},
+}
 socket = zmq.Context().socket(zmq.DEALER)
 socket.connect(os.environ["FRUGAL_ENDPOINT"])
 deadlines, finished, one_at_a_time = {}, queue.SimpleQueue(), threading.Semaphore()
@@ -42,7 +47,7 @@ def search(query):
         if FAULT == "page-for-hits":
             return {"page": {"url": "https://example.org/"}}
         url = "file:///notes" if FAULT == "file-urls" else "https://example.org/"
-        return {"search": {"hits": [{"url": url}]}}
+        return {"search": {"hits": [{"url": url} | HIT_FIELDS.get(FAULT, {})]}}
     if FAULT == "hides-errors":
         return {"search": {"hits": []}}
     return {"error": {"message": "down", "kind": "oops" if FAULT == "own-kinds" else "transient"}}

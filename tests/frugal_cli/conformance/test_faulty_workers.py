@@ -30,6 +30,8 @@ FAULTS = {
     "wrong-id": ("replies", "no request"),
     "page-for-hits": ("replies", "`search`"),
     "file-urls": ("results", "file:///notes"),
+    "unix-time": ("results", "`published_at` of hit 1"),
+    "raw-url": ("results", "percent-encode"),
     "hides-errors": ("errors", "503"),
     "own-kinds": ("errors", "'oops'"),
     "retries": ("once", "2 times"),
@@ -65,6 +67,10 @@ def test_a_sound_worker_passes_every_rule_and_sees_no_secret(tmp_path):
     assert "a-real-secret" not in shown.read_text()
 
 
+def test_a_title_that_the_kernel_takes_passes():
+    assert "results" in rules(check("--online", *FAULTY, "numeric-title"), "passed")
+
+
 def test_a_serial_worker_is_not_held_to_concurrency():
     report = check("--online", "--serial", *FAULTY, "serial")
 
@@ -92,9 +98,10 @@ def test_where_the_network_cannot_be_cut_no_request_is_sent(monkeypatch):
         done = CliRunner().invoke(worker, ["check", "--patience", "4", *own])
 
         assert not provider.connections
-    assert done.exit_code == 0
+    assert done.exit_code == 3
+    assert "no result was checked" in done.stderr
     assert "--online sends requests anyway" in done.output
-    assert done.output.endswith("5 passed, 9 not exercised\n")
+    assert done.stdout.endswith("5 passed, 9 not exercised\n")
 
 
 def test_a_worker_that_outlives_its_parent_is_named_and_nothing_of_it_is_left(tmp_path):
