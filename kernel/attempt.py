@@ -146,7 +146,7 @@ class AttemptRunner:
         except WorkerLost as lost:  # The supervisor deals with it; the provider is not at fault.
             if not lost.sent:
                 self._delivery = Delivery.UNSENT
-            return self._give_up(f"its worker failed: {lost}", Cause.DECLINED)
+            return self._give_up(f"its worker failed: {lost}", Cause.DECLINED, lost.kind)
         except TimeoutError:
             if self._is_queued:
                 return self._stop_waiting()
@@ -334,8 +334,8 @@ class AttemptRunner:
         self._breaker.inconclusive()
         return skip
 
-    def _give_up(self, why: str, cause: Cause) -> Attempt:
-        return self._record(None, Failure(ErrorKind.TRANSIENT, why, cause, cost_uncertain=True))
+    def _give_up(self, why: str, cause: Cause, kind: ErrorKind = ErrorKind.TRANSIENT) -> Attempt:
+        return self._record(None, Failure(kind, why, cause, cost_uncertain=True))
 
     def _record(self, result: Result | None, failure: Failure | None) -> Attempt:
         if self._is_queued:

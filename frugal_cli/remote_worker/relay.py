@@ -35,9 +35,7 @@ class Relay:
             reply = await self._worker.exchange(with_time_left)
         except WorkerLost as lost:
             message = f"its worker failed: {lost}"
-            raise Failure(
-                ErrorKind.TRANSIENT, message, Cause.DECLINED, cost_uncertain=lost.sent
-            ) from None
+            raise Failure(lost.kind, message, Cause.DECLINED, cost_uncertain=lost.sent) from None
         return self._read(reply)
 
     def _check_wanted(self, lease: Lease) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from protocol.codec import BadFrame, decode, encode
+from protocol.errors import ErrorKind
 from protocol.messages import CANCEL_GRACE_S, Cancel, Message, Reply, Request, Stop
 
 _MAX_UNREQUESTED_PER_S = 1000
@@ -12,9 +13,17 @@ _MAX_UNREQUESTED_PER_S = 1000
 class WorkerLost(Exception):
     """The worker failed, which says nothing about its provider."""
 
+    kind = ErrorKind.TRANSIENT
+
     def __init__(self, reason: str, *, sent: bool = False) -> None:
         super().__init__(reason)
         self.sent = sent
+
+
+class WorkerBroken(WorkerLost):
+    """The program fails as it starts, and will again until someone fixes it."""
+
+    kind = ErrorKind.PERMANENT
 
 
 class MachineBusy(WorkerLost):

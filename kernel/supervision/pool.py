@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from kernel.config import Config, Provider
-from kernel.supervision.connection import MachineBusy, WorkerConnection, WorkerLost
+from kernel.supervision.connection import MachineBusy, WorkerBroken, WorkerConnection, WorkerLost
 from kernel.supervision.fair_queue import FairQueue
 from kernel.supervision.launch import Launch
 from protocol.errors import is_shortage
@@ -37,6 +37,7 @@ class Pool:
         self._launch = Launch.of(provider, config.environment)
         self._waiting: FairQueue[WorkerConnection] = FairQueue()
         self._crashes = 0
+        self._last_loss = WorkerLost  # what `last_fault` is raised as
         self._next_start = 0.0
         self._fewer_slots, self._fewer_until = 0, 0.0  # in each worker, after a burst killed one
 
@@ -182,7 +183,7 @@ class Pool:
             elif not self.provider.command:
                 self._fail_waiters("no remote worker is connected")
             elif self.parked_s and self.last_fault:
-                self._fail_waiters(self.last_fault)
+                self._waiting.fail_all(self._last_loss, self.last_fault)
             else:
                 return
 
@@ -211,7 +212,7 @@ class Pool:
             process = WorkerProcess(self._launch, self.add)
         except Exception as error:  # Running out of descriptors or threads takes many forms.
             if not is_shortage(error):
-                self._crashed(f"it could not be started: {error}", started=False)
+                self._crashed(f"it could not be started: {error}", WorkerBroken, started=False)
             elif not self._serving() and all(each.retiring for each in self.connections):
                 reason = getattr(error, "strerror", error)
                 self._waiting.fail_all(MachineBusy, f"its worker cannot be started: {reason}")
@@ -223,20 +224,21 @@ class Pool:
 
     def _ended(self, process: "WorkerProcess", ended: asyncio.Future[str | None]) -> None:
         if fault := ended.result():
-            self._crashed(fault, started=bool(process.connection))
+            lost = WorkerBroken if process.is_broken else WorkerLost
+            self._crashed(fault, lost, started=bool(process.connection))
         self._lend()
 
-    def _crashed(self, fault: str, *, started: bool) -> None:
+    def _crashed(self, fault: str, lost: type[WorkerLost], *, started: bool) -> None:
         self.restarts += 1
         self._crashes += 1
-        self.last_fault = fault
+        self.last_fault, self._last_loss = fault, lost
         parks = self._crashes > len(_BACKOFF_S)
         wait_s = max(self._config.routing.cooldown, 1) if parks else _BACKOFF_S[self._crashes - 1]
         self._next_start = time.monotonic() + wait_s
         then = f"; it keeps crashing, so it is parked for {wait_s:g} s" if parks else ""
         log.warning("lost a %s worker: %s%s", self.provider.name, fault, then)
         if not started and not self.connections:
-            self._fail_waiters(fault)
+            self._waiting.fail_all(lost, fault)
 
     def _forget(self, connection: WorkerConnection) -> None:
         self.connections.remove(connection)

@@ -32,6 +32,7 @@ class WorkerProcess:
         self._loop = asyncio.get_running_loop()
         self.connection: WorkerConnection | None = None
         self.starting_s = 0.0
+        self.is_broken = False  # it failed to start by its own fault, not by being slow or killed
         self.launch = launch
         self.ended: asyncio.Future[str | None] = self._loop.create_future()
         self.exited: asyncio.Future[None] = self._loop.create_future()
@@ -46,10 +47,11 @@ class WorkerProcess:
         self.reaper_pid = self._reaper.pid
         threading.Thread(target=self._relay_output, daemon=True).start()
 
-    def end(self, fault: str | None) -> None:
+    def end(self, fault: str | None, *, is_broken: bool = False) -> None:
         """Kill it: at once for a fault, and otherwise after a moment in which it may exit."""
         if self.ended.done():
             return
+        self.is_broken = is_broken
         self.ended.set_result(fault)
         if self.connection:
             self.connection.close(fault)
@@ -73,7 +75,7 @@ class WorkerProcess:
 
     def _refused(self, reason: str) -> None:
         if not self.connection:
-            self.end(reason)
+            self.end(reason, is_broken=True)
 
     def _kill(self) -> None:
         assert self._reaper.stdin
@@ -108,7 +110,7 @@ class WorkerProcess:
     def _exited(self, status: int) -> None:
         how = f"was ended by signal {status - 128}" if status > 128 else f"exited with {status}"
         printed = f" after printing: {self._last_line[:300]}" if self._last_line else ""
-        self.end(f"it {how}{printed}")
+        self.end(f"it {how}{printed}", is_broken=not self.connection and 0 <= status <= 128)
         self._router.close()
         shutil.rmtree(self._folder, ignore_errors=True)
         self.exited.set_result(None)

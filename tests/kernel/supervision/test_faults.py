@@ -102,6 +102,7 @@ async def test_a_crash_loop_parks_that_provider_alone(providers):
     ("table", "complaint"),
     [
         ({"command": ["no-such-program"]}, "cannot run no-such-program"),
+        ({"command": ["{python}", "-c", "def ("]}, "SyntaxError"),
         ({"command": ["sleep", "60"], "timeout": "30s"}, "sent no hello within 5 s"),
         ({"options": {"hello": {"token": "guess"}}}, "FRUGAL_WORKER_TOKEN"),
         ({"options": {"hello": {"version": 2}}}, "protocol version 2"),
@@ -112,6 +113,18 @@ async def test_a_worker_that_cannot_start_says_why_and_costs_nothing(providers, 
     async with in_process(providers.config, 'supervision.start_timeout = "5s"') as frugal:
         result = await frugal.call("search", query="q")
     assert complaint in result.text and result.fields["total_cost_usd"] == 0
+    may_pass = "no hello" in complaint  # The machine may only have been slow.
+    assert ("transient" in result.text) == may_pass
+    assert ("frugal doctor" in result.text) != may_pass
+
+
+async def test_a_numeric_title_or_a_bad_hit_does_not_cost_the_reply(providers):
+    found = [{"title": "No address"}, {"url": "https://example.org/", "title": 1984}]
+    providers.add("sloppy", HITS | {"reply": {"search": {"hits": found}}})
+    async with in_process(providers.config) as frugal:
+        result = await frugal.call("search", query="q")
+    assert [hit["title"] for hit in result.fields["results"]] == ["1984"]
+    assert "left out: hit 1" in result.text
 
 
 async def test_an_idle_worker_is_stopped_and_started_again(providers):
