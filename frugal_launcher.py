@@ -5,6 +5,7 @@ have its own `protocol/` or `kernel/`. So the path is cleaned before any package
 imported, by a module outside them all.
 """
 
+import io
 import os
 import site
 import sys
@@ -13,6 +14,7 @@ from os.path import dirname, realpath
 
 def frugal() -> None:
     _ignore_pythonpath()
+    _write_utf8_on_windows()
     from frugal_cli.main import main
 
     main()
@@ -20,9 +22,18 @@ def frugal() -> None:
 
 def frugal_kernel() -> None:
     _ignore_pythonpath()
+    _write_utf8_on_windows()
     from frugal_cli.entry import main
 
     main()
+
+
+def _write_utf8_on_windows() -> None:
+    """A pipe or file would get the ANSI code page, which lacks most characters."""
+    if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING"):
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def _ignore_pythonpath() -> None:

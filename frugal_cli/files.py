@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,7 +54,7 @@ def _replace(path: Path, content: bytes, mode: int, owner: os.stat_result | None
             file.write(content)
             file.flush()
             os.fsync(descriptor)
-        if owner and os.name == "posix" and os.geteuid() == 0:
+        if sys.platform != "win32" and owner and os.geteuid() == 0:
             os.chown(draft, owner.st_uid, owner.st_gid)  # Keep the owner under sudo.
         draft.chmod(mode)
         draft.replace(path)

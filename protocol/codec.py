@@ -1,5 +1,7 @@
 """Messages to frames and back. No sockets here."""
 
+import sys
+import warnings
 from collections.abc import Callable
 from typing import Any, get_args
 
@@ -14,6 +16,11 @@ MAX_FRAME_BYTES = 32 * 1024 * 1024
 MAX_VALUES = 100_000
 
 _TYPES = {kind.__struct_config__.tag: kind for kind in get_args(Message)}
+
+if sys.platform == "win32":
+    # pyzmq warns that it polls in a thread there, which is what we want: the other kind of loop
+    # cannot run subprocesses. Both ends of every ZeroMQ socket import this module.
+    warnings.filterwarnings("ignore", "Proactor event loop does not implement", RuntimeWarning)
 
 
 class BadFrame(ValueError):

@@ -20,12 +20,11 @@ from tests.support.needs import ROOT, require
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PROJECT = PYPROJECT["project"]
-DECLARED = {
-    canonicalize_name(requirement.name): requirement.specifier
-    for requirement in map(
-        Requirement, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["postgres"]
-    )
-}
+REQUIRED = [
+    Requirement(line)
+    for line in PROJECT["dependencies"] + PROJECT["optional-dependencies"]["postgres"]
+]
+DECLARED = {canonicalize_name(required.name): required.specifier for required in REQUIRED}
 LOCKED = [Requirement(line) for line in (ROOT / "requirements.lock").read_text().splitlines()]
 
 
@@ -75,11 +74,28 @@ def test_every_package_that_the_source_imports_is_declared():
     assert "msgspec" in imported and not undeclared
 
 
-def test_every_declared_package_is_locked_at_a_version_that_it_allows():
-    assert DECLARED.keys() <= {pin.name for pin in LOCKED}
-    for pin in LOCKED:
-        (exact,) = pin.specifier
-        assert pin.name not in DECLARED or exact.version in DECLARED[pin.name], pin
+def on_machine(requirements, system, processor):
+    machine = {"sys_platform": system, "platform_machine": processor}
+    return {
+        canonicalize_name(requirement.name): requirement.specifier
+        for requirement in requirements
+        if not requirement.marker or requirement.marker.evaluate(machine)
+    }
+
+
+@pytest.mark.parametrize(
+    "machine", [("linux", "x86_64"), ("darwin", "arm64"), ("darwin", "x86_64"), ("win32", "AMD64")]
+)
+def test_every_declared_package_is_locked_at_a_version_that_it_allows(machine):
+    locked = on_machine(LOCKED, *machine)
+    for name, allowed in on_machine(REQUIRED, *machine).items():
+        (exact,) = locked[name]
+        assert exact.version in allowed, name
+
+
+def test_only_intel_macs_are_held_to_the_last_cryptography_with_a_wheel_for_them():
+    assert "49.0.0" not in on_machine(REQUIRED, "darwin", "x86_64")["cryptography"]
+    assert "48.0.1" not in on_machine(REQUIRED, "darwin", "arm64")["cryptography"]
 
 
 @pytest.mark.parametrize("name", ["mcp", "mcp-types", "uvicorn", "httpx"])

@@ -27,6 +27,8 @@ def isolate_network() -> bool:
 
 
 def _enter_namespace() -> bool:
+    if sys.platform != "linux":
+        return False
     import fcntl
 
     unshare, user, group = ctypes.CDLL(None).unshare, os.geteuid(), os.getegid()

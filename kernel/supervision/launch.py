@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     import zmq
 
 _REAPER = str(Path(__file__).with_name("reaper.py"))
+if sys.platform == "win32":
+    # A virtual environment's python.exe is one more process, and here the reaper needs no package.
+    _REAPER_PYTHON: str = getattr(sys, "_base_executable", sys.executable)
+    # A hidden console of its own: no window opens, and the kernel's Ctrl-C does not reach it.
+    _CREATION_FLAGS = subprocess.CREATE_NO_WINDOW
+else:
+    _REAPER_PYTHON, _CREATION_FLAGS = sys.executable, 0
 # Socket paths hold about 100 bytes, and Chromium puts one of its own two levels down.
 _LONGEST_TEMP_ROOT = 30
 # What a program needs to run and to reach the network. PYTHONPATH is left out on purpose.
@@ -78,13 +85,14 @@ class Launch(NamedTuple):
             settings = replace(self.settings, endpoint=bound.addr, token=token)
             scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), folder)
             reaper = subprocess.Popen(
-                [sys.executable, "-E", "-P", _REAPER, folder, *self.command],
+                [_REAPER_PYTHON, "-E", "-P", _REAPER, folder, *self.command],
                 cwd=self.folder,
                 env=scratch | self.variables | settings.to_environment(),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,  # Ctrl-C is for the kernel, which then stops us in order.
+                creationflags=_CREATION_FLAGS,
             )
         except BaseException:
             with suppress(OSError):  # Unlike rmtree, this needs no free descriptor.

@@ -12,16 +12,17 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.request import getproxies
 
 import psutil
 from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 
 from protocol.errors import Failure
+from protocol.process_tree import descendants
 from workers.browser.launch import launch
 from workers.browser.proxy import GuardProxy
 from workers.browser.tab import Tab
 from workers.congestion import waiting_for
+from workers.net.proxies import proxy_settings
 
 SPARE_TABS = 2
 MAX_TAB_BYTES = 1536 * 1024 * 1024  # Below the worker's limit, at which every call would be lost.
@@ -45,7 +46,7 @@ class Chromium:
 
     def __init__(self, executable: Path) -> None:
         self._executable = executable
-        self._proxy_settings = getproxies()
+        self._proxy_settings = proxy_settings()
         self._refusing_proxy = GuardProxy({})  # It never gets a policy.
         self._no_network: dict[str, str] = {}  # that proxy, as Playwright takes it
         self._sessions: list[CDPSession] = []  # one for each browser
@@ -241,12 +242,12 @@ def _driver_and_browser() -> list[psutil.Process]:
     for child in psutil.Process().children():
         with suppress(psutil.Error):
             if "run-driver" in child.cmdline():
-                found += [child, *child.children(recursive=True)]
+                found += [child, *descendants(child)]
     return found
 
 
 def _kill_if_bloated(process_id: int) -> None:
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         renderer = psutil.Process(process_id)
         # A browser in a container of its own reports ids that mean other processes here.
         if renderer.memory_info().rss > MAX_TAB_BYTES and psutil.Process() in renderer.parents():

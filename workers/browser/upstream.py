@@ -12,6 +12,7 @@ from python_socks.async_.asyncio.v2 import Proxy as ProxyClient
 from protocol.errors import Cause, ErrorKind, Failure, is_shortage, out_of_resources
 from protocol.url_policy import DomainPolicy, Target
 from workers.net.guard import check_for_proxy, checked_addresses
+from workers.net.os_errors import describe
 from workers.net.proxies import Proxy, proxy_for
 from workers.net.stream import CONNECT_TIMEOUT_S, dial
 
@@ -38,12 +39,10 @@ async def connect(
             return reader, writer
     except TimeoutError:
         kind, reason = ErrorKind.TRANSIENT, "timed out"
-    except ConnectionRefusedError:
-        kind, reason = ErrorKind.TRANSIENT, "connection refused"
     except OSError as error:
         if is_shortage(error):
             raise out_of_resources() from None
-        kind, reason = ErrorKind.TRANSIENT, "the connection failed"
+        kind, reason = ErrorKind.TRANSIENT, describe(error)
     except ProxyError as refusal:
         kind, reason = ErrorKind.PERMANENT, f"the proxy refused ({str(refusal)[:80]})"
     route = f"{target} through the proxy {proxy.place}" if proxy else target

@@ -17,6 +17,7 @@ import psutil
 from protocol.errors import Cause, ErrorKind, Failure
 from protocol.generic import McpTool
 from protocol.launch import Settings
+from protocol.process_tree import descendants
 from workers.adapter.replies import Row, load_json, shaped
 from workers.generic import mcp_messages as messages
 from workers.generic.results import Payload, Refused
@@ -143,7 +144,7 @@ class _Child:
         if self._process.returncode is None:
             with suppress(psutil.Error):
                 root = psutil.Process(self._process.pid)
-                family = [root, *root.children(recursive=True)]
+                family = [root, *descendants(root)]
         for process in family:
             with suppress(psutil.Error):
                 process.kill()

@@ -16,6 +16,7 @@ from protocol.launch import Settings
 from protocol.url_policy import DomainPolicy, is_no_such_name
 from workers.net.body import Screen, Unreadable, read_body
 from workers.net.identity import user_agent
+from workers.net.os_errors import describe, errno_of
 from workers.net.proxies import proxy_for
 from workers.net.transport import Transport, target_of
 
@@ -102,7 +103,7 @@ async def fetch(
 def _cause_of(error: OSError) -> Cause:
     if isinstance(error, ssl.SSLError):  # Something answered.
         return Cause.PROVIDER
-    return Cause.OFFLINE if error.errno in _NO_NETWORK else Cause.UNREACHABLE
+    return Cause.OFFLINE if errno_of(error) in _NO_NETWORK else Cause.UNREACHABLE
 
 
 def _why_not_connected(error: Exception) -> tuple[ErrorKind, str]:
@@ -125,10 +126,8 @@ def _why_not_connected(error: Exception) -> tuple[ErrorKind, str]:
             return ErrorKind.TRANSIENT, "DNS did not answer"
         case TimeoutError():
             return ErrorKind.TRANSIENT, "timed out"
-        case OSError(errno=int(number)):
-            return ErrorKind.TRANSIENT, os.strerror(number).lower()
         case OSError():
-            return ErrorKind.TRANSIENT, "the connection failed"
+            return ErrorKind.TRANSIENT, describe(reason)
     return ErrorKind.PERMANENT, "that is not a host name"
 
 

@@ -1,11 +1,14 @@
 """Which proxy, if any, the user's settings name for a target."""
 
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from fnmatch import fnmatchcase
+from ipaddress import ip_network
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
-from urllib.request import getproxies
+from urllib.request import getproxies, getproxies_environment
 
 from protocol.errors import ErrorKind, Failure
 from protocol.url_policy import (
@@ -30,16 +33,46 @@ class Proxy(NamedTuple):
         return f"{self.scheme}://{self.place}"
 
 
+def proxy_settings() -> dict[str, str]:
+    """The environment's proxies, or else the system's with its `bypass` list."""
+    if settings := getproxies_environment():
+        return settings
+    settings = getproxies()
+    return settings | {"bypass": _system_bypass_list()} if settings else settings
+
+
+def _system_bypass_list() -> str:
+    """As Windows writes it. urllib's own check may look the name up, which blocks and leaks it."""
+    entries: list[str] = []
+    if sys.platform == "win32":
+        import winreg
+
+        path = r"Software\Microsoft\Windows\CurrentVersion\Internet Settings"
+        with suppress(OSError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, path) as key:
+            entries = [str(winreg.QueryValueEx(key, "ProxyOverride")[0])]
+    elif sys.platform == "darwin":
+        from _scproxy import _get_proxy_settings
+
+        system = _get_proxy_settings()
+        entries = [entry for entry in system.get("exceptions", ()) if entry]
+        if system.get("exclude_simple"):
+            entries.append("<local>")
+    return ";".join(entries)
+
+
 def proxy_for(
     scheme: str, target: Target, settings: Mapping[str, str] | None = None
 ) -> Proxy | None:
-    """`settings` is as `urllib.request.getproxies` gives it. Raises Failure for a bad setting."""
-    settings = getproxies() if settings is None else settings
+    """`settings` is as `proxy_settings` gives it. Raises Failure for a bad setting."""
+    settings = proxy_settings() if settings is None else settings
     name = scheme if settings.get(scheme) else "all"
     # A proxy's loopback is not ours.
     if not settings.get(name) or is_loopback(target.host) or target.host.endswith(".localhost"):
         return None
     if any(_bypasses(entry, target) for entry in re.split(r"[,\s]+", settings.get("no", ""))):
+        return None
+    system_entries = re.split(r"[;,\s]+", settings.get("bypass", "").lower())
+    if any(_system_bypasses(entry, scheme, target) for entry in system_entries):
         return None
     try:
         return _parse(settings[name].strip())
@@ -70,3 +103,21 @@ def _bypasses(entry: str, target: Target) -> bool:
         address = as_address(target.host)
         return address is not None and address in place
     return entry == "*"
+
+
+def _system_bypasses(entry: str, scheme: str, target: Target) -> bool:
+    """One entry of the system's list: `<local>`, a network, or `[scheme://]pattern[:port]`."""
+    address = as_address(target.host)
+    if entry == "<local>":
+        return address is None and "." not in target.host
+    entry = entry.removeprefix(f"{scheme}://").removesuffix("/")
+    with suppress(ValueError):
+        start, slash, bits = entry.partition("/")
+        if slash and ":" not in start:  # macOS writes 169.254/16.
+            start += ".0" * (3 - start.count("."))
+        network = ip_network(start + slash + bits, strict=False)
+        return address is not None and address in network
+    pattern = entry.removesuffix(f":{target.port}").strip("[]")
+    if address is None and re.fullmatch(r"\d[\d.*]*", pattern):  # 10.* is not for 10.example.com.
+        return False
+    return fnmatchcase(target.host, f"*{pattern}" if pattern.startswith(".") else pattern)

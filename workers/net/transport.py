@@ -13,7 +13,6 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
-from urllib.request import getproxies
 
 import httpcore2
 import httpx
@@ -21,7 +20,7 @@ import httpx
 from protocol.url_policy import Address, DomainPolicy, Target, normal_host
 from workers.net import dns
 from workers.net.guard import check_for_proxy, checked_addresses
-from workers.net.proxies import Proxy, proxy_for
+from workers.net.proxies import Proxy, proxy_for, proxy_settings
 from workers.net.stream import Backend
 
 # Under the minute after which load balancers and NAT forget an idle connection.
@@ -48,7 +47,7 @@ class Transport(httpx.AsyncBaseTransport):
     """
 
     def __init__(self) -> None:
-        self._proxy_settings = getproxies()
+        self._proxy_settings = proxy_settings()
         self._idle: list[tuple[_ConnectionKey, _Connection]] = []  # longest idle first
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
