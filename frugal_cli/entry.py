@@ -1,4 +1,4 @@
-"""The `frugal-kernel` program. Its two common forms start without importing click."""
+"""The `frugal-kernel` program. Its common forms start without importing click."""
 
 import sys
 
@@ -7,12 +7,16 @@ def main() -> None:
     if sys.argv[1:] == ["--attach"]:
         from frugal_cli.control.attach import attach
 
-        sys.exit(attach())
-    elif not sys.argv[1:]:
+        attach()
+    elif sys.argv[1:] in ([], ["--shared"]):  # Only `--attach` passes the second.
         from mcp_front.serving.process import Options, run
 
-        run(Options())
+        run(Options(is_shared=bool(sys.argv[1:])))
     else:
         from frugal_cli import serve
 
         serve.main()
+
+
+if __name__ == "__main__":
+    main()

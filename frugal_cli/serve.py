@@ -1,7 +1,6 @@
 """The command line of `frugal-kernel`, which is also `frugal mcp serve`."""
 
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +42,7 @@ def _duration(text: str) -> float:
     metavar="[ADDR]",
     help=f"Serve Streamable HTTP at /mcp, by default on {_DEFAULT_HOST}:{_DEFAULT_PORT}.",
 )
-@click.option("--attach", is_flag=True, help="Join stdio to your running --http kernel.")
+@click.option("--attach", is_flag=True, help="Share one kernel with your other windows.")
 @click.option("--allow-anon", is_flag=True, help="Ask for no token. Loopback only.")
 @click.option(
     "--rate-limit-rpm",
@@ -72,10 +71,12 @@ def main(attach: bool, dry_run: bool, **flags: Any) -> None:
     given = {name: flag for name, flag in flags.items() if flag is not None and flag is not False}
     if attach:
         if given or dry_run:
-            raise click.UsageError("--attach takes no other option: the running kernel has its own")
+            raise click.UsageError(
+                "--attach takes no other option: set FRUGAL_CONFIG or edit the config"
+            )
         from frugal_cli.control import attach as attaching
 
-        sys.exit(attaching.attach())
+        attaching.attach()
 
     from mcp_front.serving.process import Options, run
 

@@ -1,83 +1,64 @@
-"""`frugal-kernel --attach`: copies bytes between stdio and the supervised kernel, and no more."""
+"""`frugal-kernel --attach`: joins stdio to a kernel, and to another if that one goes away."""
 
 import os
 import socket
 import sys
-import threading
-import time
 from contextlib import suppress
+from typing import NoReturn
 
-from mcp_front.serving import sockets
-
-_REQUEST, _WELCOME = b'{"command": "attach"}\n', b"{}\n"
-_TIMEOUT_S = 10.0
-_CHUNK_BYTES = 1 << 16
+from frugal_cli.control.relay import Connection, NoKernel, Relay
+from frugal_cli.control.shared import attach_to_any
 
 
-def attach() -> int:
-    """Returns the exit code: 0 only if it was the client that left."""
+def attach() -> NoReturn:
     try:
-        kernel = _join()
-    except OSError as error:
-        return _fail(f"could not attach: {error}")
-    if not kernel:
-        return _fail(
-            f"no supervised kernel is running for {sockets.run_folder().parent}; "
-            "start one with `frugal-kernel --http`, or leave out --attach"
-        )
-    client_left = threading.Event()
-    threading.Thread(target=_copy_requests, args=(kernel, client_left), daemon=True).start()
-    replies = _Replies()
-    threading.Thread(target=replies.exit_if_abandoned, daemon=True).start()
-    try:
-        replies.copy(kernel)
-    except (BrokenPipeError, KeyboardInterrupt):
-        return 0
-    if client_left.is_set():
-        return 0
-    return _fail("the kernel went away; calls in flight are lost and were not sent again")
+        if connection := _shared_kernel():
+            Relay(connection, reconnect=lambda: _shared_kernel() or _private_kernel()).run()
+    except NoKernel as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        os._exit(0)
+    from mcp_front.serving.process import Options, run
+
+    run(Options())
 
 
-class _Replies:
-    def __init__(self) -> None:
-        self._writing_since: float | None = None
+def _shared_kernel() -> Connection | None:
+    """None if none can start. Raises NoKernel for a bad config."""
+    if not (accepted := attach_to_any()):
+        from frugal_cli.control.launch import BadConfig, start_and_attach
 
-    def copy(self, kernel: socket.socket) -> None:
-        with suppress(ConnectionResetError), open(1, "wb", closefd=False) as stdout:
-            while chunk := kernel.recv(_CHUNK_BYTES):
-                self._writing_since = time.monotonic()
-                stdout.write(chunk)
-                stdout.flush()
-                self._writing_since = None
-
-    def exit_if_abandoned(self) -> None:
-        """A client that stops reading and then closes stdin leaves both copies stuck in a write."""
-        while True:
-            time.sleep(sockets.STALLED_S / 2)
-            since = self._writing_since
-            if since and time.monotonic() - since > sockets.STALLED_S and sockets.has_hung_up(0):
-                os._exit(0)
+        try:
+            accepted = start_and_attach()
+        except BadConfig as error:
+            raise NoKernel(error) from None
+        except OSError as error:
+            _warn(f"no shared kernel could start ({error}); serving this window alone")
+            return None
+    kernel, welcome = accepted
+    for warning in welcome.get("warnings", ()):
+        _warn(warning)
+    replies = kernel.makefile("rb")
+    return Connection(replies, kernel.sendall, lambda: kernel.shutdown(socket.SHUT_WR))
 
 
-def _join() -> socket.socket | None:
-    for entry in sockets.entries(sockets.SUPERVISED):
-        if kernel := sockets.connect(entry, _TIMEOUT_S):
-            kernel.sendall(_REQUEST)
-            if kernel.recv(_CHUNK_BYTES) == _WELCOME:  # A kernel that is stopping refuses.
-                kernel.settimeout(None)
-                return kernel
-            kernel.close()
-    return None
+def _private_kernel() -> Connection:
+    """In a child process, since this one has already read part of the client's input."""
+    from subprocess import PIPE, Popen
+
+    from frugal_cli.control.launch import KERNEL_COMMAND
+
+    kernel = Popen(KERNEL_COMMAND, stdin=PIPE, stdout=PIPE)
+    requests = kernel.stdin
+    assert requests and kernel.stdout
+
+    def send(line: bytes) -> None:
+        requests.write(line)
+        requests.flush()
+
+    return Connection(kernel.stdout, send, requests.close)
 
 
-def _copy_requests(kernel: socket.socket, client_left: threading.Event) -> None:
+def _warn(message: str) -> None:
     with suppress(OSError):
-        while chunk := os.read(0, _CHUNK_BYTES):
-            kernel.sendall(chunk)
-        client_left.set()
-        kernel.shutdown(socket.SHUT_WR)
-
-
-def _fail(why: str) -> int:
-    print(f"frugal-kernel: {why}", file=sys.stderr)
-    return 1
+        print(f"frugal-kernel: {message}", file=sys.stderr, flush=True)

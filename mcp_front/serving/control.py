@@ -9,7 +9,7 @@ import hmac
 import json
 import logging
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from mcp_front.serving import sockets
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 Json = dict[str, Any]
 ControlCommand = Callable[[Json], Awaitable[Json]]
 AttachHandler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+# Entered for the life of a connection. It gives the reason to refuse the request, if there is one.
+Admission = Callable[[Json], AbstractContextManager[str | None]]
 
 _REQUEST_WAIT_S = 10.0
 
@@ -27,22 +29,27 @@ class ControlServer:
     """`on_attach` takes over a connection whose `attach` command has succeeded."""
 
     def __init__(
-        self, commands: Mapping[str, ControlCommand], on_attach: AttachHandler | None = None
+        self,
+        commands: Mapping[str, ControlCommand],
+        on_attach: AttachHandler | None = None,
+        admitting: Admission = lambda _: nullcontext(),
     ) -> None:
         self._commands, self._on_attach = commands, on_attach
+        self._admitting = admitting
         self._listener: sockets.Listener | None = None
 
-    async def open(self, kind: str) -> None:
-        """If the socket cannot be made, the kernel still serves its clients."""
+    async def open(self, kind: str) -> bool:
+        """False if the socket cannot be made. The kernel may still serve its other clients."""
         try:
             self._listener = sockets.Listener(kind)
         except OSError as error:
             log.warning("`frugal status`, `reload` and --attach will not find us: %s", error)
-            return
+            return False
         self._server = await asyncio.start_server(self._serve, sock=self._listener.socket)
         # Remove stale sockets later, since a client is waiting for the tool list.
         loop = asyncio.get_running_loop()
         loop.call_later(1, loop.run_in_executor, None, sockets.sweep)
+        return True
 
     def close(self) -> None:
         if self._listener:
@@ -55,10 +62,14 @@ class ControlServer:
                 return
             name = str(request.get("command"))
             command = self._commands.get(name)
-            reply = await command(request) if command else {"error": f"it cannot {name}"}
-            writer.write(json.dumps(reply).encode() + b"\n")
-            if name == "attach" and self._on_attach and "error" not in reply:
-                await self._on_attach(reader, writer)
+            with self._admitting(request) as refusal:
+                if command and not refusal:
+                    reply = await command(request)
+                else:
+                    reply = {"error": refusal or f"it cannot {name}"}
+                writer.write(json.dumps(reply).encode() + b"\n")
+                if name == "attach" and self._on_attach and "error" not in reply:
+                    await self._on_attach(reader, writer)
         finally:
             writer.close()
 

@@ -9,7 +9,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from queue import Full, Queue
 
+from mcp_front.serving import sockets
+
 _MAX_UNWRITTEN = 10_000
+_MAX_SHARED_LOG_BYTES = 2**20
 
 
 class _BackgroundHandler(logging.Handler):
@@ -42,6 +45,25 @@ class _BackgroundHandler(logging.Handler):
                 continue
             with suppress(OSError):
                 os.write(sys.stderr.fileno(), f"{item}\n".encode(errors="replace"))
+
+
+def open_shared_log() -> None:
+    """Make stderr the file to which all shared kernels append."""
+    path = sockets.make_run_folder() / sockets.SHARED_LOG
+    os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), 2)
+
+
+def rotate_shared_log() -> None:
+    """Copy and truncate, since other kernels have the file open."""
+    with suppress(OSError):
+        if os.fstat(2).st_size > _MAX_SHARED_LOG_BYTES:
+            path = sockets.run_folder() / sockets.SHARED_LOG
+            try:
+                older = path.with_suffix(".log.1")
+                older.touch(0o600)
+                older.write_bytes(path.read_bytes()[-_MAX_SHARED_LOG_BYTES:])
+            finally:
+                os.ftruncate(2, 0)
 
 
 def set_up_logs(default_level: str = "info") -> None:

@@ -9,17 +9,20 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
-from mcp_front.serving.logs import set_up_logs
+from mcp_front.serving.logs import open_shared_log, set_up_logs
 
 if TYPE_CHECKING:
     from kernel.config import Config
 
 log = logging.getLogger(__name__)
 
+_OPEN_FILES = 10_240  # the most that macOS grants
+
 
 class Options(NamedTuple):
     config_path: Path | None = None
     address: tuple[str, int] | None = None  # None serves stdio
+    is_shared: bool = False  # started by `--attach`, for it and for other windows
     allow_anon: bool = False
     request_timeout: float = 30.0
     # These win over the file, at every reload too.
@@ -45,7 +48,20 @@ class Options(NamedTuple):
         return config
 
 
+def allow_many_connections() -> None:
+    """Each client takes a file descriptor, and the usual soft limit is 1,024 or less."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def run(options: Options) -> NoReturn:
+    if options.is_shared:
+        open_shared_log()
     set_up_logs()
     if sys.platform != "win32":
         # Ignore reloads until the loop handles them. None is lost: the config is read later.
@@ -53,6 +69,8 @@ def run(options: Options) -> NoReturn:
     gc.disable()  # The SDK's import makes many objects and no garbage.
     if options.address:
         from mcp_front.serving.supervised import serve
+    elif options.is_shared:
+        from mcp_front.serving.shared import serve
     else:
         from mcp_front.serving.stdio import serve
     from kernel.config import ConfigError
@@ -66,7 +84,10 @@ def run(options: Options) -> NoReturn:
         except ConfigError as error:
             logging.shutdown()
             shown = "".join(char for char in str(error) if char.isprintable() or char == "\n")
-            print(f"Error: {shown}", file=sys.stderr, flush=True)
+            if options.is_shared:
+                os.write(1, f"Error: {shown}".encode(errors="replace"))
+            else:
+                print(f"Error: {shown}", file=sys.stderr, flush=True)
             os._exit(1)
         logging.shutdown()
         os._exit(0)  # A thread stuck in DNS or in the ledger must not hold up the exit.

@@ -12,10 +12,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-SUPERVISED, STDIO = "http", "stdio"
+SUPERVISED, SHARED, STDIO = "http", "shared", "stdio"
+SHARED_LOG = "shared.log"
 STALLED_S = 2.0  # A client that takes none of its replies for this long has stopped reading.
 
 _HAS_UNIX_SOCKETS = sys.platform != "win32"
+_UNIX_FAMILY = getattr(socket, "AF_UNIX", -1)
 _LONGEST_SOCKET_PATH = 100  # bytes; macOS allows 103
 
 
@@ -23,19 +25,14 @@ class Listener:
     """Raises OSError. Clients must open with `secret`, which is empty on a Unix socket."""
 
     def __init__(self, kind: str) -> None:
-        folder = run_folder()
-        folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        folder.mkdir(exist_ok=True, mode=0o700)
-        if _belongs_to_another(folder):
-            raise PermissionError(f"{folder} belongs to another user")
-        folder.chmod(0o700)
+        folder = make_run_folder()
         # Process ids repeat among containers that share a home.
         self.path = folder / f"{kind}-{os.getpid()}-{os.urandom(3).hex()}.sock"
         # It gets its real name once it listens. Before that, a client would remove it as stale.
         draft = self.path.with_suffix(".new")
         self.secret = b""
         if _HAS_UNIX_SOCKETS:
-            self.socket = socket.socket(socket.AF_UNIX)
+            self.socket = socket.socket(_UNIX_FAMILY)
             with _short_name(draft) as name:
                 self.socket.bind(name)
             self.socket.listen()
@@ -56,12 +53,23 @@ def run_folder() -> Path:
     return Path(os.environ.get("FRUGAL_HOME") or "~/.frugal").expanduser().absolute() / "run"
 
 
+def make_run_folder() -> Path:
+    """Raises OSError."""
+    folder = run_folder()
+    folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    folder.mkdir(exist_ok=True, mode=0o700)
+    if _belongs_to_another(folder):
+        raise PermissionError(f"{folder} belongs to another user")
+    folder.chmod(0o700)
+    return folder
+
+
 def entries(kind: str = "") -> list[Path]:
     """Supervised kernels come first. Raises OSError."""
     folder = run_folder()
     if not folder.is_dir():
         return []
-    if _belongs_to_another(folder) and os.geteuid() != 0:
+    if sys.platform != "win32" and _belongs_to_another(folder) and os.geteuid() != 0:
         raise PermissionError(f"{folder} belongs to another user")
     return sorted(p for p in folder.iterdir() if p.suffix == ".sock" and p.name.startswith(kind))
 
@@ -73,7 +81,7 @@ def describe(entry: Path) -> str:
 
 def connect(entry: Path, timeout_s: float) -> socket.socket | None:
     """None if its kernel is gone, in which case the entry is removed. Raises OSError."""
-    connection = socket.socket(socket.AF_UNIX if _HAS_UNIX_SOCKETS else socket.AF_INET)
+    connection = socket.socket(_UNIX_FAMILY if _HAS_UNIX_SOCKETS else socket.AF_INET)
     connection.settimeout(timeout_s)
     try:
         if _HAS_UNIX_SOCKETS:

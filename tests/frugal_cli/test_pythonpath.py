@@ -50,9 +50,10 @@ def test_an_entry_that_frugal_itself_needs_is_kept(project):
 
 
 def test_attach_ignores_the_project(project):
+    write_config()
     done = run(FRUGAL_KERNEL, "--attach", cwd=project, pythonpath=".")
 
-    assert done.stderr.startswith("frugal-kernel: no supervised kernel is running")
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_the_kernel_its_reaper_its_worker_and_the_parsers_ignore_the_project(project):

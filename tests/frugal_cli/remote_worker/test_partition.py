@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 import pytest
 from mcp import Client, StdioServerParameters
 
+from mcp_front.serving import sockets
 from tests.frugal_cli.remote_worker.kit import KERNEL_SECRET, PRICE, SECRET, Remote, kernel_config
 from tests.support.frugal import FRUGAL_KERNEL, environment, eventually, write_config
 from tests.support.http_kernel import NO_READERS
@@ -40,17 +41,11 @@ class Deployment:
 async def searching():
     """Through `--attach`, whose socket is a file and so reaches into the namespace."""
 
-    async def is_up():
-        await asyncio.sleep(0.5)  # Each try is a process.
-        attach = [FRUGAL_KERNEL, "--attach"]
-        done = subprocess.run(attach, env=environment(), input=b"", capture_output=True)
-        return done.returncode == 0
-
     async def search(query):
         result = await client.call_tool("frugal__search", {"query": query})
         return result.structured_content
 
-    await eventually(is_up, timeout=60)
+    await eventually(lambda: sockets.entries(sockets.SUPERVISED), timeout=60)
     server = StdioServerParameters(command=FRUGAL_KERNEL, args=["--attach"], env=environment())
     async with Client(server) as client:
         yield search

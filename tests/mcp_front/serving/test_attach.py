@@ -5,10 +5,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from tests.mcp_front.serving.kit import run, searching, worker_when
-from tests.support.frugal import FRUGAL_KERNEL, environment, eventually, mcp_client
+from tests.mcp_front.serving.kit import searching, worker_when
+from tests.support.frugal import FRUGAL_KERNEL, environment, eventually
 from tests.support.held import Held
-from tests.support.http_kernel import NO_READERS, http_kernel, mcp_request
+from tests.support.http_kernel import http_kernel, mcp_request
 
 SEARCH = {"name": "frugal__search", "arguments": {"query": "tides"}}
 
@@ -43,13 +43,6 @@ async def test_each_window_has_its_own_loop_guard(serper):
     assert failed == [False, True, False]
 
 
-async def test_another_clients_stdio_kernel_is_not_one_to_attach_to():
-    async with mcp_client(NO_READERS):
-        ended = await run(FRUGAL_KERNEL, "--attach")
-    assert (ended.returncode, ended.stdout) == (1, "")
-    assert "frugal-kernel --http" in ended.stderr
-
-
 async def test_a_window_that_closes_cancels_its_call_and_exits_with_0(serper):
     async with http_kernel(searching(serper), env=serper.env) as kernel:
         held, attach = Held(serper), await attach_and_search()
@@ -68,7 +61,12 @@ async def test_when_the_kernel_goes_attach_says_so_and_replays_nothing(serper, h
         getattr(kernel.process, how)()
         await eventually(lambda: kernel.process.poll() or "stopping" in kernel.log)
         held.release()
-        assert await attach.wait() == 1
-    assert b"went away" in await attach.stderr.read()
-    assert bool(await attach.stdout.read()) == (how == "terminate")
+        reply = json.loads(await attach.stdout.readline())
+        await kernel.exit_code()
+        attach.stdin.close()
+        assert (await attach.wait(), await attach.stdout.read()) == (0, b"")
+    if how == "kill":
+        assert "was not sent again" in reply["error"]["message"]
+    else:
+        assert not reply["result"]["isError"]
     assert serper.requests == 1

@@ -93,7 +93,7 @@ async def test_call_timeout_sets_the_deadline(serper):
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
-        (["--attach"], {"click", "asyncio", "mcp", "kernel", "json", "logging"}),
+        (["--attach"], {"click", "asyncio", "mcp", "kernel", "hashlib", "logging"}),
         ([], {"frugal_cli.serve", "prometheus_client", "zmq", "psutil", "rich", "workers"}),
     ],
 )

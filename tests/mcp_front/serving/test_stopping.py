@@ -4,8 +4,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.mcp_front.serving.kit import run, searching
-from tests.support.frugal import FRUGAL_KERNEL, eventually, is_alive
+from tests.mcp_front.serving.kit import searching
+from tests.support.frugal import eventually, is_alive
 from tests.support.held import Held
 from tests.support.http_kernel import HANDSHAKE, http_kernel
 
@@ -31,7 +31,7 @@ async def test_sigterm_finishes_the_calls_in_flight_and_takes_no_more(serper):
         assert (await kernel.get("/readyz")).status_code == 503
         assert (await kernel.get("/healthz")).status_code == 200
         assert (await kernel.post("tools/list")).status_code == 503
-        assert (await run(FRUGAL_KERNEL, "--attach")).returncode == 1
+        assert await kernel.control("attach") == {"error": "it is stopping"}
         late = editor.call_tool("frugal__search", {"query": "late"})
         assert "stopping" in str(*await asyncio.gather(late, return_exceptions=True))
         held.release()
