@@ -14,6 +14,7 @@ from bench.report import table
 
 TITLES = {
     "stdio": "Start, search and memory",
+    "windows": "Several windows",
     "routing": "Failover and the ledger",
     "extract": "Reading a page",
     "extraction": "Extraction quality",

@@ -56,7 +56,7 @@ def _slow_image(_):
 async def _compare(site: Site, folder: Path) -> list[Row]:
     async with (
         mcp_client(ALLOW_LOOPBACK, home=folder / "frugal") as frugal,
-        Client(_peer_server(folder)) as peer,
+        Client(peer_server(folder)) as peer,
     ):
 
         async def ours(url):
@@ -86,7 +86,7 @@ async def _median_ms(read, url: str, pause_s: float) -> float:
     return statistics.median(times[3:])
 
 
-def _peer_server(folder: Path) -> StdioServerParameters:
+def peer_server(folder: Path) -> StdioServerParameters:
     if not (browser := find_browser()):
         raise SystemExit(install_hint())
     options = {

@@ -1,7 +1,8 @@
 """What a hung provider, a burst, an outage and a long history cost.
 
 The hung `searxng` accepts each request and never answers; `youcom-free` behind it, like the
-healthy chain's `searxng`, answers in 100 ms. Every worker starts cold. The long ledger holds a
+healthy chain's `searxng`, answers in 100 ms. Calls begin as soon as the tools are
+listed. The long ledger holds a
 million attempts over a year, and the calls timed on it are paid ones under a budget, so each is
 reserved on disk before it is sent.
 

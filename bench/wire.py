@@ -9,6 +9,8 @@ from contextlib import asynccontextmanager, suppress
 from itertools import count
 from subprocess import DEVNULL, PIPE
 
+import psutil
+
 from tests.support.frugal import FRUGAL_KERNEL, environment, write_config
 
 _HELLO = {
@@ -50,10 +52,10 @@ class StdioClient:
 
 
 @asynccontextmanager
-async def stdio_client(command: list, env: dict):
+async def stdio_client(command: list, env: dict, cwd=None):
     started = time.perf_counter()
     process = await asyncio.create_subprocess_exec(
-        *command, env=env, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=2**26
+        *command, env=env, cwd=cwd, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=2**26
     )
     client = StdioClient(process)
     listening = asyncio.create_task(client.listen())
@@ -109,3 +111,18 @@ async def read_http(reader) -> tuple[bytes, bytes]:
     head = await reader.readuntil(b"\r\n\r\n")
     length = re.search(rb"(?i)content-length: (\d+)", head)
     return head, await reader.readexactly(int(length[1]) if length else 0)
+
+
+def family(*pids: int) -> set[psutil.Process]:
+    """These processes and all their descendants."""
+    roots = [psutil.Process(pid) for pid in pids]
+    return {each for root in roots for each in (root, *root.children(recursive=True))}
+
+
+def megabytes(*pids: int) -> float:
+    """Their family's PSS, which counts a shared page once."""
+    total = 0
+    for process in family(*pids):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total / 1e6
