@@ -1,10 +1,9 @@
 """What a hung provider, a burst, an outage and a long history cost.
 
 The hung `searxng` accepts each request and never answers; `youcom-free` behind it, like the
-healthy chain's `searxng`, answers in 100 ms. Calls begin as soon as the tools are
-listed. The long ledger holds a
-million attempts over a year, and the calls timed on it are paid ones under a budget, so each is
-reserved on disk before it is sent.
+healthy chain's `searxng`, answers in 100 ms. Calls begin before any worker is warm. The long ledger
+holds a million attempts over a year, and the calls timed on it are paid ones under a budget, so
+each is reserved on disk before it is sent.
 
 The bursts use the default limits, with Firecrawl next in the chain. The `searxng` that drops
 packets is a loopback port whose listen queue is full, with the paid `serper` behind it. The outage

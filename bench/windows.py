@@ -1,9 +1,9 @@
 """Several client windows, each through the entry that `frugal mcp install` writes.
 
 Five windows each search, read a page and render it. Memory is then PSS, summed over all their
-processes, the shared kernel's included. A set of peers is `mcp-searxng`, `mcp-server-fetch` (without
-Node) and `@playwright/mcp`, on the same Chromium. Times are medians of nine starts, taken in turn
-with the peer's. The first window starts the shared kernel, and a further one joins it.
+processes, the shared kernel's included. A set of peers is `mcp-searxng`, `mcp-server-fetch`
+(without Node) and `@playwright/mcp`, on the same Chromium. Times are medians of nine starts, taken
+in turn with the peer's. The first window starts the shared kernel, and a further one joins it.
 """
 
 import asyncio

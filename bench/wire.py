@@ -49,6 +49,8 @@ class StdioClient:
             message = json.loads(line)
             if "method" not in message:
                 self._waiting.pop(message["id"]).set_result(message)
+        for reply in self._waiting.values():
+            reply.set_exception(ConnectionError("the server exited"))
 
 
 @asynccontextmanager
