@@ -12,11 +12,13 @@ from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+import anyio
 import httpcore2
 import httpx
 
+from protocol.launch import Settings
 from protocol.url_policy import Address, DomainPolicy, Target, normal_host
 from workers.net import dns
 from workers.net.guard import check_for_proxy, checked_addresses
@@ -49,6 +51,13 @@ class Transport(httpx.AsyncBaseTransport):
     def __init__(self) -> None:
         self._proxy_settings = proxy_settings()
         self._idle: list[tuple[_ConnectionKey, _Connection]] = []  # longest idle first
+
+    async def __aenter__(self) -> Self:
+        """Loads what the first request would wait for. A worker does this before its hello."""
+        anyio.Lock()  # httpcore2's first lock imports anyio's backend, which takes 15 ms.
+        if not Settings.from_environment(os.environ).base_url.startswith("http://"):
+            _trust()
+        return self
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
