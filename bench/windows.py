@@ -18,7 +18,6 @@ from pathlib import Path
 from statistics import median
 
 import uvloop
-from tests.support.shared_kernel import shared_kernels, stop_shared_kernels
 
 from bench import browse, extract
 from bench.peers import from_npm, from_pypi
@@ -34,6 +33,7 @@ from tests.support.frugal import (
     is_alive,
     write_config,
 )
+from tests.support.shared_kernel import shared_kernels, stop_shared_kernels
 from tests.support.site import Site, article
 
 WINDOWS = 5
