@@ -14,7 +14,15 @@ from frugal_cli.settings.catalog import Key, typed_value
 from frugal_cli.settings.editing import UserFile, lookup, provider_name, tell_running_kernels
 from frugal_cli.settings.listing import settings_in_force, without_secrets
 from frugal_cli.toml_edit import as_toml
-from kernel.config import SHIPPED, ConfigError, config_path, load_config, nearest, read_text
+from kernel.config import (
+    SHIPPED,
+    ConfigError,
+    config_path,
+    load_config,
+    nearest,
+    read_table,
+    read_text,
+)
 from protocol.errors import Failure
 from protocol.url_policy import parse_url
 
@@ -122,10 +130,10 @@ def get(key: str, as_json: bool) -> None:
 
 @config.command("set", context_settings={"ignore_unknown_options": True})
 @click.argument("key")
-@click.argument("value")
+@click.argument("value", required=False)
 @config_option
 @edit_lock()
-def set_value(key: str, value: str) -> None:
+def set_value(key: str, value: str | None) -> None:
     """Change one setting, keeping your comments. Running kernels pick it up.
 
     \b
@@ -133,6 +141,10 @@ def set_value(key: str, value: str) -> None:
       frugal config set routing.search.order serper,brave
       frugal config set workers.jina.enabled false
     """
+    if value is None:
+        if "=" not in key:
+            raise click.MissingParameter(param_hint="'VALUE'", param_type="argument")
+        key, value = (side.strip() for side in key.split("=", 1))
     parts, file = _key(key), UserFile()
     file.set(parts, typed_value(parts, value))
     _finish(file, _assignment(parts, file.get(parts)))
@@ -144,7 +156,7 @@ def set_value(key: str, value: str) -> None:
 @edit_lock()
 def unset(key: str) -> None:
     """Put a setting back to its default."""
-    parts, file = _key(key), UserFile()
+    parts, file = _parts(key), UserFile()
     if file.get(parts) is None:
         raise ConfigError(f"{file.path} does not set {key}")
     file.unset(parts)
@@ -210,10 +222,22 @@ def import_yaml(source: Path, dry_run: bool) -> None:
     return tell_running_kernels()
 
 
-def _key(dotted: str) -> Key:
+def _parts(dotted: str) -> Key:
     parts = tuple(dotted.strip().split("."))
     if not all(parts):
         raise click.BadParameter("it must be like limits.max_chars", param_hint="KEY")
+    return parts
+
+
+def _key(dotted: str) -> Key:
+    """Names the usual mistakes, which `unset` must still be able to remove from a file."""
+    parts = _parts(dotted)
+    if provider_name(parts[0]) in read_table(SHIPPED)["workers"]:
+        raise click.UsageError(f"a provider's settings are under workers: workers.{dotted}")
+    if re.fullmatch(r"[A-Z0-9_]+_(KEY|TOKEN|URL)", parts[0]):
+        raise click.UsageError(f"that is a variable, not a setting: frugal keys set {parts[0]}")
+    if parts[0] == "workers" and parts[2:] == ("api_key",):
+        raise click.UsageError(f"keys are kept apart from settings: frugal keys set {parts[1]}")
     return parts
 
 

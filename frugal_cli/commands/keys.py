@@ -145,6 +145,8 @@ def _variable(name: str, config: Config) -> str:
     known = {variable.upper(): variable for variable in store.known_variables(config)}
     if name.upper() in known:
         return known[name.upper()]
+    if (own := f"FRUGAL_{name.upper()}_TOKEN") in known:  # as in `keys set github`
+        return known[own]
     if re.fullmatch(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+", name):
         return name
     keyed = [p.name for p in config.workers.values() if p.api_key_env or p.base_url_env]

@@ -23,12 +23,12 @@ def variable_of(provider: Provider) -> str | None:
 def start_using(variable: str, config: Config) -> Config:
     """Have its provider read the variable, at a price. Returns the config that is then in force."""
     for name, settings in _WITH_KEY.items():
-        if settings["api_key_env"] != variable or config.workers[name].api_key_env:
+        file, named = UserFile(), config.workers[name].api_key_env
+        is_priced = named and file.get(("workers", name, "cost_per_call")) is not None
+        if variable != (named or settings["api_key_env"]) or is_priced:
             continue
-        file = UserFile()
         for key, value in settings.items():
-            own = file.get(("workers", name, key))
-            if own is None or (not own and key != "rate_limit"):  # A price of 0 is now untrue.
+            if not file.get(("workers", name, key)):  # A price of 0 from before is now untrue.
                 file.set(("workers", name, key), value)
         file.save()
         output.say(
@@ -50,6 +50,6 @@ def stop_using(variable: str) -> None:
             for key in keys:
                 file.unset(key)
             file.save()
-            output.say(f"{name} is free again, without a key.")
+            output.say(f"{name} is back to its defaults: no key and no price.")
         elif file.get(("workers", name, "api_key_env")) == variable:
             output.say(f"To use {name} without a key, unset {', '.join(map('.'.join, keys))}.")

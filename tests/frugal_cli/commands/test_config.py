@@ -278,3 +278,24 @@ def test_get_prints_no_secret(file, key, flags):
     done = quick("config", "get", f"workers.serper.{key}", *flags)
 
     assert "[hidden]" in done.out and "s3cr3t" not in done.out + done.err
+
+
+def test_set_takes_an_assignment(file):
+    assert quick("config", "set", "routing.search.order=exa,brave").status == 0
+    assert read_table(file) == {"routing": {"search": {"order": ["exa", "brave"]}}}
+    assert "Missing argument 'VALUE'" in quick("config", "set", "cache.enabled").err
+
+
+@pytest.mark.parametrize(
+    ("key", "advice"),
+    [
+        ("SERPER_API_KEY", "frugal keys set SERPER_API_KEY"),
+        ("workers.serper.api_key", "frugal keys set serper"),
+        ("serper.enabled", "workers.serper.enabled"),
+    ],
+)
+def test_a_usual_mistake_gets_the_right_command(file, key, advice):
+    done = quick("config", "set", key, "s3cr3t")
+
+    assert advice in done.err and "s3cr3t" not in done.err
+    assert (done.status, file.exists()) == (2, False)

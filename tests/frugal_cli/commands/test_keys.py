@@ -247,3 +247,19 @@ def test_a_provider_that_reads_no_key_says_what_to_do(name, advice):
     write_config({"workers": {"mine": {"capability": "search", "command": ["true"]}}})
 
     assert advice in quick("keys", "set", name, stdin="x").err
+
+
+@pytest.mark.parametrize(("own", "price"), [({}, 5_000_000), ({"cost_per_call": 0}, 0)])
+def test_jina_with_a_variable_already_named_gets_a_price_unless_it_has_one(own, price):
+    write_config({"workers": {"jina": {"enabled": False, "api_key_env": "MY_JINA", **own}}})
+
+    frugal("keys", "set", "jina", stdin=KEY.encode())
+
+    assert stored_keys() == {"MY_JINA": KEY}
+    assert load_config().workers["jina"].cost_per_call == price
+
+
+def test_github_names_its_token():
+    quick("keys", "set", "github", stdin="abc")
+
+    assert stored_keys() == {"FRUGAL_GITHUB_TOKEN": "abc"}
