@@ -1,7 +1,9 @@
 """PDFs read as Markdown, beside markitdown, liteparse and PDFium's plain text.
 
 Tables are scored on 27 documents of the ICDAR 2013 competition, by pairs of neighbouring cells.
-The rules were chosen while looking at these documents, so expect less on others. Words are
+The rules were chosen while looking at these documents, so expect less on others. The
+web tables come from WCXB's pages, and nothing was tuned on them. Chromium prints each between two
+paragraphs, with rules around its header and at its foot, or with none. Words are
 counted against PDFium's text; running headers and footers, dropped on purpose, count as lost.
 Order is the share of a text's three-word runs that come out whole. It is measured on QASPER papers
 that Chromium printed in two columns, and on the two-column LaTeX papers in Debian's `r-cran-rcpp`,
@@ -17,11 +19,13 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
 import pypdfium2 as pdfium
+from selectolax.lexbor import LexborHTMLParser
 
 from bench.peers import CORPUS, ROOT, from_debian, from_pypi
 from bench.report import Row, ratio_row
@@ -76,12 +80,15 @@ class Run:
 def measure() -> list[Row]:
     runs = {name: run(name, LABELLED) for name in READERS}
     ours, pages = runs["Frugal"], sum(len(pdfium.PdfDocument(path)) for path in LABELLED)
-    scores = {name: _table_f1(each.texts) for name, each in runs.items()}
+    labels = [path.with_name(f"{path.stem}-str.xml").read_bytes() for path in LABELLED]
+    scores = {name: _table_f1(labels, each.texts) for name, each in runs.items()}
     words = {name: kept(runs["PDFium"].texts, each.texts, 1) for name, each in runs.items()}
     ms = {name: 1000 * each.cpu_s / pages for name, each in runs.items()}
     with tempfile.TemporaryDirectory() as folder:
         return [
             _share_row("Table F1", scores, 0.8),
+            _unruled_row(Path(folder), "three rules", "1px solid"),
+            _unruled_row(Path(folder), "no rules", "none"),
             _share_row("PDFium's words kept", words, 0.99),
             *_order_rows(Path(folder)),
             ratio_row("CPU a page", ms["Frugal"], "markitdown", ms["markitdown"], at_most=0.1),
@@ -112,8 +119,7 @@ def kept(wanted: list[str], got: list[str], length: int) -> float:
     return sum((a & b).total() for a, b in pairs) / sum(a.total() for a, _ in pairs)
 
 
-def _table_f1(texts: list[str]) -> float:
-    labels = [path.with_name(f"{path.stem}-str.xml").read_bytes() for path in LABELLED]
+def _table_f1(labels: list[bytes], texts: list[str]) -> float:
     return runpy.run_path(str(CORPUS / "score_tables.py"))["f1"](zip(labels, texts, strict=True))
 
 
@@ -123,6 +129,50 @@ def _share_row(name: str, shares: dict[str, float], at_least: float | None) -> R
         return Row(name, f"{shares['Frugal']:.3f}", beside)
     target, met = f"at least {at_least:.3f}", shares["Frugal"] >= at_least
     return Row(name, f"{shares['Frugal']:.3f}", beside, target=target, met=met)
+
+
+def _web_tables() -> Iterator[list[list[str]]]:
+    """Each page's first table that has no merged cells and fits on a sheet of paper."""
+    with gzip.open(CORPUS / "wcxb-dev.jsonl.gz") as lines:
+        for page in map(json.loads, lines):
+            for table in LexborHTMLParser(page["html"]).css("table:not(:has(table))"):
+                rows = [
+                    [" ".join(cell.text(separator=" ").split()) for cell in row.css("th, td")]
+                    for row in table.css("tr")
+                ]
+                is_grid = len(set(map(len, rows))) == 1 and 2 <= len(rows[0]) <= 7
+                if (
+                    is_grid
+                    and 3 <= len(rows) <= 20
+                    and all(map(any, rows))
+                    and len(str(rows)) < 2000
+                ):
+                    yield rows
+                    break
+
+
+def _unruled_row(folder: Path, name: str, rule: str) -> Row:
+    prose = "<p>" + "The table below was taken from a page on the web, and set in type again. " * 4
+    style = (
+        "<!doctype html><style>body {font: 10pt serif} td {padding: 2px 6pt; vertical-align: top}"
+        f"table {{border-collapse: collapse; border-block: {rule}}}"
+        f"tr:first-child {{border-bottom: {rule}}}</style>"
+    )
+    pages, labels = [], []
+    for rows in _web_tables():
+        html = "".join("<tr>" + "".join(f"<td>{escape(cell)}" for cell in row) for row in rows)
+        pages.append(f"{style}{prose}<table>{html}</table>{prose}")
+        cells = "".join(
+            f"<cell start-row='{r}' start-col='{c}'><content>{escape(cell)}</content></cell>"
+            for r, row in enumerate(rows)
+            for c, cell in enumerate(row)
+        )
+        labels.append(f"<region>{cells}</region>".encode())
+    paths = [folder / f"table-{number}.pdf" for number in range(len(pages))]
+    for path, body in zip(paths, printed(pages), strict=True):
+        path.write_bytes(body)
+    scores = {peer: _table_f1(labels, run(peer, paths).texts) for peer in READERS}
+    return _share_row(f"Table F1, {len(paths)} web tables, {name}", scores, None)
 
 
 def _order_rows(folder: Path) -> list[Row]:

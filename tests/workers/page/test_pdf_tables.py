@@ -270,6 +270,26 @@ def test_the_sentence_above_a_table_stays_out_of_it():
     assert rows_of(drawn(sentence, *cells_of(STATEMENT))) == STATEMENT
 
 
+def test_rules_around_a_header_make_terms_and_definitions_a_table():
+    rows = [
+        ["Berth", "Rule"],
+        *[[n, "Boats must ask before they tie up here"] for n in ("North", "East")],
+    ]
+    assert rows_of(drawn(*cells_of(rows))) == []
+    assert rows_of(drawn(*cells_of(rows), *rules_of(rows)[:2])) == rows
+
+
+def test_a_figure_may_end_a_wrapped_cell():
+    rows = [["Berth", "Days", "Fee"], ["North", "All", "Members pay only"], ["East", "Odd", "Free"]]
+    parts = [
+        text_at(72 + 110 * c, y, cell)
+        for y, row in zip((500, 484, 456), rows, strict=True)
+        for c, cell in enumerate(row)
+    ]
+    parts.insert(6, text_at(292, 472, "$130"))
+    assert rows_of(drawn(*parts))[1:] == [["North", "All", "Members pay only $130"], rows[2]]
+
+
 def test_rows_with_no_rule_between_them_stay_apart():
     rows = [*SPARSE, ["Gannet", "", "x", ""]]
     rules = rules_of(rows)

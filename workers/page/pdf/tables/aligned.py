@@ -128,8 +128,12 @@ def _continues(row: Row, above: Row, gap: float, row_gap: float) -> bool:
     initial = row[0][0].word.text[0] if row[0] else None
     if initial and initial.islower() and not any(above[1:]):
         return not text_of(above[0]).endswith(":")  # A label's figures are on its last line.
-    if all(row) or any(map(is_number, cells)):
+    if all(row):
         return False
+    if figures := [start for cell, start in zip(row, above, strict=True) if is_number(cell)]:
+        # A figure ends a sentence only if it is set closer than the rows are.
+        is_text = all(len(start) > 2 and not is_number(start) for start in figures)
+        return not initial and is_text and gap < 0.9 * row_gap
     if any(cell and not start for cell, start in zip(row, above, strict=True)):
         return False
     return not initial or (gap < 0.95 * row_gap and not initial.isupper())

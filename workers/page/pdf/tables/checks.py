@@ -12,6 +12,7 @@ from workers.page.pdf.tables.geometry import (
     text_of,
     words_of,
 )
+from workers.page.pdf.tables.rules import Rule
 
 _LEADER = re.compile(r"(?:[.·] ?){5}|\. \.$")
 _MARKER = re.compile(r"[^\w\s]|o|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)]|\[[\w ]+\]|\d+(?:\.\d+)+\.")
@@ -24,7 +25,7 @@ _PROSE_WIDTH = 11  # ems
 _MAX_FORM_ROWS = 15
 
 
-def is_table(grid: Grid, *, ruled: bool) -> bool:
+def is_table(grid: Grid, across: list[Rule], *, ruled: bool) -> bool:
     if len(grid) < 2 or len(grid[0]) < 2:
         return False
     columns = [[cell for cell in column if cell] for column in zip(*grid, strict=True)]
@@ -41,7 +42,7 @@ def is_table(grid: Grid, *, ruled: bool) -> bool:
         is_form or (has_figures and len(columns) > 2) or _is_drawn_down(columns[0])
     ):
         return False
-    has_header = all(cell and cell[0].word.bold for cell in grid[0])
+    has_header = all(cell and cell[0].word.bold for cell in grid[0]) or _is_ruled_off(grid, across)
     return not (
         len(cells) < 0.45 * len(grid) * len(columns)
         or sum(_NAME.search(text) is not None for text in texts) < 2
@@ -51,6 +52,18 @@ def is_table(grid: Grid, *, ruled: bool) -> bool:
         or any(_is_comments(column) for column in columns[1:])
         or _is_code(words_of(grid), texts, has_figures=has_figures)
         or _is_prose(columns, is_data=has_figures or is_form)
+    )
+
+
+def _is_ruled_off(grid: Grid, across: list[Rule]) -> bool:
+    """Whether a rule runs under the first row, and another over it or under the last."""
+    first, second, last = (words_of([grid[index]]) for index in (0, 1, -1))
+    reach = 2 * first[0].word.size
+    heights = [r.at for r in across if r.reaches(first[0].x) and r.reaches(first[-1].x)]
+    top, foot = min(word.y for word in first), max(word.y for word in last)
+    under, below = max(word.y for word in first), min(word.y for word in second)
+    return any(under < at < below for at in heights) and any(
+        top - reach < at < top or foot < at < foot + reach for at in heights
     )
 
 

@@ -31,7 +31,7 @@ def find_tables(page: pdfium.PdfPage, visible: list[Word]) -> list[Table]:
         return []
     turn = mode(word.style.turn for word in visible)  # A wide table is often set sideways.
     words, tables = place(visible, turn), []
-    free = set(words)
+    free, (across, down) = set(words), read_rules(page, turn)
     # On a typewritten page, monospace type is not a sign of code.
     is_typewritten = sum(word.style.is_monospace for word in visible) > 0.98 * len(visible)
 
@@ -40,11 +40,11 @@ def find_tables(page: pdfium.PdfPage, visible: list[Word]) -> list[Table]:
             held = words_of(grid)
             if not (ruled or is_typewritten) and all(w.word.style.is_monospace for w in held):
                 continue
-            if free.issuperset(held) and is_table(grid, ruled=ruled):
+            if free.issuperset(held) and is_table(grid, across, ruled=ruled):
                 free.difference_update(held)
                 tables.append(Table([[[w.word for w in cell] for cell in row] for row in grid]))
 
-    take(ruled_grids(*read_rules(page, turn), words), ruled=True)
+    take(ruled_grids(across, down, words), ruled=True)
     # Outside rules, turned text is a stamp or the label of a chart.
     words = [word for word in words if word.word.style.turn == turn]
     take(aligned_grids([word for word in words if word in free]))
