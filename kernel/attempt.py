@@ -3,7 +3,6 @@
 import asyncio
 import time
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from kernel import chain, screening, steps
@@ -20,6 +19,7 @@ from kernel.redaction import redact
 from kernel.services import Services
 from kernel.supervision.connection import MachineBusy, WorkerConnection, WorkerLost
 from kernel.supervision.pool import Pool
+from kernel.timing import NEARLY_OVER_S, Timing
 from protocol.capabilities import CAPABILITIES
 from protocol.codec import BadFrame
 from protocol.errors import MAX_BODY_CHARS, Cause, ErrorKind, Failure, declined
@@ -28,7 +28,6 @@ from protocol.results import Result
 from protocol.url_policy import parse_url
 
 _MAX_ERROR_CHARS = 600
-_NEARLY_OVER_S = 0.15
 _BUSY_PAUSE_S = 0.5
 # Only a reader on this machine knows whether the site or its own queue took the time, and it is
 # slowest to say so when it is congested.
@@ -37,41 +36,6 @@ _LOCAL_READER_GRACE_S = 1.0
 
 class _Skipped(Exception):
     """The provider turned out to be unavailable, and nothing was sent. Holds the Skip."""
-
-
-class Timing(Struct):
-    """The attempt's clock, which stands still while the call waits on this machine."""
-
-    timeout_s: float
-    deadline: float  # of the call
-    late_s: float  # after which a hedge may start
-    started_at: float
-    late_at: float
-    sent_at: float = 0.0  # of the latest request
-    queued_s: float = 0.0
-
-    @property
-    def ends_at(self) -> float:
-        return min(self.started_at + self.timeout_s, self.deadline)
-
-    @property
-    def allowed_s(self) -> float:
-        return self.ends_at - self.started_at
-
-    @property
-    def used_s(self) -> float:
-        return time.monotonic() - self.started_at
-
-    @property
-    def left_s(self) -> float:
-        return self.ends_at - _NEARLY_OVER_S - time.monotonic()
-
-    def leave_out(self, waited_s: float, *, queued: bool) -> None:
-        """A worker's start is no queue: it may hang, so it does not put off a hedge."""
-        self.started_at += waited_s
-        if queued:
-            self.queued_s += waited_s
-            self.late_at += waited_s
 
 
 class AttemptRunner:
@@ -278,7 +242,7 @@ class AttemptRunner:
         provider, timing = self.provider, self.timing
         left_s = timing.ends_at - time.monotonic()
         if provider.is_paid and left_s < min(
-            _NEARLY_OVER_S, self._budget.seconds / 5, timing.timeout_s / 5
+            NEARLY_OVER_S, self._budget.seconds / 5, timing.timeout_s / 5
         ):
             raise TimeoutError  # Waiting took the time: this would be billed and never answered.
         return Request(

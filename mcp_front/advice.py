@@ -36,7 +36,7 @@ _BY_SKIP = {
 _BY_REASON = {
     Reason.NEEDS_JS: ["{call_browse} with the same URL"],
     Reason.NO_BROWSER: ["no browser is available: " + _DOCTOR],
-    Reason.LOOP: ["use what you have", "try something else", "wait"],
+    Reason.LOOP: ["use what you have", "change the call", "wait"],
     Reason.BUSY: ["make fewer calls at once, and try again in a moment"],
 }
 

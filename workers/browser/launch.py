@@ -109,7 +109,7 @@ def _why_not_started(executable: Path, log: str) -> Failure:
     complaints = _COMPLAINT.findall(log) or log.splitlines()[:1] or ["it gave no reason"]
     said = next((line for line in complaints if "FATAL" in line), complaints[-1])
     return declined(
-        f"the browser at {executable} did not start: {said[:300]}. Mend it, or name another as "
+        f"the browser at {executable} did not start: {said[:300]}. Fix it, or name another as "
         "`executable` in the options of [workers.playwright]"
     )
 
