@@ -27,13 +27,16 @@ def start_and_attach() -> Accepted:
     """Raises BadConfig, or OSError if no shared kernel can start."""
     deadline = time.monotonic() + _START_S
     folder = sockets.make_run_folder()
-    # Two digits say nothing of a key, and windows with other settings seldom wait for each other.
-    with _locked(folder / f"start-{settings.fingerprint()[:2]}.lock", deadline):
+    tried = None
+    while (wanted := settings.fingerprint()) != tried:  # Again if the config was saved meanwhile.
+        # Two digits give away no key, and windows with other settings seldom wait for each other.
+        with _locked(folder / f"start-{wanted[:2]}.lock", deadline):
+            if accepted := attach_to_any():
+                return accepted
+            _start(deadline)
         if accepted := attach_to_any():
             return accepted
-        _start(deadline)
-    if accepted := attach_to_any():
-        return accepted
+        tried = wanted
     raise OSError(f"see {folder / sockets.SHARED_LOG}")
 
 

@@ -18,6 +18,7 @@ Message = dict[str, Any]
 Unanswered = dict[int | str, object]  # each request's id, and its batch if it came in one
 
 _LONGEST_LINE_BYTES = 8 * 2**20  # A kernel refuses far less, so the rest of a line can be dropped.
+_LAST_REPLIES_S = 10.0  # A suspended kernel must not keep us after our client.
 _INTERNAL_ERROR = -32603
 _LOST = (
     "Frugal's kernel stopped before it answered. The call may have been made, and was not sent "
@@ -60,7 +61,9 @@ class Relay:
         self._has_client_left = True
         with suppress(OSError):
             self._connection.end_input()
-        self._copying.join()
+        self._copying.join(_LAST_REPLIES_S)
+        while self._writing_since:
+            self._copying.join(_LAST_REPLIES_S)
         os._exit(0)
 
     def _use(self, connection: Connection) -> None:

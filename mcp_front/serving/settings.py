@@ -29,8 +29,14 @@ def variables() -> dict[str, str]:
 def fingerprint() -> str:
     """A digest of the install, the variables, the config and the keys. It is never stored."""
     files = _files()
-    settings = (_INSTALL, sorted(_variables(files).items()), files)
+    settings = (_INSTALL, _namespaces(), sorted(_variables(files).items()), files)
     return blake2b(ascii(settings).encode(), digest_size=32).hexdigest()
+
+
+def _namespaces() -> list[str]:
+    """In a container or sandbox that shares the home, `localhost` and paths mean other things."""
+    links = [Path("/proc/self/ns", kind) for kind in ("net", "mnt")]
+    return [str(link.readlink()) for link in links if link.is_symlink()]
 
 
 def _variables(files: list[bytes | None]) -> dict[str, str]:
