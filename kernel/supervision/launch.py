@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec.structs import replace
 
 from kernel.config import Provider
+from protocol.environment import INHERITED
 from protocol.launch import Settings
 
 if TYPE_CHECKING:
@@ -27,17 +28,6 @@ else:
     _REAPER_PYTHON, _CREATION_FLAGS = sys.executable, 0
 # Socket paths hold about 100 bytes, and Chromium puts one of its own two levels down.
 _LONGEST_TEMP_ROOT = 30
-# What a program needs to run and to reach the network. PYTHONPATH is left out on purpose.
-_INHERITED = frozenset(
-    """
-    PATH HOME USER LOGNAME LANG LANGUAGE LC_ALL LC_CTYPE TZ LD_LIBRARY_PATH
-    XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
-    PLAYWRIGHT_BROWSERS_PATH PLAYWRIGHT_NODEJS_PATH CHROME_DEVEL_SANDBOX FRUGAL_LOG_LEVEL
-    SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE HOMEDRIVE HOMEPATH APPDATA
-    LOCALAPPDATA PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86)
-    """.split()  # noqa: SIM905
-)
 
 
 class StartedWorker(NamedTuple):
@@ -60,7 +50,7 @@ class Launch(NamedTuple):
 
     @classmethod
     def of(cls, provider: Provider, environment: Mapping[str, str]) -> "Launch":
-        variables = {name: text for name, text in environment.items() if name.upper() in _INHERITED}
+        variables = {name: text for name, text in environment.items() if name.upper() in INHERITED}
         variables |= {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"} | provider.env
         if provider.api_key:
             variables[provider.api_key_env] = provider.api_key

@@ -41,8 +41,8 @@ def _namespaces() -> list[str]:
 
 def _variables(files: list[bytes | None]) -> dict[str, str]:
     # A config names a variable as a quoted string. Looking for that is far quicker than parsing.
-    configs = b"".join(filter(None, files[:2])).upper().replace(b"'", b'"')
-    quoted = {word.strip() for word in configs.split(b'"')}
+    configs = b"".join(filter(None, files[:2])).replace(b"'", b'"')
+    quoted = set(configs.split(b'"'))
     return {
         name: value
         for name, value in os.environ.items()
@@ -50,7 +50,7 @@ def _variables(files: list[bytes | None]) -> dict[str, str]:
         and (
             name.upper() in _NAMES
             or name.upper().startswith(_PREFIXES)
-            or os.fsencode(name.upper()) in quoted
+            or os.fsencode(name) in quoted
         )
     } | {name: str(path) for name, path in _paths().items()}
 
