@@ -20,7 +20,7 @@ _REMOTE_KEYS = {"headers", "http_headers", "env_http_headers", "bearer_token_env
 @dataclass(frozen=True)
 class StdioServer:
     command: Path
-    attach: bool = False
+    attach: bool | None = None  # None attaches unless the entry has options of its own
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,15 @@ def _local(client: Client, server: StdioServer, existing: dict[str, Any]) -> dic
     args = []
     if Path(str(existing.get("command"))).stem == KERNEL:
         args = [arg for arg in part_of(existing, "args", list) if arg != "--attach"]
+    if args and server.attach:
+        raise ClientError(
+            "its entry has options in `args`, which --attach does not take. Remove them; "
+            "FRUGAL_CONFIG in its `env` does what --config does"
+        )
+    if not args and server.attach is not False:
+        args = ["--attach"]
     entry: dict[str, Any] = {"type": client.stdio_type} if client.stdio_type else {}
-    entry |= {
-        "command": str(server.command),
-        "args": ["--attach", *args] if server.attach else args,
-    }
+    entry |= {"command": str(server.command), "args": args}
     # Desktop clients see no shell variables, and would use another ledger and other keys.
     places = {
         name: str(Path(os.environ[name]).expanduser().absolute())

@@ -30,18 +30,27 @@ _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first."
 @_client_option
 @click.option("--print", "only_print", is_flag=True, help="Print the entries and change nothing.")
 @_yes_option
-@click.option("--attach", is_flag=True, help="Share one kernel among all client windows.")
+@click.option(
+    "--attach/--private",
+    default=None,
+    help="Share one kernel among all client windows (the default), or give each its own.",
+)
 @click.option("--url", metavar="URL", help="Use a team's server instead of starting one here.")
 @click.option("--no-plugin", is_flag=True, help="Do not offer the Claude Code plugin.")
 def install(
-    ids: Sequence[str], only_print: bool, yes: bool, attach: bool, url: str | None, no_plugin: bool
+    ids: Sequence[str],
+    only_print: bool,
+    yes: bool,
+    attach: bool | None,
+    url: str | None,
+    no_plugin: bool,
 ) -> None:
     """Add Frugal to Claude Code, Cursor, VS Code and other MCP clients.
 
     Shows each change before making it, keeps a backup, and writes no keys.
     """
-    if attach and url is not None:
-        raise click.UsageError("--attach and --url cannot be used together.")
+    if attach is not None and url is not None:
+        raise click.UsageError(f"--{'attach' if attach else 'private'} cannot be used with --url.")
     try:
         server = StdioServer(kernel_command(), attach) if url is None else _remote(url)
     except ClientError as error:
@@ -107,6 +116,9 @@ class _Run:
                 pending.append(client)
             elif change:
                 say(f"{client.name}: {'already set up' if server else 'not installed'}")
+            is_default = isinstance(server, StdioServer) and server.attach is None
+            if change and is_default and "--attach" not in change.after["args"]:
+                say("  It keeps a private kernel, since its entry has options of its own.")
         if pending and not yes:
             _confirm()
         return [client for client in pending if self.attempt(client, _apply, server, clients)]

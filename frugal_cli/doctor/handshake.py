@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx2
 
-from frugal_cli.clients.entry import part_of
+from frugal_cli.clients.entry import KERNEL, part_of
 from frugal_cli.clients.status import ClientStatus
 from frugal_cli.doctor import Check
 from frugal_cli.output import shown_path
@@ -48,13 +48,17 @@ async def try_attach(client: ClientStatus, timeout_s: float) -> Check:
         problem = await probe_stdio(argv, env, cwd, log, timeout_s)
         log.seek(0)
         said = log.read().strip()
-    if not problem:
+    prefix = f"{KERNEL}: "  # Its own warnings have this, and the kernel's logs do not.
+    warning = next((line for line in said.splitlines() if line.startswith(prefix)), None)
+    if not problem and not warning:
         return Check(*about, "ok", f"{client.command} --attach lists the tools")
-    last_words = (said.splitlines()[-1] if said else problem)[:_MAX_QUOTED_CHARS]
     fix = (
         f"correct that, or the entry in {shown_path(client.config)}. "
         f"To do without the shared kernel: {client.install} --private"
     )
+    if not problem:
+        return Check(*about, "warn", f"it lists the tools, but says: {warning}", fix)
+    last_words = (said.splitlines()[-1] if said else problem)[:_MAX_QUOTED_CHARS]
     return Check(*about, "fail", f"--attach failed: {last_words}", fix)
 
 

@@ -84,7 +84,7 @@ def test_each_client_gets_an_absolute_command_once_and_loses_it_again(mcp, home,
 
     assert first.exit_code == second.exit_code == 0
     assert first.stdout.splitlines()[-1].startswith("Restart ")
-    assert (entry(home, client)["command"], entry(home, client)["args"]) == (KERNEL, [])
+    assert (entry(home, client)["command"], entry(home, client)["args"]) == (KERNEL, ["--attach"])
     assert "already set up" in second.stdout
     assert contents(home) == installed
 
@@ -225,11 +225,34 @@ def test_reinstalling_keeps_what_the_user_added_and_never_prints_it(mcp, home):
     old = {"command": "/gone/frugal-kernel", "args": ["--config", "c"], "env": {"K": "s3cret"}}
     write(home, "cursor", json.dumps({"mcpServers": {"frugal": old | {"timeout": 5}}}))
 
-    output = mcp("install", "--yes", "--attach").output
+    output = mcp("install", "--yes").output
 
-    changed = {"type": "stdio", "command": KERNEL, "args": ["--attach", "--config", "c"]}
+    changed = {"type": "stdio", "command": KERNEL, "args": ["--config", "c"]}
     assert entry(home, "cursor") == old | changed | {"timeout": 5}
     assert "s3cret" not in output + mcp("uninstall", "--yes").output
+
+
+@pytest.mark.parametrize("before", [[], ["--attach"]])
+@pytest.mark.parametrize(
+    ("options", "args"), [((), ["--attach"]), (("--attach",), ["--attach"]), (("--private",), [])]
+)
+def test_an_entry_attaches_unless_it_is_to_be_private(mcp, home, before, options, args):
+    old = {"command": KERNEL, "args": before}
+    write(home, "cursor", json.dumps({"mcpServers": {"frugal": old}}))
+
+    assert mcp("install", "--yes", *options).exit_code == 0
+    assert entry(home, "cursor")["args"] == args
+
+
+def test_an_entry_with_options_is_never_given_attach_which_would_refuse_them(mcp, home):
+    old = {"command": KERNEL, "args": ["--call-timeout", "9s"]}
+    write(home, "cursor", json.dumps({"mcpServers": {"frugal": old}}))
+
+    default, asked = mcp("install", "--yes"), mcp("install", "--yes", "--attach")
+
+    assert (default.exit_code, asked.exit_code) == (0, 1)
+    assert "keeps a private kernel" in default.stdout and "does not take" in asked.stderr
+    assert entry(home, "cursor")["args"] == old["args"]
 
 
 def test_a_moved_frugal_home_is_passed_on(mcp, home, monkeypatch):
@@ -305,7 +328,12 @@ def test_a_server_on_this_machine_needs_no_token_unless_one_is_set(mcp, home):
 
 @pytest.mark.parametrize(
     "options",
-    [("--url", "a.example"), ("--url", "https://u:pw@a.example"), ("--attach", "--url", URL)],
+    [
+        ("--url", "a.example"),
+        ("--url", "https://u:pw@a.example"),
+        ("--attach", "--url", URL),
+        ("--private", "--url", URL),
+    ],
 )
 def test_a_bad_url_is_a_usage_error(mcp, home, options):
     assert mcp("install", "--client", "cursor", "--yes", *options).exit_code == 2

@@ -8,8 +8,9 @@ from threading import Thread
 import pytest
 
 from frugal_cli.doctor.clients import check_clients
-from tests.support.frugal import FRUGAL_KERNEL
+from tests.support.frugal import FRUGAL_KERNEL, write_config
 from tests.support.http_kernel import NO_READERS, TOKEN, http_kernel
+from tests.support.shared_kernel import shared_kernels
 
 
 @pytest.fixture(autouse=True)
@@ -105,17 +106,26 @@ async def test_an_entry_that_leads_nowhere_fails(home, entry):
 
 
 async def test_attach_is_tried_with_the_entrys_own_environment(home):
-    async with http_kernel(NO_READERS, home=home / "other") as kernel:
-        env = {"FRUGAL_HOME": kernel.home}
-        check = await cursor(home, command=FRUGAL_KERNEL, args=["--attach"], env=env)
+    write_config(NO_READERS)
+    entry = {"command": FRUGAL_KERNEL, "args": ["--attach"], "env": {"FRUGAL_HOME": str(home)}}
+    write(home / "broken.toml", "[limits]\nretrys = 1\n")
 
-    assert check.status == "ok" and "lists the tools" in check.detail
+    working = await cursor(home, **entry)
+    entry["env"]["FRUGAL_CONFIG"] = "${env:HOME}/broken.toml"
+    broken = await cursor(home, **entry)
+
+    assert (working.status, len(shared_kernels())) == ("ok", 1)
+    assert broken.status == "fail" and "did you mean retries?" in broken.detail
 
 
-async def test_an_attach_entry_that_cannot_start_is_quoted(home):
-    check = await cursor(home, command=FRUGAL_KERNEL, args=["--attach", "--no-such-option"])
+async def test_a_window_that_must_serve_itself_is_a_warning(home):
+    write_config(NO_READERS)
+    (home / "run").touch()
 
-    assert check.status == "fail" and "--no-such-option" in check.detail
+    env = {"FRUGAL_HOME": str(home)}
+    check = await cursor(home, command=FRUGAL_KERNEL, args=["--attach"], env=env)
+
+    assert check.status == "warn" and "no shared kernel could start" in check.detail
 
 
 async def test_a_plugin_whose_installation_has_gone_fails(home):
