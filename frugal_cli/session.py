@@ -7,6 +7,7 @@ from typing import TypeVar
 from frugal_cli import output
 from kernel import Kernel
 from kernel.config import Config, load_config
+from mcp_front.serving.command_calls import setup_warnings
 from mcp_front.serving.logs import set_up_logs
 
 T = TypeVar("T")
@@ -23,8 +24,7 @@ def run_with_kernel(work: Callable[[Kernel], Awaitable[T]], config: Config | Non
         finally:
             await kernel.close()
             if not config:
-                for warning in (*kernel.config.warnings, kernel.status().ledger_error):
-                    if warning:
-                        output.warn(str(warning))
+                for warning in setup_warnings(kernel):
+                    output.warn(warning)
 
     return asyncio.run(run())

@@ -141,6 +141,10 @@ class Kernel:
             Entry(new_id(), time.time(), *who, "trimmed", chars_kept_out=chars)
         )
 
+    async def flush(self) -> None:
+        """Wait briefly until the calls so far are in the ledger."""
+        await self._services.ledger.flush()
+
     async def close(self) -> None:
         if self._warming:
             self._warming.cancel()

@@ -7,14 +7,14 @@ from typing import Any
 import click
 
 from frugal_cli import output
+from frugal_cli.control import shared
 from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
 from kernel import Kernel
 from mcp_front.arguments import Argument, BadArgument
-from mcp_front.results import Failed, Rejected, Success
+from mcp_front.serving.command_calls import PERSON, Report, run_call, send_call
 from mcp_front.toolbox import Toolbox
 from mcp_front.tools import TOOLS
-from mcp_front.wording import Audience
 from protocol.results import Image
 
 _METAVARS = {"string": "TEXT", "integer": "N", "number": "USD", "array": "LIST"}
@@ -25,16 +25,6 @@ _EXAMPLES = {
     "browse": "example.com/app --wait-for main",
     "execute": '"read sqlite.org/wal.html" --dry-run',
 }
-_PERSON = Audience(
-    argument=lambda name: "--" + name.replace("_", "-"),
-    phrases={
-        "ask_user": "",
-        "pin": "pass --provider {}",
-        "call_browse": "run `frugal browse`",
-        "read_on": "run again with --offset {offset}",
-        "read_on_with": "run `frugal {tool}` on {url} with --offset {offset}",
-    },
-)
 
 
 def __getattr__(name: str) -> click.Command:
@@ -57,11 +47,11 @@ def __getattr__(name: str) -> click.Command:
             if dry_run:
                 from frugal_cli.dry_run import explain_call
 
-                status = run_with_kernel(lambda k: explain_call(k, tool, given, _PERSON, as_json))
+                status = run_with_kernel(lambda k: explain_call(k, tool, given, PERSON, as_json))
             else:
-                status = run_with_kernel(lambda k: _call(k, name, given, as_json, image_path))
+                status = _call(name, given, as_json, image_path)
         except BadArgument as error:
-            spelt = _PERSON.argument(error.name) if error.name in others else error.name
+            spelt = PERSON.argument(error.name) if error.name in others else error.name
             raise click.UsageError(output.clean(f"{spelt} {error.problem}")) from None
         click.get_current_context().exit(status)
 
@@ -85,7 +75,7 @@ def __getattr__(name: str) -> click.Command:
 
 def _option(key: str, argument: Argument) -> click.Option:
     """Values stay text: the tool reads them, as it does an agent's."""
-    names = [key, _PERSON.argument(key), *(["--format"] if key == "formats" else [])]
+    names = [key, PERSON.argument(key), *(["--format"] if key == "formats" else [])]
     if argument.type == "boolean":
         return click.Option(names, is_flag=True, default=None, help=argument.description)
     is_list = argument.type == "array"
@@ -117,23 +107,45 @@ def _save(image: Image, wanted: Path) -> Path:
     return path
 
 
-async def _call(
-    kernel: Kernel, name: str, given: dict[str, Any], as_json: bool, image_path: Path
-) -> int:
+def _call(name: str, given: dict[str, Any], as_json: bool, image_path: Path) -> int:
     """Returns the exit status. Raises BadArgument."""
-    with output.spinner(f"Waiting for {name}") as progress:
-        result = await Toolbox(kernel).call(f"frugal__{name}", given, progress=progress)
-    images = result.content.images() if isinstance(result, Success) else []
-    files = [str(_save(image, image_path)) for image in images]
+    tool, waiting = f"frugal__{name}", f"Waiting for {name}"
+
+    async def call_here(kernel: Kernel) -> int:
+        with output.spinner(waiting) as progress:
+            report = await run_call(Toolbox(kernel), tool, given, progress)
+        return _show(report, name, as_json, image_path)
+
+    with output.spinner(waiting) as progress:
+        # The call goes only to a kernel that has accepted us, so looking for one sends nothing.
+        running = shared.connect("call")
+        report = send_call(running[0], tool, given, progress) if running else None
+    if not running:
+        return run_with_kernel(call_here)
+    if not report:
+        lost = "the shared kernel stopped during the call, which was not sent again"
+        if as_json:
+            output.print_json({"error": lost})
+        raise click.ClickException(lost)
+    try:
+        return _show(report, name, as_json, image_path)
+    finally:
+        for warning in report.setup_warnings:
+            output.warn(warning)
+
+
+def _show(report: Report, name: str, as_json: bool, image_path: Path) -> int:
+    files = [str(_save(image, image_path)) for image in report.images]
     if as_json:
-        output.print_json(result.fields | ({"image_files": files} if files else {}))
-    if isinstance(result, Rejected):
-        raise result.error
-    if isinstance(result, Failed):
-        output.say(f"Error: {result.explain(_PERSON)}", err=True)
-    elif not as_json:
-        output.say("\n\n".join(result.content.blocks()) + "\n")
+        output.print_json(report.fields | ({"image_files": files} if files else {}))
+    if report.bad_argument:
+        raise BadArgument(*report.bad_argument)
+    if report.error:
+        output.say(f"Error: {report.error}", err=True)
+        return 1
+    if not as_json:
+        output.say(f"{report.body}\n")
         for file in files:
             output.say(f"Saved the image as {file}")
-        output.say("\n".join(result.footer(_PERSON)), dim=True)
-    return int(result.is_error or (name == "extract" and result.fields.get("pages_read") == 0))
+        output.say(report.footer or "", dim=True)
+    return int(name == "extract" and report.fields.get("pages_read") == 0)

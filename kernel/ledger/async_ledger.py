@@ -161,10 +161,14 @@ class AsyncLedger:
             self._unwritten.entries.append(entry)
             self._write_behind()
 
-    async def close(self) -> None:
-        if self._writing:
+    async def flush(self) -> None:
+        """Write now what would be written behind, and wait briefly for it."""
+        if self._writing and not self._writing.done():
             self._urgent.set()
             await asyncio.wait([self._writing], timeout=BRIEF_WAIT_S if self.last_error else 2)
+
+    async def close(self) -> None:
+        await self.flush()
         for task in filter(None, (self._reading, self._reserving, self._writing, self._watching)):
             task.cancel()
         self._reader.close()

@@ -2,6 +2,7 @@
 
 A connection opens with one JSON line, `{"command": NAME, ...}`, and gets one JSON line back, which
 holds `error` if the command failed. After `attach`, the same connection goes on as MCP's stdio.
+After `call`, it goes on as `command_calls` describes.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 ControlCommand = Callable[[Json], Awaitable[Json]]
-AttachHandler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+StreamHandler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 # Entered for the life of a connection. It gives the reason to refuse the request, if there is one.
 Admission = Callable[[Json], AbstractContextManager[str | None]]
 
@@ -26,15 +27,15 @@ _REQUEST_WAIT_S = 10.0
 
 
 class ControlServer:
-    """`on_attach` takes over a connection whose `attach` command has succeeded."""
+    """Each of `streams` takes over a connection once the command of its name has succeeded."""
 
     def __init__(
         self,
         commands: Mapping[str, ControlCommand],
-        on_attach: AttachHandler | None = None,
+        streams: Mapping[str, StreamHandler] | None = None,
         admitting: Admission = lambda _: nullcontext(),
     ) -> None:
-        self._commands, self._on_attach = commands, on_attach
+        self._commands, self._streams = commands, streams or {}
         self._admitting = admitting
         self._listener: sockets.Listener | None = None
 
@@ -68,8 +69,8 @@ class ControlServer:
                 else:
                     reply = {"error": refusal or f"it cannot {name}"}
                 writer.write(json.dumps(reply).encode() + b"\n")
-                if name == "attach" and self._on_attach and "error" not in reply:
-                    await self._on_attach(reader, writer)
+                if name in self._streams and "error" not in reply:
+                    await self._streams[name](reader, writer)
         finally:
             writer.close()
 

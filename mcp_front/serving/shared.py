@@ -15,12 +15,13 @@ from kernel import Kernel, repeat
 from kernel.config import Config
 from mcp_front.serving import logs, settings
 from mcp_front.serving.attached import AttachedClients
+from mcp_front.serving.command_calls import serve_call
 from mcp_front.serving.control import ControlServer, Json
 from mcp_front.serving.operations import Operator
 from mcp_front.serving.process import Options, allow_many_connections
 from mcp_front.serving.sockets import SHARED
 from mcp_front.toolbox import Toolbox
-from mcp_front.transports.server import InFlightCalls
+from mcp_front.transports.server import InFlightCalls, KernelStopping
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +50,9 @@ class _SharedKernel:
     async def run(self) -> None:
         operator = Operator(self._kernel, self._load, self._apply, self._describe)
         operator.handle_signals(stop=self._clients.stop)
-        commands = operator.commands | {"attach": self._welcome}
-        control = ControlServer(commands, self._clients.serve, self._admitting)
+        commands = operator.commands | {"attach": self._welcome, "call": self._clients.admit}
+        streams = {"attach": self._clients.serve, "call": self._serve_call}
+        control = ControlServer(commands, streams, self._admitting)
         checking = repeat("the idle check", _CHECK_S, self._check)
         try:
             if await control.open(SHARED):
@@ -104,6 +106,10 @@ class _SharedKernel:
 
     async def _welcome(self, _request: Json) -> Json:
         return {"warnings": [*map(str, self._kernel.config.warnings)]}
+
+    async def _serve_call(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(KernelStopping):  # The command reports the closed connection.
+            await self._calls.run(lambda: serve_call(self._toolbox, reader, writer))
 
     def _check(self) -> None:
         is_unused = not self._connections and time.monotonic() - self._last_used > _LINGER_S

@@ -50,7 +50,7 @@ class _Service:
         operator.handle_signals(stop=self._clients.stop)
         self._kernel.start()
         control = ControlServer(
-            operator.commands | {"attach": self._clients.admit}, self._clients.serve
+            operator.commands | {"attach": self._clients.admit}, {"attach": self._clients.serve}
         )
         await control.open(SUPERVISED)
         try:

@@ -32,6 +32,11 @@ class EndedCall(NamedTuple):
     seconds: float
 
 
+class KernelStopping(MCPError):
+    def __init__(self, message: str) -> None:
+        super().__init__(types.INTERNAL_ERROR, message)
+
+
 class InFlightCalls:
     """Holds the tool calls of all clients, so that a kernel can finish them before it stops."""
 
@@ -41,7 +46,7 @@ class InFlightCalls:
 
     async def run(self, call: Callable[[], Awaitable[T]]) -> T:
         if not self.is_open:
-            raise MCPError(types.INTERNAL_ERROR, "The kernel is stopping; the call was not made")
+            raise KernelStopping("The kernel is stopping; the call was not made")
         cutoff = asyncio.timeout(None)
         try:
             async with cutoff:
@@ -50,7 +55,7 @@ class InFlightCalls:
         except TimeoutError:
             if not cutoff.expired():
                 raise
-            raise MCPError(types.INTERNAL_ERROR, "The kernel stopped during the call") from None
+            raise KernelStopping("The kernel stopped during the call") from None
         finally:
             self.running.discard(cutoff)
 
