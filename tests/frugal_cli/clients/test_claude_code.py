@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.claude_code import ClaudeCode, call
 from tests.support.frugal import ALLOW_LOOPBACK, FRUGAL, write_config
+from tests.support.shared_kernel import stop_shared_kernels
 from tests.support.site import PARAGRAPH, Site, article
 
 EXTRACT = "mcp__frugal__frugal__extract"
@@ -20,7 +21,8 @@ def claude(tmp_path):
     # As for someone who has used it here before: `mcp list` connects only in a trusted folder.
     profile = {"projects": {str(claude.project): {"hasTrustDialogAccepted": True}}}
     (claude.config / ".claude.json").write_text(json.dumps(profile, indent=2))
-    return claude
+    yield claude
+    stop_shared_kernels(claude.home / ".frugal")
 
 
 def frugal_mcp(claude, command, *options):

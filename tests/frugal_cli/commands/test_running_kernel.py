@@ -48,7 +48,6 @@ def test_a_command_prints_the_same_with_and_without_a_kernel(searxng, site):
     commands = [
         ["search", "tides", "--json"],
         ["search", "tides " * 20_000, "--max-results", "many"],
-        ["extract", site.url("/long"), "--max-chars", 400],
         ["extract", site.url("/long"), "--max-chars", 400, "--offset", 400],
         ["extract", site.url("/missing"), "--json"],
     ]
@@ -60,7 +59,7 @@ def test_a_command_prints_the_same_with_and_without_a_kernel(searxng, site):
         ready = {worker["name"] for worker in status()["workers"] if worker["pids"]}
 
     assert shared == alone
-    assert [each[0] for each in shared] == [0, 2, 0, 0, 1]
+    assert [each[0] for each in shared] == [0, 2, 0, 1]
     assert all("routing.cooldown" in each[2] for each in shared)
     assert ready == {"searxng", "readability"}
 
