@@ -15,9 +15,11 @@ from bench.report import Row, figure, ratio_row
 from kernel.ledger import Batch, Charge, Entry, Ledger, SqliteStore, new_id, utc_day
 from tests.support.frugal import ALLOW_LOOPBACK, FRUGAL, environment, write_config
 from tests.support.providers import Searxng
+from tests.support.shared_kernel import open_window
 from tests.support.site import Site, article
 
 DAYS = 365
+LANG = os.environ.get("LANG", "C.UTF-8")
 # Provider, capability, share of the attempts, usual milliseconds, price in billionths of a dollar.
 MIX = (
     ("searxng", "search", 30, 700, 0),
@@ -45,18 +47,21 @@ def _help(home: Path) -> Row:
 
 def _tools(home: Path) -> list[Row]:
     with Searxng() as searxng, Site({"/": article()}) as site:
-        write_config(ALLOW_LOOPBACK, {"workers": {"searxng": searxng.table}}, home=home)
+        shared = home / "shared"
+        for each in (home, shared):
+            write_config(ALLOW_LOOPBACK, {"workers": {"searxng": searxng.table}}, home=each)
         fetch = f"import httpx; httpx.get({site.url('/')!r}).raise_for_status()"
-        commands = [
-            [FRUGAL, "search", "tides"],
-            [FRUGAL, "extract", site.url("/")],
-            [sys.executable, "-c", fetch],
-        ]
-        search, extract, control = _race([(home, command) for command in commands], 5)
+        commands = [[FRUGAL, "search", "tides"], [FRUGAL, "extract", site.url("/")]]
+        runs = [(each, command) for each in (home, shared) for command in commands]
+        with open_window(shared, LANG=LANG):
+            times = _race([*runs, (home, [sys.executable, "-c", fetch])], 5)
+    search, extract, shared_search, shared_extract, control = times
     name = "a Python script's one httpx GET"
     return [
         ratio_row("`frugal search`, start to exit, on loopback", search, name, control),
         ratio_row("`frugal extract`, start to exit, on loopback", extract, name, control),
+        ratio_row("`frugal search` with a shared kernel running", shared_search, "none", search),
+        ratio_row("`frugal extract` with a shared kernel running", shared_extract, "none", extract),
     ]
 
 
@@ -105,5 +110,5 @@ def _race(runs: list[tuple[Path, list[str]]], rounds: int) -> list[float]:
 
 
 def _run(home: Path, command: list[str]) -> bytes:
-    variables = environment(home, LANG=os.environ.get("LANG", "C.UTF-8"))
+    variables = environment(home, LANG=LANG)
     return subprocess.run(command, env=variables, check=True, stdout=subprocess.PIPE).stdout

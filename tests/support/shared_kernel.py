@@ -1,7 +1,9 @@
 """The kernels that `--attach` starts. They are nobody's children, so their sockets name them."""
 
 import os
-from contextlib import asynccontextmanager, suppress
+import subprocess
+import time
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -24,6 +26,21 @@ def stop_shared_kernels(home=None):
     for process in shared_kernels(home):
         with suppress(psutil.Error):
             process.kill()  # The reapers end its workers.
+
+
+@contextmanager
+def open_window(home=None, **env):
+    """A window whose client says nothing. Yields the shared kernel that it started."""
+    command, deadline = [FRUGAL_KERNEL, "--attach"], time.monotonic() + 90
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment(home, **env)) as relay:
+        try:
+            while not shared_kernels(home):
+                assert relay.poll() is None and time.monotonic() < deadline
+                time.sleep(0.02)
+            yield shared_kernels(home)[0]
+        finally:
+            relay.kill()
+            stop_shared_kernels(home)
 
 
 @asynccontextmanager

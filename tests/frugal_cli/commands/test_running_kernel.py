@@ -3,8 +3,6 @@
 import io
 import re
 import signal
-import subprocess
-from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -12,24 +10,11 @@ from PIL import Image
 
 from frugal_cli.control.client import ask_all
 from tests.frugal_cli.commands.kit import Terminal, frugal, providers, quick, wait_for
-from tests.support.frugal import ALLOW_LOOPBACK, FRUGAL_KERNEL, environment, write_config
+from tests.support.frugal import ALLOW_LOOPBACK, write_config
 from tests.support.held import Held
 from tests.support.http_kernel import NO_READERS, http_kernel
-from tests.support.shared_kernel import shared_kernels, stop_shared_kernels
+from tests.support.shared_kernel import open_window, shared_kernels
 from tests.support.site import PARAGRAPH, Response
-
-
-@contextmanager
-def open_window(**env):
-    """Yields the shared kernel that the window started."""
-    command = [FRUGAL_KERNEL, "--attach"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment(**env)) as window:
-        try:
-            wait_for(shared_kernels)
-            yield shared_kernels()[0]
-        finally:
-            window.kill()
-            stop_shared_kernels()
 
 
 def status():
