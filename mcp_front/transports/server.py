@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,6 +11,8 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import CacheHint, Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
+from mcp_types import methods
+from pydantic import ValidationError
 
 from mcp_front.results import ToolResult
 from mcp_front.toolbox import Toolbox
@@ -24,6 +27,7 @@ _LIST_TTL_MS = 300_000
 # A client's session opens with one of these. The stateless revision needs no handshake.
 _OPENINGS = ("notifications/initialized", "server/discover", "tools/list")
 _WARM_UP_AFTER_S = 0.05  # The tool list goes first.
+_REHEARSE_AFTER_S = 0.1  # Then the workers, which start meanwhile.
 
 
 class EndedCall(NamedTuple):
@@ -78,6 +82,9 @@ def build_server(
         if not has_warmed and ctx.method in _OPENINGS:
             has_warmed = True
             toolbox.kernel.warm_up(_WARM_UP_AFTER_S)
+            asyncio.get_running_loop().call_later(
+                _REHEARSE_AFTER_S, _rehearse, ctx.protocol_version
+            )
         return await call_next(ctx)
 
     async def on_list_tools(context: Context, _params: object) -> types.ListToolsResult:
@@ -132,3 +139,13 @@ def build_server(
     )
     server.middleware[:] = [warm_up_once]  # This drops the SDK's tracing, which slows every call.
     return server
+
+
+def _rehearse(revision: str) -> None:
+    """Has the SDK build the validators of a tool call, which it does on their first use."""
+    types.CallToolRequestParams(name="")
+    reply = types.CallToolResult(content=[types.TextContent(text="")])
+    with suppress(ValidationError):
+        methods.validate_client_request("tools/call", revision, {})
+    with suppress(ValidationError):
+        methods.serialize_server_result("tools/call", revision, reply.model_dump(by_alias=True))
