@@ -12,7 +12,6 @@ from mcp import MCPError
 from mcp.server import CacheHint, Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from mcp_types import methods
-from pydantic import ValidationError
 
 from mcp_front.results import ToolResult
 from mcp_front.toolbox import Toolbox
@@ -145,7 +144,7 @@ def _rehearse(revision: str) -> None:
     """Has the SDK build the validators of a tool call, which it does on their first use."""
     types.CallToolRequestParams(name="")
     reply = types.CallToolResult(content=[types.TextContent(text="")])
-    with suppress(ValidationError):
+    with suppress(ValueError):  # Only the building matters, not the verdict.
         methods.validate_client_request("tools/call", revision, {})
-    with suppress(ValidationError):
+    with suppress(ValueError):
         methods.serialize_server_result("tools/call", revision, reply.model_dump(by_alias=True))

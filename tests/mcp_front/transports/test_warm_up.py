@@ -5,9 +5,10 @@ import sys
 import pytest
 
 from tests.mcp_front.serving.kit import running_kernels
-from tests.support.frugal import eventually, in_process, kernels, mcp_client
+from tests.support.frugal import eventually, in_process, kernels, mcp_client, write_config
 from tests.support.raw_client import MODERN, RawClient, request
 from tests.support.scripted import error
+from tests.support.shared_kernel import window
 
 
 def started(kernel):
@@ -19,10 +20,11 @@ async def running_workers():
     return {worker["name"]: worker["pids"] for worker in status["workers"] if worker["pids"]}
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-async def test_the_first_call_finds_its_worker_running(providers, mode):
+@pytest.mark.parametrize(("mode", "attach"), [("auto", False), ("legacy", False), ("auto", True)])
+async def test_the_first_call_finds_its_worker_running(providers, mode, attach):
     first, second = providers.add("first"), providers.add("second")
-    async with mcp_client(providers.config, mode=mode) as client:
+    write_config(providers.config)
+    async with window(mode=mode) if attach else mcp_client(providers.config, mode=mode) as client:
         before = await eventually(running_workers)
         assert list(before) == ["first"] and not first.requests
         assert not (await client.call_tool("frugal__search", {"query": "tides"})).is_error
