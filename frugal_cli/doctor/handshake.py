@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from typing import Any
+from typing import Any, TextIO, cast
 
 import httpx2
 
@@ -45,7 +45,7 @@ async def try_attach(client: ClientStatus, timeout_s: float) -> Check:
     folder = variables.fill(entry.get("cwd", ""))
     cwd = folder if folder and not variables.unset else None  # It may name the client's workspace.
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
-        problem = await probe_stdio(argv, env, cwd, log, timeout_s)
+        problem = await probe_stdio(argv, env, cwd, cast(TextIO, log), timeout_s)
         log.seek(0)
         said = log.read().strip()
     prefix = f"{KERNEL}: "  # Its own warnings have this, and the kernel's logs do not.
