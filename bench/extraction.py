@@ -1,9 +1,11 @@
 """Main-content quality, code fidelity and CPU per page, beside trafilatura and readability-lxml.
 
-Each page is scored by a model that never saw its site. The five such models take about a minute
-to train, and are kept under `.cache` until the pipeline or the training code changes. The rules
-were chosen on these same pages. A hole is a labelled line of five words or more that is in the
-HTML but not in the output, between two lines that are.
+Each page is scored by a model that never saw its site. Scores move with the training's random
+seed, so F1 is the mean over two seeds, with the lower and higher, and holes and code are from
+the worse seed. The models take about three minutes to train, and are kept under `.cache` until the
+pipeline or the training code changes. The rules were chosen on these same pages. A hole is a
+labelled line of five words or more that is in the HTML but not in the output, between two lines
+that are.
 """
 
 import contextlib
@@ -16,6 +18,8 @@ import runpy
 import subprocess
 import time
 import zlib
+from pathlib import Path
+from statistics import fmean
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in the pipeline, but before NumPy loads
 
@@ -35,7 +39,7 @@ from workers.page.model import Model
 from workers.page.pipeline import read_document
 from workers.page.webpage import read_html
 
-FOLDS = 5
+FOLDS, SEEDS = 5, 2
 CORPORA = {"wcxb-dev": ("words", 0.85), "aeb-dev": ("shingles", 0.963)}
 HTML = "text/html; charset=utf-8"
 PEERS = """
@@ -55,8 +59,10 @@ json.dump(found, sys.stdout)
 def measure() -> list[Row]:
     corpus = {name: pages(CORPUS, name) for name in FILES}
     scored = [page for name in CORPORA for page in corpus[name]]
-    models = _held_out_models([page for name in FILES for page in corpus[name]])
-    texts, markdowns = zip(*(_read(page, models) for page in scored), strict=True)
+    by_seed = _held_out_models([page for name in FILES for page in corpus[name]])
+    reads = [[_read(page, models) for page in scored] for models in by_seed]
+    texts = [[text for text, _ in read] for read in reads]
+    markdowns = [[markdown for _, markdown in read] for read in reads]
     python = from_pypi("trafilatura==2.4.0", "readability-lxml==0.9") / "python"
     htmls = json.dumps([page["html"] for page in scored]).encode()
     run = subprocess.run([python, "-c", PEERS], input=htmls, capture_output=True, check=True)
@@ -73,16 +79,27 @@ def measure() -> list[Row]:
     ]
 
 
-def _held_out_models(labelled: list[dict]) -> list[Model]:
+def _held_out_models(labelled: list[dict]) -> list[list[Model]]:
+    """For each seed, a model for each fold."""
+    files = _model_files()
+    if missing := [key for key, file in files.items() if not file.exists()]:
+        examples = [found for page in labelled if (found := example(page))]
+        for seed, fold in missing:
+            seen = [e for e in examples if fold_of(e.site, FOLDS) != fold]
+            np.savez(files[seed, fold], **fit(seen, seed))
+    return [[Model(np.load(files[seed, fold])) for fold in range(FOLDS)] for seed in range(SEEDS)]
+
+
+def _model_files() -> dict[tuple[int, int], Path]:
     sources = sorted([*ROOT.glob("workers/page/*.py"), *ROOT.glob("training/*.py")])
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
-    files = [ROOT / ".cache" / "folds" / f"{digest}-{fold}.npz" for fold in range(FOLDS)]
-    if not all(file.exists() for file in files):
-        files[0].parent.mkdir(parents=True, exist_ok=True)
-        examples = [found for page in labelled if (found := example(page))]
-        for fold, file in enumerate(files):
-            np.savez(file, **fit([e for e in examples if fold_of(e.site, FOLDS) != fold]))
-    return [Model(np.load(file)) for file in files]
+    folder = ROOT / ".cache" / "folds"
+    folder.mkdir(parents=True, exist_ok=True)
+    return {
+        (seed, fold): folder / f"{digest}-{seed}-{fold}.npz"
+        for seed in range(SEEDS)
+        for fold in range(FOLDS)
+    }
 
 
 def _read(page: dict, models: list[Model]) -> tuple[str, str]:
@@ -94,7 +111,7 @@ def _read(page: dict, models: list[Model]) -> tuple[str, str]:
     return read.text, read.markdown
 
 
-def _f1_row(name: str, scored: list[dict], texts: tuple[str, ...], peers: dict) -> Row:
+def _f1_row(name: str, scored: list[dict], texts: list[list[str]], peers: dict) -> Row:
     metric, target = CORPORA[name]
     score_corpus = runpy.run_path(str(CORPUS / "score.py"))["score_corpus"]
 
@@ -104,13 +121,14 @@ def _f1_row(name: str, scored: list[dict], texts: tuple[str, ...], peers: dict) 
             [(p["truth"], text) for p, text in pairs if p["corpus"] == name], metric
         ).f1
 
-    ours = f1(texts)
+    scores = [f1(found) for found in texts]
+    ours = fmean(scores)
     beside = ", ".join(
         f"{peer}: {f1(peers[peer]):.3f}" for peer in ("trafilatura", "readability-lxml")
     )
     return Row(
         f"F1 of the text, `{name}`, unseen sites",
-        f"{ours:.3f}",
+        f"{ours:.4f} ({min(scores):.4f} to {max(scores):.4f})",
         beside,
         "",
         f"{target}",
@@ -118,17 +136,17 @@ def _f1_row(name: str, scored: list[dict], texts: tuple[str, ...], peers: dict) 
     )
 
 
-def _holes_row(scored: list[dict], ours: tuple[str, ...], theirs: list[str]) -> Row:
+def _holes_row(scored: list[dict], ours: list[list[str]], theirs: list[str]) -> Row:
     lines = [
         labelled_lines(page["truth"], LexborHTMLParser(page["html"]).text(separator=" "))
         for page in scored
     ]
-    our_holes, their_holes = (sum(map(has_hole, lines, texts)) for texts in (ours, theirs))
+    their_holes, *our_holes = (sum(map(has_hole, lines, texts)) for texts in (theirs, *ours))
     measure = f"Pages with a hole in their labelled text, of {len(scored)}"
-    return ratio_row(measure, our_holes, "trafilatura", their_holes, at_most=0.5, unit="pages")
+    return ratio_row(measure, max(our_holes), "trafilatura", their_holes, at_most=0.5, unit="pages")
 
 
-def _code_row(scored: list[dict], ours: tuple[str, ...], theirs: list[str]) -> Row:
+def _code_row(scored: list[dict], ours: list[list[str]], theirs: list[str]) -> Row:
     samples = [_code_samples(page) for page in scored]
     total = sum(map(len, samples))
 
@@ -140,7 +158,7 @@ def _code_row(scored: list[dict], ours: tuple[str, ...], theirs: list[str]) -> R
             found += sum(sample in fences for sample in wanted)
         return found / total
 
-    share = intact(ours)
+    share = min(map(intact, ours))
     measure = f"Code blocks in the main content intact, of {total}"
     return Row(
         measure, f"{share:.1%}", f"trafilatura: {intact(theirs):.1%}", "", "99%", share >= 0.99

@@ -1,4 +1,4 @@
-"""Fits the second pass's small neural network, by Adam with dropout and weight decay."""
+"""Fits a small neural network, by Adam with dropout and weight decay."""
 
 from itertools import pairwise
 
@@ -9,9 +9,10 @@ STEPS, BATCH = 1_800, 256
 RATE, DECAY, DROPOUT = 0.003, 0.6, 0.45
 
 
-def fit_network(levels: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+def fit_network(
+    levels: np.ndarray, labels: np.ndarray, weights: np.ndarray, random: np.random.Generator
+) -> list[np.ndarray]:
     """Each layer's matrix, whose last row is its bias. `levels` has a row for each block."""
-    random = np.random.default_rng(3)
     mean, spread = levels.mean(axis=0), levels.std(axis=0) + 8
     inputs = (levels - mean) / spread
     layers = [

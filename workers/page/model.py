@@ -24,7 +24,7 @@ def quantised(features: Floats, low: Floats, scale: Floats) -> NDArray[np.uint8]
 
 
 class Scorer:
-    """Boosted trees, averaged with a small neural network where the pass has one."""
+    """The mean of several votes: one from boosted trees, and one from each small neural network."""
 
     def __init__(self, arrays: Arrays, name: str) -> None:
         self._low, self._scale = arrays[f"{name}_low"], arrays[f"{name}_scale"]
@@ -40,8 +40,8 @@ class Scorer:
         chances = []
         for start in range(0, features.shape[1], _BATCH):
             levels = quantised(features[:, start : start + _BATCH], self._low, self._scale)
-            odds = [self._trees(levels), *([self._network(levels)] if self._layers else [])]
-            chances.append(0.5 + np.tanh(np.array(odds) / 2).mean(axis=0) / 2)
+            odds = np.vstack([self._trees(levels), self._networks(levels)])
+            chances.append(0.5 + np.tanh(odds / 2).mean(axis=0) / 2)
         return np.concatenate(chances)
 
     def _trees(self, levels: NDArray[np.uint8]) -> Floats:
@@ -55,11 +55,11 @@ class Scorer:
         odds: Floats = self._leaves.take(self._first_leaf + leaf).sum(axis=0)
         return odds
 
-    def _network(self, levels: NDArray[np.uint8]) -> Floats:
+    def _networks(self, levels: NDArray[np.uint8]) -> Floats:
         signal: Floats = levels.T.astype(np.float32)
-        for layer in self._layers:
-            signal = np.maximum(signal, 0) @ layer[:-1] + layer[-1]
-        return signal[:, 0]
+        for layer in self._layers:  # network, input, output
+            signal = np.maximum(signal, 0) @ layer[:, :-1] + layer[:, -1:]
+        return signal[..., 0]
 
 
 class Vocabulary:
