@@ -31,7 +31,14 @@ CLAUDE_CODE = Implementation(name="claude-code", version="2")
 async def kill_the_kernel():
     (kernel,) = shared_kernels()
     kernel.kill()
-    await eventually(lambda: not is_alive(kernel))
+
+    def has_ended():
+        try:  # Its first thread is a zombie while the others still hold its sockets open.
+            return not is_alive(kernel) and kernel.num_threads() <= 1
+        except psutil.NoSuchProcess:
+            return True
+
+    await eventually(has_ended)
 
 
 async def test_windows_that_start_at_once_share_a_kernel_but_not_a_loop_guard(serper, tmp_path):
@@ -110,7 +117,7 @@ async def test_a_config_error_reads_as_a_private_kernels_does():
     assert (attached.returncode, attached.stdout, attached.stderr) == (1, "", private.stderr)
 
 
-async def test_a_config_broken_meanwhile_fails_calls_until_it_is_mended(serper):
+async def test_a_config_broken_meanwhile_fails_calls_until_it_is_fixed(serper):
     write_config(searching(serper))
     async with window(serper.env) as client:
         write_config(searching(serper), {"limits": {"call_timeot": "5s"}})
