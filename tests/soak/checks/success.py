@@ -16,6 +16,7 @@ from tests.soak.world import REFUSALS
 
 _NOTICED_WITHIN_S = 1.5  # a dead worker, or a ledger that is free again
 _ENOUGH_S = {"search": 1, "extract": 1.5, "browse": 3}  # for a warm provider to answer in
+_TOO_LITTLE_S = 1  # a paid browser may decline a render that has less
 _WARM_AFTER_S = 3
 _READERS_GRACE_S = 1  # for a local reader to say why it timed out
 _STARVED_SHARE = 0.25
@@ -88,13 +89,14 @@ class _Judge:
         was_unreadable = any(
             r.fault in ("empty", "rubbish") for r in requests if r.provider == SITE
         )
-        if was_unreadable and call.attempts and call.attempts[-1].get("error_kind") == "fatal":
+        attempts = [attempt for each in alike for attempt in each.attempts]
+        tried = call.attempts or attempts
+        if was_unreadable and tried and tried[-1].get("error_kind") == "fatal":
             return "the site sent nothing to read"
         if PROVIDERS[name].price > max(0, call.ceiling - _spent(alike, requests)):
             return "above the ceiling"
         if any(name in variant.deny for variant in self._variants(call)):
             return "denied"
-        attempts = [attempt for each in alike for attempt in each.attempts]
         own = [attempt for attempt in attempts if attempt["provider"] == name]
         caps = self._caps(call, name)
         if any(spending.leaves_no_room(cap, call, name) for spending, *cap in caps):
@@ -108,12 +110,15 @@ class _Judge:
         if own and (excuse := self._excuse_for_time(call, name, own[-1], attempts)):
             return excuse
         was_tried = any(attempt["provider"] == name for attempt in call.attempts)
-        if not was_tried and self._had_used_its_time(call, call.attempts or attempts):
+        if not was_tried and self._had_used_its_time(call, tried):
             return "no time was left"
         was_skipped = name in call.answer.text and not was_tried
         return "resting" * (was_skipped and self._cooldowns.may_be_cooling(name, call))
 
     def _excuse_for_time(self, call, name, attempt, attempts):
+        left_s = DEADLINE_S - (call.ended_at - call.sent_at)
+        if "leave no time" in attempt.get("error", "") and left_s < _TOO_LITTLE_S:
+            return "no time was left"
         if not any(words in attempt.get("error", "") for words in ("timed out", "in time")):
             return ""
         had_s, start, end = attempt["latency_ms"] / 1000, call.sent_at, call.ended_at
