@@ -91,7 +91,9 @@ class _Judge:
         )
         attempts = [attempt for each in alike for attempt in each.attempts]
         tried = call.attempts or attempts
-        if was_unreadable and tried and tried[-1].get("error_kind") == "fatal":
+        # A call that shared a cancelled call's route has the error, but no attempt to show.
+        was_fatal = tried and tried[-1].get("error_kind") == "fatal"
+        if was_unreadable and (was_fatal or "readability: fatal: " in call.answer.text):
             return "the site sent nothing to read"
         if PROVIDERS[name].price > max(0, call.ceiling - _spent(alike, requests)):
             return "above the ceiling"
