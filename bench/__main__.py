@@ -65,8 +65,10 @@ def main() -> None:
         if arguments.write:
             written = re.split(r"\n(?=## )", DOC.read_text("utf-8")) if DOC.exists() else []
             sections = {text.partition("\n")[0]: text for text in (*written, measured)}
-            in_order = filter(None, (sections.get(f"## {title}") for title in TITLES.values()))
-            DOC.write_text("\n".join([introduction(), *in_order]), "utf-8")
+            in_order = [sections.pop(f"## {title}", None) for title in TITLES.values()]
+            # Some figures come from tests, and have sections that no benchmark writes.
+            others = [text for heading, text in sections.items() if heading.startswith("## ")]
+            DOC.write_text("\n".join([introduction(), *filter(None, in_order), *others]), "utf-8")
 
 
 main()
