@@ -6,12 +6,10 @@ every call is booked, and the limits are the shipped ones.
 """
 
 import asyncio
-import json
 import statistics
 import tempfile
 import time
 from itertools import count
-from urllib.parse import urlsplit
 
 import psutil
 import uvloop
@@ -19,10 +17,17 @@ import uvloop
 from bench.extract import PEER
 from bench.peers import from_pypi
 from bench.report import Row, figure, ratio_row
-from bench.wire import provider, read_http, stdio_client
+from bench.wire import provider
 from kernel.config import SHIPPED, read_table
 from tests.support.frugal import FRUGAL_KERNEL, environment
-from tests.support.http_kernel import HANDSHAKE, MODERN, http_kernel, mcp_request
+from tests.support.http_kernel import http_kernel
+from tests.support.raw_client import (
+    HANDSHAKE,
+    MODERN,
+    HttpClient,
+    request_in,
+    stdio_client,
+)
 
 STARTS = 9
 CLIENTS = 200
@@ -129,35 +134,24 @@ async def _load(url: str, version: str, seconds: float, per_s: float | None = No
 
     At a set rate a call is timed from when it was due, so that falling behind shows.
     """
-    place, took_ms, errors = urlsplit(url), [], []
+    took_ms, errors = [], []
     started = time.perf_counter()
 
     async def client(number: int, token: str) -> None:
-        template = _request(place.netloc, version, token)
-        reader, writer = await asyncio.open_connection(place.hostname, place.port)
+        http = HttpClient(url, token, version)
         for turn in count(number, CLIENTS):
             due = started + turn / per_s if per_s else time.perf_counter()
             if max(due, time.perf_counter()) >= started + seconds:
                 break
             if per_s:
                 await asyncio.sleep(due - time.perf_counter())
-            writer.write(template.replace(b"#" * 9, b"%09d" % next(_queries)))
-            head, body = await read_http(reader)
-            if head.startswith(b"HTTP/1.1 200") and b'"provider_used":"serper"' in body:
+            params = {"name": "frugal__search", "arguments": {"query": f"tides {next(_queries)}"}}
+            status, body = await http.post(request_in(version, "tools/call", params))
+            if status == 200 and b'"provider_used":"serper"' in body:
                 took_ms.append((time.perf_counter() - due) * 1000)
             else:
                 errors.append(body)
-        writer.close()
+        http.close()
 
     await asyncio.gather(*(client(n, token) for n, token in enumerate(_TOKENS.values())))
     return took_ms, len(errors), time.perf_counter() - started
-
-
-def _request(host: str, version: str, token: str) -> bytes:
-    params = {"name": "frugal__search", "arguments": {"query": f"tides {'#' * 9}"}}
-    headers, message = mcp_request("tools/call", params, version)
-    body = json.dumps(message)
-    headers |= {"Host": host, "Authorization": f"Bearer {token}"}
-    headers |= {"Content-Type": "application/json", "Content-Length": len(body)}
-    lines = (f"{name}: {value}" for name, value in headers.items())
-    return "\r\n".join(["POST /mcp HTTP/1.1", *lines, "", body]).encode()

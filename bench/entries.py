@@ -29,8 +29,9 @@ from bench.extract import PEER as FETCH
 from bench.peers import from_debian, from_npm, from_pypi
 from bench.report import Row
 from bench.stdio import SEARXNG
-from bench.wire import frugal, stdio_client
+from bench.wire import frugal
 from tests.support.frugal import ALLOW_LOOPBACK
+from tests.support.raw_client import stdio_client
 from tests.support.site import Response, Site
 
 ENTRIES, PAGES = 30, 3

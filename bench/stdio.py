@@ -23,8 +23,9 @@ from bench.browse import PEER as PLAYWRIGHT_MCP
 from bench.extract import PEER as FETCH
 from bench.peers import from_npm, from_pypi
 from bench.report import Row, figure, ratio_row
-from bench.wire import frugal, megabytes, provider, stdio_client
+from bench.wire import frugal, megabytes, provider
 from tests.support.frugal import ALLOW_LOOPBACK, eventually
+from tests.support.raw_client import stdio_client
 from tests.support.site import Site, article
 
 SEARXNG = "mcp-searxng@2.4.0"

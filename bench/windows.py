@@ -23,7 +23,7 @@ from bench import browse, extract
 from bench.peers import from_npm, from_pypi
 from bench.report import Row, ratio_row
 from bench.stdio import SEARXNG, SEARXNG_REPLY, queries
-from bench.wire import family, megabytes, provider, stdio_client
+from bench.wire import family, megabytes, provider
 from tests.support.frugal import (
     ALLOW_LOOPBACK,
     FRUGAL,
@@ -33,6 +33,7 @@ from tests.support.frugal import (
     is_alive,
     write_config,
 )
+from tests.support.raw_client import stdio_client
 from tests.support.shared_kernel import shared_kernels, stop_shared_kernels
 from tests.support.site import Site, article
 

@@ -16,12 +16,17 @@ import time
 import traceback
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 from pathlib import Path
 
 import psutil
 import tomlkit
 
 from kernel.config import SHIPPED, read_table
+
+# Last on the path, so that Frugal's own packages still come from the installation.
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from tests.support.raw_client import Lines, tool_call
 
 BIN = Path(sysconfig.get_path("scripts"))
 TITLE = "潮汐 → tide 🌊"
@@ -93,30 +98,18 @@ class User:
         return [int(path.name.split("-")[-2]) for path in self.home.glob("run/*.sock")]
 
 
-class Window:
-    """An MCP client."""
+class Window(Lines):
+    """An MCP client. The server's output ends if it takes longer than PATIENCE_S."""
 
     def __init__(self, server):
-        self.server, self.requests = server, 0
-        client = {"name": "smoke", "version": "1"}
-        self.ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
-        self.send(method="notifications/initialized")
-
-    def send(self, **message):
-        self.server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        self.server.stdin.flush()
-
-    def ask(self, method, **params):
-        self.requests += 1
-        self.send(id=self.requests, method=method, params=params)
-        for reply in map(json.loads, self.server.stdout):
-            if reply.get("id") == self.requests:
-                assert "result" in reply, reply
-                return reply["result"]
-        raise AssertionError(f"the server ended, or took over {PATIENCE_S} s, in {method}")
+        super().__init__(server.stdout, server.stdin)
+        self.ids = count(2)
+        self.initialize()
 
     def call(self, tool, **arguments):
-        result = self.ask("tools/call", name=f"frugal__{tool}", arguments=arguments)
+        reply = self.ask(tool_call(tool, next(self.ids), {}, **arguments))
+        assert "result" in reply, reply
+        result = reply["result"]
         assert not result.get("isError"), result
         return result["content"][0]["text"]
 

@@ -9,11 +9,11 @@ import h11
 
 from tests.soak.evidence import Answer
 from tests.soak.terms import DEADLINE_S
-from tests.support.http_kernel import HANDSHAKE, TOKEN
-from tests.support.raw_client import MODERN, request, tool_call
+from tests.support.http_kernel import TOKEN
+from tests.support.raw_client import HANDSHAKE, MODERN_META, request, tool_call
 
 _GIVE_UP_S = DEADLINE_S + 10
-_REVISION = MODERN["io.modelcontextprotocol/protocolVersion"]
+_REVISION = MODERN_META["io.modelcontextprotocol/protocolVersion"]
 
 
 class _Client:
@@ -125,7 +125,7 @@ class HttpClient(_Client):
                 "Mcp-Method": "tools/call",
                 "Mcp-Name": f"frugal__{call.tool}",
             }
-            await self._ask(call, MODERN, headers)
+            await self._ask(call, MODERN_META, headers)
             return
         asking = asyncio.create_task(self._ask(call, {}, {}))
         try:

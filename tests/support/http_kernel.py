@@ -10,7 +10,6 @@ async with http_kernel({"workers": {"serper": serper.table}}, env=serper.env) as
 
 import asyncio
 import itertools
-import json
 import os
 import re
 import subprocess
@@ -22,33 +21,11 @@ from pathlib import Path
 import httpx2
 
 from tests.support.frugal import FRUGAL_KERNEL, environment, eventually, write_config
+from tests.support.raw_client import MODERN, http_headers, messages_in, request_in
 
 TOKEN = "shared-token-7c1d5e0b9a3f"
-MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
 NO_READERS = {"workers": {"readability": {"enabled": False}, "playwright": {"enabled": False}}}
 _ids = itertools.count(1)
-
-
-def mcp_request(method, params=None, version=MODERN, request_id=None):
-    """The headers and the body of one request, as that revision wants them."""
-    params = dict(params or {})
-    headers = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": version}
-    if version == MODERN:
-        headers |= {"Mcp-Method": method} | (
-            {"Mcp-Name": params["name"]} if "name" in params else {}
-        )
-        params["_meta"] = params.get("_meta", {}) | {
-            "io.modelcontextprotocol/protocolVersion": version,
-            "io.modelcontextprotocol/clientCapabilities": {},
-        }
-    body = {"jsonrpc": "2.0", "id": request_id or next(_ids), "method": method, "params": params}
-    return headers, body
-
-
-def messages_of(response):
-    if response.headers["content-type"].startswith("text/event-stream"):
-        return [json.loads(data) for data in re.findall(r"^data: (.*)$", response.text, re.M)]
-    return [response.json()]
 
 
 class HttpKernel:
@@ -65,10 +42,12 @@ class HttpKernel:
         headers = _bearing(token) | (headers or {})
         return await self.http.get(self.url.removesuffix("/mcp") + path, headers=headers)
 
-    async def post(self, method, params=None, *, token=TOKEN, headers=None, **request):
-        """`request` may hold `version` and `request_id`."""
-        own, body = mcp_request(method, params, **request)
-        headers = own | _bearing(token) | (headers or {})
+    async def post(
+        self, method, params=None, *, token=TOKEN, headers=None, version=MODERN, request_id=None
+    ):
+        """The whole HTTP response, as an independent HTTP library reads it."""
+        body = request_in(version, method, params, request_id or next(_ids))
+        headers = http_headers(body, version) | _bearing(token) | (headers or {})
         return await self.http.post(self.url, headers=headers, json=body)
 
     async def call(self, tool, *, token=TOKEN, version=MODERN, headers=None, **arguments):
@@ -78,7 +57,7 @@ class HttpKernel:
             "tools/call", params, token=token, version=version, headers=headers
         )
         assert response.status_code == 200, response.text
-        return messages_of(response)[-1]["result"]
+        return messages_in(response.content)[-1]["result"]
 
     @asynccontextmanager
     async def client(self, token=TOKEN, **options):

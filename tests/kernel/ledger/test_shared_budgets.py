@@ -15,7 +15,7 @@ from kernel.config import load_config
 from kernel.ledger.stores import open_store
 from protocol.params import SearchParams
 from tests.support.frugal import eventually, in_process
-from tests.support.raw_client import MODERN, RawClient, request, tool_call
+from tests.support.raw_client import MODERN_META, RawClient, request, tool_call
 from tests.support.scripted import HANG, HITS, error, outcomes
 
 BUDGET = "budget.daily_usd = 0.02"
@@ -33,7 +33,7 @@ def query(sql):
 def four_kernels(stack, *layers):
     clients = [stack.enter_context(RawClient(*layers)) for _ in range(4)]
     for client in clients:
-        client.ask(request("tools/list", {"_meta": MODERN}))
+        client.ask(request("tools/list", {"_meta": MODERN_META}))
     return clients
 
 

@@ -8,7 +8,11 @@ import pytest
 from tests.mcp_front.serving.kit import searching, worker_when
 from tests.support.frugal import FRUGAL_KERNEL, environment, eventually
 from tests.support.held import Held
-from tests.support.http_kernel import http_kernel, mcp_request
+from tests.support.http_kernel import http_kernel
+from tests.support.raw_client import (
+    encode,
+    tool_call,
+)
 
 SEARCH = {"name": "frugal__search", "arguments": {"query": "tides"}}
 
@@ -18,7 +22,7 @@ async def attach_and_search():
     attach = await asyncio.create_subprocess_exec(
         FRUGAL_KERNEL, "--attach", env=environment(), **pipes
     )
-    attach.stdin.write(json.dumps(mcp_request("tools/call", SEARCH)[1]).encode() + b"\n")
+    attach.stdin.write(encode(tool_call("search", query="tides")) + b"\n")
     return attach
 
 

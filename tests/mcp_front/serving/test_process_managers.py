@@ -5,24 +5,22 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import httpx2
 import psutil
 
 from frugal_cli.control.client import ask_all
 from tests.mcp_front.serving.kit import run, searching
 from tests.support.frugal import BIN, FRUGAL_KERNEL, environment, eventually, is_alive, write_config
 from tests.support.held import Held
-from tests.support.http_kernel import TOKEN, mcp_request
+from tests.support.http_kernel import TOKEN
 from tests.support.needs import ROOT, program
+from tests.support.raw_client import (
+    HttpClient,
+)
 
 
 async def search(url):
-    headers, body = mcp_request(
-        "tools/call", {"name": "frugal__search", "arguments": {"query": "q"}}
-    )
-    headers["Authorization"] = f"Bearer {TOKEN}"
-    async with httpx2.AsyncClient(timeout=60, trust_env=False) as http:
-        return (await http.post(url, headers=headers, json=body)).json()["result"]
+    with HttpClient(url, TOKEN) as client:
+        return await client.call("frugal__search", query="q")
 
 
 async def kernel_other_than(pid):

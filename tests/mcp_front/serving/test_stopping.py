@@ -7,7 +7,10 @@ import psutil
 from tests.mcp_front.serving.kit import searching
 from tests.support.frugal import eventually, is_alive
 from tests.support.held import Held
-from tests.support.http_kernel import HANDSHAKE, http_kernel
+from tests.support.http_kernel import http_kernel
+from tests.support.raw_client import (
+    HANDSHAKE,
+)
 
 SEARCH = {"name": "frugal__search", "arguments": {"query": "tides"}}
 

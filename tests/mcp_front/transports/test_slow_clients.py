@@ -14,13 +14,19 @@ import pytest
 
 from mcp_front.transports import output
 from tests.support.frugal import FRUGAL_KERNEL, environment, eventually, write_config
-from tests.support.http_kernel import NO_READERS, TOKEN, http_kernel, mcp_request
-from tests.support.raw_client import MODERN, RawClient, request
+from tests.support.http_kernel import NO_READERS, TOKEN, http_kernel
+from tests.support.raw_client import (
+    MODERN_META,
+    HttpClient,
+    RawClient,
+    request,
+    tool_call,
+)
 from tests.support.scripted import page
 
 
 def list_requests(count):
-    requests = (request("tools/list", {"_meta": MODERN}, n) for n in range(count))
+    requests = (request("tools/list", {"_meta": MODERN_META}, n) for n in range(count))
     return "".join(f"{json.dumps(each)}\n" for each in requests).encode()
 
 
@@ -90,15 +96,11 @@ async def test_replies_past_the_limit_become_errors_only_if_nobody_reads(monkeyp
 
 async def test_an_http_client_that_stops_reading_is_dropped(providers):
     providers.add("reader", page("word " * 10**6), capability="extract")
-    arguments = {"url": "https://example.org/", "max_chars": 5 * 10**6}
-    headers, body = mcp_request("tools/call", {"name": "frugal__extract", "arguments": arguments})
+    call = tool_call("extract", url="https://example.org/", max_chars=5 * 10**6)
     async with http_kernel(providers.config, args=["--request-timeout", "1s"]) as kernel:
-        url, content = urlsplit(kernel.url), json.dumps(body)
-        headers |= {"Host": url.netloc, "Authorization": f"Bearer {TOKEN}"}
-        headers |= {"Content-Type": "application/json", "Content-Length": len(content)}
-        head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        url = urlsplit(kernel.url)
         with socket.create_connection((url.hostname, url.port)) as client:
-            client.sendall(f"POST /mcp HTTP/1.1\r\n{head}\r\n{content}".encode())
+            client.sendall(HttpClient(kernel.url, TOKEN).encode_post(call))
             assert b"200" in await asyncio.to_thread(client.recv, 15)
             process, own = psutil.Process(kernel.process.pid), client.getsockname()
             await eventually(lambda: own not in [each.raddr for each in process.net_connections()])

@@ -14,12 +14,12 @@ from tests.support.frugal import (
     mcp_client,
     write_config,
 )
-from tests.support.raw_client import MODERN, RawClient, request, tool_call
+from tests.support.raw_client import MODERN_META, RawClient, cancellation, request, tool_call
 from tests.support.scripted import HANG, HITS, error, hits, page
 from tests.support.site import Site, article
 
 NAMES = ["frugal__search", "frugal__extract", "frugal__browse", "frugal__execute"]
-LIST = request("tools/list", {"_meta": MODERN})
+LIST = request("tools/list", {"_meta": MODERN_META})
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -72,7 +72,9 @@ def test_an_older_client_gets_its_own_revision(asked, agreed):
 
 def test_a_client_may_probe_and_then_fall_back_to_the_handshake():
     with RawClient() as client:
-        assert client.ask(request("server/discover", {"_meta": MODERN}))["result"]["instructions"]
+        assert client.ask(request("server/discover", {"_meta": MODERN_META}))["result"][
+            "instructions"
+        ]
         assert client.initialize("2025-11-25")["protocolVersion"] == "2025-11-25"
         assert len(client.ask(request("tools/list"))["result"]["tools"]) == 4
 
@@ -137,10 +139,9 @@ def test_requests_may_come_from_a_file(tmp_path):
 
 def test_cancelling_one_call_of_a_batch_does_not_withhold_the_others(providers):
     providers.add("free", lambda request: HANG if request["params"]["query"] == "slow" else HITS)
-    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}}
     with RawClient(providers.config) as client:
         client.initialize("2025-03-26")
         client.send(
             [tool_call("search", 2, {}, query="slow"), tool_call("search", 3, {}, query="q")]
         )
-        assert [reply["id"] for reply in client.ask(cancel)] == [3]
+        assert [reply["id"] for reply in client.ask(cancellation(2))] == [3]

@@ -6,7 +6,7 @@ import pytest
 
 from tests.mcp_front.serving.kit import running_kernels
 from tests.support.frugal import eventually, in_process, kernels, mcp_client, write_config
-from tests.support.raw_client import MODERN, RawClient, request
+from tests.support.raw_client import MODERN_META, RawClient, request
 from tests.support.scripted import error
 from tests.support.shared_kernel import window
 
@@ -35,7 +35,7 @@ async def test_the_first_call_finds_its_worker_running(providers, mode, attach):
 async def test_a_stateless_tool_list_warms_a_worker_that_stops_when_idle(providers):
     providers.add("first", idle_timeout="500ms")
     with RawClient(providers.config) as client:
-        client.ask(request("tools/list", {"_meta": MODERN}))
+        client.ask(request("tools/list", {"_meta": MODERN_META}))
         (kernel,) = kernels()
         await eventually(kernel.children)
         await eventually(lambda: not kernel.children())

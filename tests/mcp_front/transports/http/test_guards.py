@@ -10,7 +10,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.mcp_front.transports.http.conftest import ADA, BO
 from tests.support.frugal import eventually
 from tests.support.held import Held
-from tests.support.http_kernel import HANDSHAKE, NO_READERS, TOKEN, http_kernel
+from tests.support.http_kernel import NO_READERS, TOKEN, http_kernel
+from tests.support.raw_client import (
+    HANDSHAKE,
+    request,
+)
 
 SEARCH = {"name": "frugal__search", "arguments": {"query": "tides"}}
 HEAD = (
@@ -119,7 +123,7 @@ async def test_the_rate_limit_counts_each_caller_bad_tokens_and_batches():
         assert await statuses("a", "b", "c", TOKEN) == [401, 401, 429, 429]
         assert await statuses(ADA, ADA, ADA) == [200, 200, 429]
         assert 0 < int((await kernel.post("ping", token=ADA)).headers["Retry-After"]) <= 30
-        pings = [{"jsonrpc": "2.0", "id": n, "method": "ping"} for n in range(3)]
+        pings = [request("ping", request_id=n) for n in range(3)]
         as_bo = {"Authorization": f"Bearer {BO}"}
         assert (await kernel.http.post(kernel.url, json=pings, headers=as_bo)).status_code == 429
         assert (await kernel.get("/healthz")).status_code == 200

@@ -8,8 +8,19 @@ import pytest
 from tests.mcp_front.transports.http.conftest import ADA, BO
 from tests.support.frugal import eventually
 from tests.support.held import Held
-from tests.support.http_kernel import HANDSHAKE, MODERN, TOKEN, mcp_request, messages_of
+from tests.support.http_kernel import TOKEN
 from tests.support.needs import node_modules
+from tests.support.raw_client import (
+    HANDSHAKE,
+    MODERN,
+    cancellation,
+    handshake,
+    http_headers,
+    messages_in,
+    notification,
+    request,
+    request_in,
+)
 
 SEARCH = {"name": "frugal__search", "arguments": {"query": "tides"}}
 JSON = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
@@ -24,8 +35,7 @@ async def until_in_flight(kernel, count):
 
 
 async def cancel(kernel, request_id, token):
-    params = {"requestId": request_id}
-    notice = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}
+    notice = cancellation(request_id)
     headers = {"Authorization": f"Bearer {token}"}
     assert (await kernel.http.post(kernel.url, json=notice, headers=headers)).status_code == 202
 
@@ -63,9 +73,7 @@ async def test_the_typescript_clients_call_through_a_failover(kernel, sdk):
 
 @pytest.mark.parametrize("version", ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"])
 async def test_a_handshake_gets_its_own_revision_and_no_session(kernel, version):
-    hello = {"protocolVersion": version, "capabilities": {}}
-    _, body = mcp_request("initialize", hello | {"clientInfo": {"name": "t", "version": "1"}}, "")
-    response = await kernel.http.post(kernel.url, json=body, headers=JSON)
+    response = await kernel.http.post(kernel.url, json=handshake(version), headers=JSON)
     assert response.json()["result"]["protocolVersion"] == version
     assert "mcp-session-id" not in response.headers
 
@@ -80,15 +88,15 @@ async def test_a_call_needs_no_earlier_request(kernel, version):
 @both_eras
 async def test_an_unknown_tool_is_a_protocol_error(kernel, version):
     response = await kernel.post("tools/call", {"name": "nothing"}, version=version)
-    assert messages_of(response)[-1]["error"]["code"] == -32602
+    assert messages_in(response.content)[-1]["error"]["code"] == -32602
 
 
 async def test_a_batch_is_answered_as_one(kernel):
     batch = [
-        {"jsonrpc": "2.0", "method": "notifications/initialized"},
-        {"jsonrpc": "2.0", "id": "a", "method": "tools/call", "params": SEARCH},
-        {"jsonrpc": "2.0", "id": 0, "method": "ping"},
-        {"jsonrpc": "2.0", "id": 2, "method": "resources/list"},
+        notification("initialized"),
+        request("tools/call", SEARCH, "a"),
+        request("ping", request_id=0),
+        request("resources/list", request_id=2),
     ]
     call, ping, unknown = (await kernel.http.post(kernel.url, json=batch, headers=JSON)).json()
     assert (call["id"], call["result"]["isError"]) == ("a", False)
@@ -108,7 +116,8 @@ async def test_a_body_that_is_no_message_gets_400(kernel, body, headers):
 
 @pytest.mark.parametrize("dropped", ["MCP-Protocol-Version", "Mcp-Method", "Mcp-Name"])
 async def test_a_2026_request_needs_its_headers(kernel, dropped):
-    headers, body = mcp_request("tools/call", SEARCH)
+    body = request_in(MODERN, "tools/call", SEARCH)
+    headers = http_headers(body, MODERN)
     del headers[dropped]
     response = await kernel.http.post(kernel.url, json=body, headers=JSON | headers)
     assert (response.status_code, response.json()["error"]["code"]) == (400, -32020)
