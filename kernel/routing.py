@@ -168,6 +168,9 @@ class Router:
         tried = {attempt.provider for attempt in self._attempts}
         tried |= {runner.provider.name for runner in self._running}
         config, snapshot = self._services.config, self._services.snapshot()
+        if any(skip.reason is Reason.LEDGER for skip in self._skips.values()):
+            # A ledger that was only slow reports no error, yet free allowances cannot be checked.
+            snapshot = replace(snapshot, spend=None)
         call, host = self._call, self._host
         providers = chain.providers_for(config, call, [call.params.capability], host)
         if any(attempt.needs_js for attempt in self._attempts):
