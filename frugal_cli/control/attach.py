@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from frugal_cli.control.relay import Connection, NoKernel, Relay
-from frugal_cli.control.shared import attach_to_any
+from frugal_cli.control.shared import attach_to_any, is_frozen
 
 
 def attach() -> NoReturn:
@@ -35,11 +35,19 @@ def _shared_kernel() -> Connection | None:
         except OSError as error:
             _warn(f"no shared kernel could start ({error}); serving this window alone")
             return None
-    kernel, welcome = accepted
+    kernel, welcome, entry = accepted
     for warning in welcome.get("warnings", ()):
         _warn(warning)
+
+    def close_if_frozen() -> None:
+        if is_frozen(entry):
+            _warn("the shared kernel does not answer; the next call will go to another")
+            kernel.shutdown(socket.SHUT_RDWR)
+
     replies = kernel.makefile("rb")
-    return Connection(replies, kernel.sendall, lambda: kernel.shutdown(socket.SHUT_WR))
+    return Connection(
+        replies, kernel.sendall, lambda: kernel.shutdown(socket.SHUT_WR), close_if_frozen
+    )
 
 
 def _private_kernel() -> Connection:

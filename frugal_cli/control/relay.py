@@ -19,6 +19,7 @@ Unanswered = dict[int | str, object]  # each request's id, and its batch if it c
 
 _LONGEST_LINE_BYTES = 8 * 2**20  # A kernel refuses far less, so the rest of a line can be dropped.
 _LAST_REPLIES_S = 10.0  # A suspended kernel must not keep us after our client.
+_PING_EVERY_S = 2.0  # while the client waits for the kernel
 _INTERNAL_ERROR = -32603
 _LOST = (
     "Frugal's kernel stopped before it answered. The call may have been made, and was not sent "
@@ -32,9 +33,14 @@ class NoKernel(Exception):
 
 class Connection:
     def __init__(
-        self, replies: IO[bytes], send: Callable[[bytes], None], end_input: Callable[[], None]
+        self,
+        replies: IO[bytes],
+        send: Callable[[bytes], None],
+        end_input: Callable[[], None],
+        close_if_frozen: Callable[[], None] = lambda: None,
     ) -> None:
         self.replies, self.send, self.end_input = replies, send, end_input
+        self.close_if_frozen = close_if_frozen
         self.unanswered: Unanswered = {}
         self.is_open = True
         self.sending = Lock()  # A request is either sent before the end, or left for the next.
@@ -51,10 +57,12 @@ class Relay:
         self._writing = Lock()
         self._writing_since: float | None = None
         self._has_client_left = False
+        self._greeting: Connection | None = None  # a new kernel, until it answers the handshake
         self._use(connection)
 
     def run(self) -> NoReturn:
         Thread(target=self._exit_if_abandoned, daemon=True).start()
+        Thread(target=self._leave_frozen_kernels, daemon=True).start()
         with suppress(OSError):
             for line in _client_lines():
                 self._forward(line)
@@ -111,9 +119,13 @@ class Relay:
     def _greeted(self, connection: Connection) -> Connection:
         """A 2026 client has no handshake: each of its requests says who it is."""
         if self._handshake:
-            connection.send(_line(self._handshake))
-            if not connection.replies.readline():
-                raise NoKernel("the new one stopped too")
+            self._greeting = connection
+            try:
+                connection.send(_line(self._handshake))
+                if not connection.replies.readline():
+                    raise NoKernel("the new one stopped too")
+            finally:
+                self._greeting = None
             connection.send(_line({"jsonrpc": "2.0", "method": "notifications/initialized"}))
         return connection
 
@@ -154,6 +166,16 @@ class Relay:
             except OSError:  # The client has gone.
                 os._exit(0)
             self._writing_since = None
+
+    def _leave_frozen_kernels(self) -> None:
+        """Deadlines are the kernel's to keep, so a frozen one would keep every window waiting."""
+        while True:
+            time.sleep(_PING_EVERY_S)
+            current = self._connection
+            is_awaited = current.is_open and current.unanswered
+            if connection := self._greeting or (current if is_awaited else None):
+                with suppress(OSError):
+                    connection.close_if_frozen()
 
     def _exit_if_abandoned(self) -> None:
         """A client that stops reading and then closes stdin leaves both copies stuck in a write."""

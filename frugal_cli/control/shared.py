@@ -4,13 +4,18 @@ import json
 import socket
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcp_front.serving import settings, sockets
 
-Accepted = tuple[socket.socket, dict[str, Any]]  # the open connection, and the kernel's reply
-
 _TIMEOUT_S = 10.0
+_frozen: set[Path] = set()  # Each has cost this process a whole time-out, so it is not asked again.
+
+
+class Accepted(NamedTuple):
+    connection: socket.socket
+    reply: dict[str, Any]
+    entry: Path
 
 
 def connect(command: str, **arguments: object) -> Accepted | None:
@@ -30,17 +35,29 @@ def attach_to_any() -> Accepted | None:
     return connect("attach")
 
 
+def is_frozen(entry: Path) -> bool:
+    """Whether this kernel is suspended or stuck. No kernel has the command; a refusal will do."""
+    _first_to_accept([entry], {"command": "ping"})
+    return entry in _frozen
+
+
 def _first_to_accept(entries: list[Path], request: dict[str, Any]) -> Accepted | None:
     for entry in entries:
+        if entry in _frozen:
+            continue
         connection = None
-        with suppress(OSError, ValueError):  # It is suspended, or it exited just now.
+        try:
             if connection := sockets.connect(entry, _TIMEOUT_S):
                 connection.sendall(json.dumps(request).encode() + b"\n")
                 with connection.makefile("rb") as replies:
                     reply = json.loads(replies.readline())
                 if "error" not in reply:
                     connection.settimeout(None)
-                    return connection, reply
+                    return Accepted(connection, reply, entry)
+        except TimeoutError:
+            _frozen.add(entry)
+        except (OSError, ValueError):  # It exited just now.
+            pass
         if connection:
             connection.close()
     return None

@@ -60,7 +60,7 @@ async def test_connect_finds_only_a_kernel_of_this_install_and_starts_none(serpe
     monkeypatch.setattr(os, "environ", env)
     assert (connect("status"), shared_kernels()) == (None, [])
     await run(FRUGAL_KERNEL, "--attach", env=env)
-    connection, status = connect("status")
+    connection, status, _ = connect("status")
     connection.close()
     assert status["transport"] == "shared"
     monkeypatch.setattr(settings, "_INSTALL", ("9.9.9", *settings._INSTALL[1:]))
