@@ -6,7 +6,8 @@ import unicodedata
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han, and Hangul, whose words carry their particles.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
-_RUN = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
+# Compiling this takes 4 ms and every process imports it, so `re` does that on first use.
+_RUN = f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)"
 _SEPARATORS = (string.punctuation + string.whitespace).encode()
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 
@@ -45,4 +46,4 @@ def runs_of(text: str) -> list[tuple[str, str]]:
         character if unicodedata.category(character)[0] in "LMN" else " "
         for character in fold(text).decode()
     )
-    return _RUN.findall(letters)
+    return re.findall(_RUN, letters)

@@ -67,10 +67,9 @@ def run(options: Options) -> NoReturn:
         # Ignore reloads until the loop handles them. None is lost: the config is read later.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     gc.disable()  # The SDK's import makes many objects and no garbage.
-    from pydantic import BaseModel
+    from mcp_front.transports import sdk
 
-    # The SDK defines hundreds of models and we use a few, so each is built on first use.
-    BaseModel.model_config["defer_build"] = True
+    sdk.trim_import(serves_http=bool(options.address))
     if options.address:
         from mcp_front.serving.supervised import serve
     elif options.is_shared:

@@ -4,7 +4,7 @@ from base64 import b64encode
 from typing import Any, NamedTuple
 
 import mcp_types as types
-from mcp.server import ServerRequestContext
+from mcp.server.context import ServerRequestContext
 
 from kernel.config import Config
 from mcp_front.results import Success, ToolResult

@@ -8,9 +8,10 @@ from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 import mcp_types as types
-from mcp import MCPError
-from mcp.server import CacheHint, Server, ServerRequestContext
-from mcp.server.context import CallNext, HandlerResult
+from mcp.server.caching import CacheHint
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
 from mcp_types import methods
 
 from mcp_front.results import ToolResult

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, BinaryIO
 
 import anyio
-from mcp.server import Server
+from mcp.server.lowlevel import Server
 
 from mcp_front.serving.sockets import has_hung_up
 from mcp_front.transports.lines import MAX_LINE_BYTES, serve_lines

@@ -10,8 +10,8 @@ from typing import Any, cast
 
 import mcp_types as types
 import msgspec
-from mcp.server import Server
 from mcp.server.connection import Connection
+from mcp.server.lowlevel import Server
 from mcp.server.runner import modern_error_data, serve_one
 from mcp.server.streamable_http import check_accept_headers
 from mcp.shared.jsonrpc_dispatcher import (
