@@ -1,11 +1,12 @@
 """Finds the code that is not all in monospace type, and marks its words as if it were.
 
-That is the numbers beside a listing, and code that LaTeX's `listings` spaces out letter by letter.
+That is the numbers beside a listing, and code that LaTeX's `listings` spaces out. It centres each
+token in columns that are wider than its letters, so PDFium sees spaces between the tokens.
 """
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from statistics import median
 
 from workers.page.pdf.words import Word
@@ -20,7 +21,7 @@ Lines = list[list[Word]]
 
 def with_listings(words: list[Word]) -> list[Word]:
     lines = [list(line) for _, line in groupby(words, lambda word: word.line)]
-    for run in _spaced_runs(lines):
+    for run in chain(_spaced_runs(lines), _padded_runs(lines)):
         for line in run:
             line[:] = _closed_up(line)
             _mark(line)
@@ -76,6 +77,19 @@ def _spaced_runs(lines: Lines) -> Iterator[Lines]:
         run = list(group)
         text = "".join(word.text for line in run for word in line)
         if is_code and sum(line[0] in spaced for line in run) > len(run) / 4 and _CODE.search(text):
+            yield run
+
+
+def _padded_runs(lines: Lines) -> Iterator[Lines]:
+    """Monospace lines with gaps that are too narrow for a space, which is as wide as a letter."""
+
+    def is_typed(line: list[Word]) -> bool:
+        return all(word.style.is_monospace and not word.link for word in line)
+
+    for (_, typed), group in groupby(lines, lambda line: (round(line[-1].size), is_typed(line))):
+        run = list(group)
+        gaps = [_gap(a, b) for line in run for a, b in pairwise(line)] if typed else []
+        if any(0 < gap < _LETTER_GAP for gap in gaps):
             yield run
 
 

@@ -100,7 +100,8 @@ def _readings(line: Line, page: int) -> Iterator[_Reading]:
         offset = _value(match[1] or match[2] or match[3]) - page
         rest = f"{text[: match.start()]} {text[match.end() :]}".strip()
         # "Invoice 7" counts along with the pages too, but has its number right beside it.
-        is_apart = match[1] or not rest or line.is_spread or _SEPARATED.search(rest)
+        is_counted = "/" in match[0] or "of" in match[0]  # "16 / 89"
+        is_apart = match[1] or is_counted or not rest or line.is_spread or _SEPARATED.search(rest)
         if is_apart:
             yield _Reading((place, offset), rest)
     yield _Reading((place, text), text, is_value=bool(_VALUE.search(text)))

@@ -9,7 +9,7 @@ from workers.page.pdf.hyphens import Hyphens
 from workers.page.pdf.lines import Line
 from workers.page.pdf.text_layer import RIGHT_TO_LEFT
 
-_ITEM = re.compile(r"[•◦▪■●○‣\uf0b7\uf0a7] ?(?=\S)|[-–*] (?=\S)|([1-9]\d?)\. (?=\S)")
+_ITEM = re.compile(r"[•◦▪■●○‣▶►▸➢\uf0b7\uf0a7] ?(?=\S)|[-–*] (?=\S)|([1-9]\d?)\. (?=\S)")
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
 _ADDRESS_GOES_ON = re.compile(r"(?:https?:|www\.)\S*$")
 _LEAST_COLUMN_EMS = 16
