@@ -139,7 +139,8 @@ class PageCopies:
         key, copy = next(lined_up, versions[0])
         if offset >= page_length(_page(copy.result)):
             return Continuation(offset, bookmark, is_at_end=True)
-        return Continuation(offset, bookmark, self._replay(key, copy), copy is not versions[0][1])
+        is_outdated = copy is not versions[0][1] and not _page(copy.result).is_part
+        return Continuation(offset, bookmark, self._replay(key, copy), is_outdated)
 
     def take_start(self, call: Call) -> RouteResult | None:
         """The copy whose outline gave out offset 0. Only once, since 0 also asks for a new read."""

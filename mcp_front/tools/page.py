@@ -19,7 +19,7 @@ from mcp_front.tools.base import Invocation
 from mcp_front.wording import Sentence
 from protocol.params import BrowseParams, PageParams
 from protocol.results import Image, Page, Result
-from protocol.url_fragments import fragment_of, is_hash_route
+from protocol.url_fragments import fragment_of, is_hash_route, with_pdf_search
 
 MAX_LABEL_CHARS = 300
 
@@ -149,12 +149,34 @@ async def fetch_page(invocation: Invocation) -> "FetchedPage":
     if copy or wants_screenshot or not _fragment(call):
         call = call if copy else invocation.request.call
         route = await invocation.answer(call, copy)
+        if "focus" in arguments and not _fragment(call):
+            route = await _searched(invocation, call, route)
         return FetchedPage(invocation, call, route, Continuation(0, copy=copy), follows_outline)
     async with copies.recent(call) as copy:
         route = await invocation.answer(call, copy)
         fetched = FetchedPage(invocation, call, route, Continuation(0, copy=copy), follows_outline)
         fetched.keep(is_cut=True)  # at once, for the calls that wait
     return fetched
+
+
+async def _searched(invocation: Invocation, call: Call, first: RouteResult) -> RouteResult:
+    """If `first` is only the start of a long PDF: the pages of all of it that match the focus."""
+    part, params = first.result, call.params
+    assert first.answer and isinstance(part, Page) and isinstance(params, PageParams)
+    provider = invocation.config.workers.get(first.answer.provider)
+    # A second request must cost nothing, and the focus must stay on this machine.
+    if not part.is_part or not provider or provider.is_paid or provider.is_hosted:
+        return first
+    if provider.capability != params.capability:
+        return first
+    url = with_pdf_search(params.url, invocation.request.arguments["focus"])
+    search = replace(call, params=replace(params, url=url), pin=provider.name, loop_key=None)
+    second = await invocation.route(search)
+    if not second.result:
+        return first
+    others = [each for each in invocation.warnings if each not in part.warnings]
+    invocation.warnings[:] = [*second.result.warnings, *others]
+    return second
 
 
 @dataclass
@@ -215,7 +237,9 @@ class FetchedPage:
         invocation = self.invocation
         copy = CacheEntry(self.call, self.route, invocation.config, time.monotonic())
         is_focused = "focus" in invocation.request.arguments and not self.place.offset
-        invocation.copies.keep(copy, is_cut=is_cut, replaces_older=is_focused)
+        # Another part of a PDF is no older version of this one.
+        replaces_older = is_focused and not self.page.is_part
+        invocation.copies.keep(copy, is_cut=is_cut, replaces_older=replaces_older)
 
     def deliver(self, part: Excerpt) -> PageContent:
         """Keep the page, bookmark where the caller may read on, and record what the cut saved."""

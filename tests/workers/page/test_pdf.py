@@ -1,6 +1,7 @@
 """A PDF's structure: headings, paragraphs, links, form values, margins and hidden text."""
 
 import random
+import re
 import zlib
 from itertools import count
 from types import SimpleNamespace
@@ -278,8 +279,8 @@ async def test_a_long_pdf_is_read_by_range_through_mcp():
             assert "only pages 1 to 100 of the PDF's 2400" in str(start)
             assert "Tides (#page=1500)" in [each["title"] for each in start["outline"]]
 
-            pointer = await extract("/manual", focus="Tides")
-            assert pointer["markdown"].split() == ["Tides", "See", "#page=1500"]
+            named = await extract("/manual", focus="Tides")
+            assert "[Page 1500]\n\n# Tides\n\nLeaf 1500 of" in named["markdown"]
 
             first = await extract("/manual#page=2090-2110", max_chars=500)
             rest = await extract("/manual#page=2090-2110", offset=first["next_offset"])
@@ -304,3 +305,70 @@ def test_a_slow_pdf_gives_the_pages_read_in_time(monkeypatch, fragment, first, l
 
     assert page.text == "\n\n".join(f"[Page {n}]\n\nLeaf {n}" for n in range(first, last + 1))
     assert page.is_part and f"only pages {first} to {last} of the PDF's 30" in page.warnings[0]
+
+
+async def test_focus_searches_all_of_a_long_pdf_and_offsets_still_line_up():
+    with Site() as site:
+        site.routes["/manual"] = Response(MANUAL, "application/pdf")
+        async with mcp_client(ALLOW_LOOPBACK) as client:
+
+            async def extract(**arguments):
+                arguments["url"] = site.url("/manual")
+                return (await client.call_tool("frugal__extract", arguments)).structured_content
+
+            start = await extract(max_chars=300)
+            found = await extract(focus="what is on leaf 2222?")
+            rest = await extract(offset=start["next_offset"], max_chars=300)
+
+    assert "[Page 2222]" in found["markdown"] and "Leaf 2222 of the manual." in found["markdown"]
+    assert "all of the PDF's 2400 pages were searched" in str(found["warnings"])
+    assert "only pages" not in str(found["warnings"])
+    shown = start["markdown"].count("Leaf")
+    assert f"Leaf {shown + 1} of" in rest["markdown"] and "changed" not in str(rest["warnings"])
+
+
+def test_a_search_reads_the_matching_pages_under_their_own_headings():
+    pages = [text(f"Leaf {n}.") for n in range(1, 10)]
+    pages[1], pages[6] = text("Mooring is free."), text("Boats are moored here.")
+    body = document(*pages, bookmarks=[("Fees", 1, 792), ("Berths", 5, 792)])
+
+    page = read(body, url="https://example.org/a.pdf#search=mooring")
+
+    assert page.is_part and page.markdown.split("\n\n") == [
+        *("[Page 2]", "# Fees (continued)", "Mooring is free.", "[Page 3]", "Leaf 3."),
+        *("[Page 7]", "# Berths (continued)", "Boats are moored here.", "[Page 8]", "Leaf 8."),
+    ]
+    assert "none matches" in read(body, url="https://example.org/a.pdf#search=zebra").warnings[0]
+
+
+def test_a_search_that_runs_out_of_time_says_how_far_it_came(monkeypatch):
+    monkeypatch.setattr(reader, "time", SimpleNamespace(monotonic=count().__next__))
+
+    page = read(pdf(*[f"Leaf {n}" for n in range(1, 31)]), url="https://example.org/a#search=5")
+
+    assert "Leaf 5" in page.text
+    assert page.warnings[0].startswith("only the first 8 of the PDF's 30 pages were searched")
+
+
+def test_code_whose_tokens_are_centred_in_wide_columns_gains_no_spaces():
+    def listing(line, y):
+        """As LaTeX's `listings` sets it: letters 6 points wide, in columns of 7.5."""
+        drawn = ""
+        for token in re.finditer(r"\w+|\S", line):
+            pad = 1.5 * len(token[0]) / (len(token[0]) + 1)
+            letters = f" {-100 * pad:.0f} ".join(f"({letter})" for letter in token[0])
+            drawn += f"BT /Mono 10 Tf {72 + 7.5 * token.start() + pad} {y} Td [{letters}] TJ ET\n"
+        return drawn
+
+    code = ["#!/usr/bin/make -f", "clean:", "    rm -f build-stamp debian/files.new"]
+    page = text(BODY, 730) + "".join(listing(line, 700 - 12 * n) for n, line in enumerate(code))
+
+    assert markdown(page) == "\n".join([BODY, "", "```", *code, "```"])
+
+
+def test_a_slide_footer_that_counts_the_pages_is_dropped():
+    slides = [text(f"Point {n}.") + text(f"Harbour talk {n} / 5", 20) for n in range(1, 6)]
+
+    assert markdown(*slides, title="Harbour talk") == "\n\n".join(
+        f"[Page {n}]\n\nPoint {n}." for n in range(1, 6)
+    )

@@ -4,7 +4,7 @@ import ctypes
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -81,6 +81,27 @@ def with_bookmarks(lines: list[Line], bookmarks: list[Bookmark]) -> list[Line]:
         if index not in taken or taken[index].start == index:
             merged.append(line)
     return merged + inserted[len(lines)]
+
+
+def continued_headings(bookmarks: list[Bookmark], pages: Collection[int]) -> dict[int, list[Line]]:
+    """For each page that follows an unread one: the headings from unread pages that it is under.
+
+    Without them, its text would seem to belong to the last heading that was read.
+    """
+    ordered = sorted(bookmarks, key=lambda bookmark: bookmark.page) if len(bookmarks) > 1 else []
+    unclosed: list[Bookmark] = []
+    headings, index = {}, 0
+    for number in sorted(pages):
+        while index < len(ordered) and (bookmark := ordered[index]).page < number:
+            unclosed = [each for each in unclosed if each.level < bookmark.level] + [bookmark]
+            index += 1
+        if number - 1 not in pages:
+            headings[number] = [
+                Line([(f"{each.title} (continued)", 0, "")], level=each.level)
+                for each in unclosed
+                if each.page not in pages
+            ]
+    return headings
 
 
 def _keys(title: str) -> set[str]:

@@ -9,20 +9,27 @@ import pypdfium2 as pdfium
 from msgspec.structs import replace
 
 from protocol.results import Page
-from protocol.url_fragments import fragment_of
+from protocol.url_fragments import fragment_of, pdf_search
 from workers.page.blocks import one_line
 from workers.page.limits import MAX_PDF_CHARS, MAX_PDF_SECONDS, unreadable
 from workers.page.media import Resource
 from workers.page.pdf.annotations import attach_links, with_values
 from workers.page.pdf.assembly import read_words
 from workers.page.pdf.bombs import refuse_bomb
-from workers.page.pdf.headings import Bookmark, mark_by_type, read_bookmarks, with_bookmarks
+from workers.page.pdf.headings import (
+    Bookmark,
+    continued_headings,
+    mark_by_type,
+    read_bookmarks,
+    with_bookmarks,
+)
 from workers.page.pdf.hyphens import Hyphens
 from workers.page.pdf.lines import Line, body_size, lines_of
 from workers.page.pdf.listings import with_listings
 from workers.page.pdf.margins import drop_running_lines
 from workers.page.pdf.paragraphs import Layout
 from workers.page.pdf.ranges import pages_to_read
+from workers.page.pdf.search import best_pages, searchable
 from workers.page.pdf.tables import find_tables
 from workers.page.pdf.writing import Writer
 
@@ -37,6 +44,7 @@ class _Contents:
     pages: dict[int, list[Line]] = field(default_factory=dict)
     labels: dict[int, str] = field(default_factory=dict)
     links: list[tuple[str, str]] = field(default_factory=list)
+    search_note: str | None = None  # if a search chose the pages
 
 
 def from_pdf(resource: Resource) -> Page:
@@ -54,9 +62,12 @@ def from_pdf(resource: Resource) -> Page:
     if blank == len(pages):
         where = f" on pages {min(pages)} to {max(pages)}" if is_part else ""
         raise unreadable(f"the PDF has no text{where}: it is probably scanned, and needs OCR")
-    warnings = [_how_to_read_on(min(pages), max(pages), count)] if is_part else []
-    if blank:
-        warnings.append(f"{blank} of the PDF's {count} pages have no text: blank or scanned")
+    warnings = []
+    if is_part:
+        warnings.append(contents.search_note or _how_to_read_on(min(pages), max(pages), count))
+    if blank and not contents.search_note:
+        among = f"{len(pages)} pages read" if is_part else f"PDF's {count} pages"
+        warnings.append(f"{blank} of the {among} have no text: blank or scanned")
     return replace(
         _written(contents).page(resource, contents.links),
         title=contents.metadata["Title"],
@@ -79,7 +90,12 @@ def _read(document: pdfium.PdfDocument, resource: Resource, deadline: float) -> 
     keys = ("Title", "Author", "Producer")
     metadata = {key: one_line(document.get_metadata_value(key)) for key in keys}
     contents, chars = _Contents(metadata, len(document), list(read_bookmarks(document))), 0
-    numbers = pages_to_read(fragment_of(resource.url), len(document), contents.bookmarks)
+    fragment = fragment_of(resource.url)
+    if query := pdf_search(fragment):
+        numbers, contents.search_note = _search(document, query, contents.bookmarks)
+        deadline = time.monotonic() + MAX_PDF_SECONDS / 2
+    else:
+        numbers = pages_to_read(fragment, len(document), contents.bookmarks)
     links = {}
     for number in numbers:
         with closing(document[number - 1]) as page, closing(page.get_textpage()) as layer:
@@ -99,6 +115,28 @@ def _read(document: pdfium.PdfDocument, resource: Resource, deadline: float) -> 
     return contents
 
 
+def _search(
+    document: pdfium.PdfDocument, query: str, bookmarks: list[Bookmark]
+) -> tuple[list[int], str]:
+    """The pages to read, best first, and what to tell the caller about them."""
+    deadline, count = time.monotonic() + MAX_PDF_SECONDS, len(document)
+    texts, size = {}, 0
+    for number in range(1, count + 1):
+        with closing(document[number - 1]) as page, closing(page.get_textpage()) as layer:
+            texts[number] = searchable(layer.get_text_range())
+        if (size := size + len(texts[number])) > 5 * MAX_PDF_CHARS or time.monotonic() > deadline:
+            break
+    best = [page for page in best_pages(query, texts, bookmarks) if page <= count]
+    # What starts on a page often ends on the next.
+    numbers = [*dict.fromkeys(n for page in best for n in (page, page + 1) if n <= count)]
+    searched = "all" if len(texts) == count else f"only the first {len(texts)}"
+    found = "only the best matches were read" if best else "none matches"
+    return numbers or [1], (
+        f"{searched} of the PDF's {count} pages were searched, and {found}; "
+        "to read any page, end the URL with #page=N or #page=N-M"
+    )
+
+
 def _written(contents: _Contents) -> Writer:
     pages = contents.pages
     size = body_size(list(pages.values()))
@@ -115,10 +153,13 @@ def _written(contents: _Contents) -> Writer:
         )
         for number, lines in pages.items()
     }
+    for number, headings in continued_headings(contents.bookmarks, pages).items():
+        paragraphs[number][:0] = [[heading] for heading in headings]
     mark_by_type([each for page in paragraphs.values() for each in page], size)
     writer = Writer()
     for number, page in paragraphs.items():
         label, is_marked = contents.labels[number], contents.page_count > 1
         writer.add_page(number, label, layout.blocks(page), is_marked=is_marked)
-    writer.add_contents([each for each in contents.bookmarks if each.page not in pages])
+    if not contents.search_note:
+        writer.add_contents([each for each in contents.bookmarks if each.page not in pages])
     return writer
