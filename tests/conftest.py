@@ -1,8 +1,12 @@
+import gc
 import os
+from itertools import count
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.clock import Clock
+from tests.support.quick import is_quick
 from tests.support.scripted import Providers
 from tests.support.shared_kernel import stop_shared_kernels
 
@@ -10,6 +14,27 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+_homes = count()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only the tests that start no process")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The tests that start processes spend half their time waiting, so two share each core."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores if config.option.quick else 2 * cores, 8)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.quick:
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = filter(is_quick, items)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection walks every module and test, and stalls a kernel's loop.
 
 
 @pytest.fixture(scope="session")
@@ -26,10 +51,17 @@ def private_environment(monkeypatch, tmp_path_factory):
             ("_API_KEY", "_TOKEN", "_PROXY", "SEARXNG_URL")
         ):
             monkeypatch.delenv(name)
-    home = tmp_path_factory.mktemp("home")
+    # Not `mktemp`, which lists all the earlier folders to number each new one.
+    home = tmp_path_factory.getbasetemp() / "homes" / str(next(_homes))
+    home.mkdir(mode=0o700, parents=True)
     monkeypatch.setenv("FRUGAL_HOME", str(home))
     yield
     stop_shared_kernels(home)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return Clock(monkeypatch)
 
 
 @pytest.fixture

@@ -50,12 +50,15 @@ async def test_a_hung_site_leaves_slots_for_a_healthy_one(providers):
             task.cancel()
 
 
-async def test_a_call_that_gets_no_slot_in_time_is_told_so(providers):
-    _, paid = add_readers(providers, page(delay=1), max_concurrency=1)
-    async with in_process(providers.config, 'limits.call_timeout = "2.5s"') as frugal:
-        assert await frugal.kernel.check_worker("local") is None
-        results = await asyncio.gather(*(read(frugal, f"https://a.org/{n}") for n in range(6)))
-    assert all(result.is_error and "busy: " in result.text for result in results[3:])
+async def test_a_call_that_gets_no_slot_in_time_is_told_so(providers, clock):
+    local, paid = add_readers(providers, HANG, max_concurrency=1, timeout="5m")
+    async with in_process(providers.config, 'limits.call_timeout = "30s"') as frugal:
+        calls = asyncio.gather(*(read(frugal, f"https://a.org/{n}") for n in range(6)))
+        pool = frugal.kernel._services.supervisor.pool("local")
+        await eventually(lambda: local.requests and pool.calls == 6)
+        clock.skip(30)
+        results = await calls
+    assert all(result.is_error and "busy: " in result.text for result in results[1:])
     assert not paid.requests
 
 
@@ -74,10 +77,13 @@ async def test_a_busy_free_worker_is_asked_until_it_has_room(providers):
         assert outcomes(await read(frugal, "https://a.org/")) == [("local", "won")]
 
 
-async def test_a_reader_that_was_busy_and_then_gives_no_verdict_is_still_busy(providers):
-    _, paid = add_readers(providers, BUSY, HANG, timeout="1s")
+async def test_a_reader_that_was_busy_and_then_gives_no_verdict_is_still_busy(providers, clock):
+    local, paid = add_readers(providers, BUSY, HANG, timeout="20s")
     async with in_process(providers.config) as frugal:
-        assert "busy: " in (await read(frugal, "https://a.org/")).text
+        call = read(frugal, "https://a.org/")
+        await eventually(lambda: len(local.requests) == 2)
+        clock.skip(22)
+        assert "busy: " in (await call).text
     assert not paid.requests
 
 

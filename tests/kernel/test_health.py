@@ -84,14 +84,14 @@ async def test_a_new_kernel_knows_of_a_spent_quota_until_the_key_changes(provide
     assert winners == ["backup", "backup", "keyed"] and len(keyed.requests) == 2
 
 
-async def test_after_a_cooldown_one_call_probes_for_all(providers):
+async def test_after_a_cooldown_one_call_probes_for_all(providers, clock):
     flaky = providers.add("flaky", *[error("permanent")] * 3, HITS | {"delay": 0.5})
     providers.add("backup", cost_per_call=0.001)
-    async with in_process(providers.config, 'routing.cooldown = "2s"') as frugal:
+    async with in_process(providers.config) as frugal:
         for _ in range(3):
             await frugal.call("search", query="q", provider="flaky")
         assert "circuit open" in (await frugal.call("search", query="q", provider="flaky")).text
-        await asyncio.sleep(2)
+        clock.skip(frugal.kernel.config.routing.cooldown)
         await asyncio.gather(*(frugal.call("search", query="q") for _ in range(5)))
         assert len(flaky.requests) == 4
         assert outcomes(await frugal.call("search", query="q")) == [("flaky", "won")]

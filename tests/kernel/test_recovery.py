@@ -7,7 +7,7 @@ import time
 import pytest
 
 from kernel.ledger.records import Health
-from tests.support.frugal import in_process
+from tests.support.frugal import eventually, in_process
 from tests.support.outage import black_hole, search_through_outage
 from tests.support.scripted import HANG, HITS, error, outcomes
 
@@ -33,14 +33,20 @@ async def test_behind_a_provider_that_drops_packets_the_fifth_search_skips_it(pr
     assert outcomes(results[4]) == [("paid", "won")]
 
 
-async def test_a_retry_that_runs_out_of_time_counts_and_reports_the_whole_time(providers):
-    slowly = error("transient", delay=0.8, message="no connection")
-    providers.add("slow", slowly, HANG, timeout="1500ms")
+async def test_a_retry_that_runs_out_of_time_counts_and_reports_the_whole_time(providers, clock):
+    def fail_slowly(_request):
+        clock.skip(15)
+        return error("transient", message="no connection")
+
+    slow = providers.add("slow", fail_slowly, HANG, timeout="30s")
     async with in_process(providers.config, "routing.failure_threshold = 1") as frugal:
-        (attempt,) = (await search(frugal)).fields["attempts"]
+        call = asyncio.create_task(search(frugal))
+        await eventually(lambda: len(slow.requests) == 2)
+        clock.skip(15)
+        (attempt,) = (await call).fields["attempts"]
         assert cooling(frugal) == ["slow"]
     said_s = float(re.match(r"timed out after ([\d.]+) s", attempt["error"])[1])
-    assert said_s == pytest.approx(attempt["latency_ms"] / 1000, abs=0.1)
+    assert 30 <= said_s == pytest.approx(attempt["latency_ms"] / 1000, abs=0.1)
     assert attempt["error"].endswith("no connection")
 
 

@@ -83,10 +83,13 @@ async def test_a_paid_request_is_never_retried(providers):
     assert len(paid.requests) == 1
 
 
-async def test_a_hang_leaves_time_to_fail_over_and_counts_in_full(providers):
-    providers.add("hung", HANG, cost_per_call=0.001, timeout="3s")
+async def test_a_hang_leaves_time_to_fail_over_and_counts_in_full(providers, clock):
+    hung = providers.add("hung", HANG, cost_per_call=0.001, timeout="20s")
     providers.add("next", cost_per_call=0.002)
-    result = await search(providers)
+    call = asyncio.create_task(search(providers))
+    await eventually(lambda: hung.requests)
+    clock.skip(20)
+    result = await call
     assert outcomes(result) == [("hung", "error"), ("next", "won")]
     assert result.fields["attempts"][0]["cost_uncertain"]
     assert result.fields["total_cost_usd"] == 0.003
@@ -113,10 +116,13 @@ async def test_a_request_carries_its_time_and_the_amount_reserved(providers):
     assert 0 < paid.requests[0]["timeout_ms"] <= 30_000
 
 
-async def test_one_deadline_covers_the_chain_and_nobody_is_paid_at_its_edge(providers):
-    providers.add("hung", HANG)
+async def test_one_deadline_covers_the_chain_and_nobody_is_paid_at_its_edge(providers, clock):
+    hung = providers.add("hung", HANG, timeout="5m")
     paid = providers.add("paid", cost_per_call=0.001)
-    result = await search(providers, {"limits": {"call_timeout": "1s"}})
+    call = asyncio.create_task(search(providers, {"limits": {"call_timeout": "30s"}}))
+    await eventually(lambda: hung.requests)
+    clock.skip(30)
+    result = await call
     assert result.text.startswith("frugal: call deadline exceeded") and not paid.requests
 
 

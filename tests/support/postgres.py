@@ -13,11 +13,18 @@ import psycopg
 from tests.support.needs import require
 
 
+def _memory_folder():
+    """Its thousands of small files can take many seconds to delete from a disk."""
+    folder = Path("/dev/shm")
+    has_room = os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > 2**31
+    return folder if has_room else None
+
+
 class Postgres:
     def __init__(self):
         found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
         self._bin = Path(require(found[0], "apt-get install postgresql")).parent
-        self._folder = Path(tempfile.mkdtemp())
+        self._folder = Path(tempfile.mkdtemp(dir=_memory_folder()))
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         self._databases = count()
         with socket.create_server(("127.0.0.1", 0)) as probe:

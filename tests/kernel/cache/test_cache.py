@@ -67,12 +67,12 @@ async def test_formats_are_a_set_and_max_chars_applies_to_a_hit(providers):
         (HITS, 'cache.search_ttl = "1ms"'),
     ],
 )
-async def test_what_is_not_served_again(providers, step, layer):
+async def test_what_is_not_served_again(providers, clock, step, layer):
     free = providers.add("free", step)
     async with in_process(providers.config, CACHE, layer) as frugal:
         for _ in range(2):
             await frugal.call("search", query="q")
-            await asyncio.sleep(0.01)
+            clock.skip(0.01)
     assert len(free.requests) == 2
 
 
@@ -208,11 +208,15 @@ async def test_a_follower_inherits_neither_a_cancelled_callers_ceiling_nor_its_t
         assert (await follower).fields["provider_used"] == "browser"
 
 
-async def test_a_follower_keeps_its_own_deadline(providers):
-    free = providers.add("free", HITS, HANG, HITS)
-    async with in_process(providers.config, CACHE, 'limits.call_timeout = "4s"') as frugal:
-        await frugal.call("search", query="warm")
+async def test_a_follower_keeps_its_own_deadline(providers, clock):
+    free = providers.add("free", HANG, HITS, timeout="5m")
+    async with in_process(providers.config, CACHE, 'limits.call_timeout = "100s"') as frugal:
         first = asyncio.create_task(frugal.call("search", query="q"))
-        await asyncio.sleep(2)
-        assert not (await frugal.call("search", query="q")).is_error
-        assert "deadline exceeded" in (await first).text and len(free.requests) == 3
+        await eventually(lambda: free.requests)
+        clock.skip(50)
+        follower = asyncio.create_task(frugal.call("search", query="q"))
+        (flight,) = frugal.kernel._flights.values()
+        await eventually(lambda: len(flight._waiting) == 2)
+        clock.skip(50)
+        assert not (await follower).is_error
+        assert "deadline exceeded" in (await first).text and len(free.requests) == 2

@@ -207,7 +207,7 @@ def test_a_full_disk_stops_only_budgeted_calls(providers):
         assert not search("free").get("isError") and len(capped.requests) == 1
 
 
-async def test_nothing_is_bought_in_an_attempts_last_moment(providers):
+async def test_nothing_is_bought_in_an_attempts_last_moment(providers, clock):
     paid = providers.add("paid", cost_per_call=0.001, daily_budget_usd=1)
     async with in_process(providers.config) as frugal:
         await frugal.call("search", query="warm")
@@ -215,7 +215,7 @@ async def test_nothing_is_bought_in_an_attempts_last_moment(providers):
         budget.deadline, reserve = time.monotonic() + 2, ledger.reserve
 
         async def slow_ledger(*arguments):
-            await asyncio.sleep(budget.deadline - time.monotonic() - 0.1)
+            clock.skip(budget.deadline - time.monotonic() - 0.1)
             return await reserve(*arguments)
 
         ledger.reserve = slow_ledger

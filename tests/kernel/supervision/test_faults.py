@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from tests.support.clock import run_watchdog
 from tests.support.frugal import eventually, in_process, is_alive, kernels, mcp_client
 from tests.support.scripted import HANG, HITS, fault, hits, outcomes
 
@@ -103,19 +104,27 @@ async def test_a_crash_loop_parks_that_provider_alone(providers):
     [
         ({"command": ["no-such-program"]}, "cannot run no-such-program"),
         ({"command": ["{python}", "-c", "def ("]}, "SyntaxError"),
-        ({"command": ["sleep", "60"], "timeout": "30s"}, "sent no hello within 5 s"),
         ({"options": {"hello": {"token": "guess"}}}, "FRUGAL_WORKER_TOKEN"),
         ({"options": {"hello": {"version": 2}}}, "protocol version 2"),
     ],
 )
 async def test_a_worker_that_cannot_start_says_why_and_costs_nothing(providers, table, complaint):
     providers.add("paid", cost_per_call=0.001, **table)
-    async with in_process(providers.config, 'supervision.start_timeout = "5s"') as frugal:
+    async with in_process(providers.config) as frugal:
         result = await frugal.call("search", query="q")
     assert complaint in result.text and result.fields["total_cost_usd"] == 0
-    may_pass = "no hello" in complaint  # The machine may only have been slow.
-    assert ("transient" in result.text) == may_pass
-    assert ("frugal doctor" in result.text) != may_pass
+    assert "frugal doctor" in result.text and "transient" not in result.text
+
+
+async def test_a_worker_that_sends_no_hello_may_only_have_been_slow(providers):
+    providers.add("paid", cost_per_call=0.001, command=["sleep", "60"], timeout="30s")
+    async with in_process(providers.config) as frugal:
+        call = asyncio.create_task(frugal.call("search", query="q"))
+        await eventually(lambda: frugal.kernel._services.supervisor.pool("paid").is_starting)
+        run_watchdog(frugal.kernel, seconds=20)
+        result = await call
+    assert "sent no hello within 20 s" in result.text and result.fields["total_cost_usd"] == 0
+    assert "transient" in result.text and "frugal doctor" not in result.text
 
 
 async def test_a_numeric_title_or_a_bad_hit_does_not_cost_the_reply(providers):
@@ -128,9 +137,14 @@ async def test_a_numeric_title_or_a_bad_hit_does_not_cost_the_reply(providers):
 
 
 async def test_an_idle_worker_is_stopped_and_started_again(providers):
-    free = providers.add("free", idle_timeout="1s")
-    async with in_process(providers.config) as frugal:
+    free = providers.add("free", idle_timeout="3s")
+    async with in_process(providers.config, 'supervision.heartbeat_timeout = "60s"') as frugal:
         await frugal.call("search", query="q")
+        (connection,) = frugal.kernel._services.supervisor.pool("free").connections
+        run_watchdog(frugal.kernel, seconds=2)
+        assert not connection.closed.done()
+        run_watchdog(frugal.kernel, seconds=1.2)
+        assert connection.closed.done()
         await eventually(lambda: not psutil.pid_exists(free.requests[0]["pid"]))
         assert not (await frugal.call("search", query="q")).is_error
 

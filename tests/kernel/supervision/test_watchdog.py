@@ -9,6 +9,7 @@ import pytest
 
 import kernel
 from kernel import repeat, watched
+from tests.support.clock import run_watchdog
 from tests.support.frugal import eventually, in_process, is_alive, kernels, mcp_client
 from tests.support.scripted import outcomes
 
@@ -49,6 +50,7 @@ async def test_a_fault_in_one_pool_does_not_stop_the_watch_on_another(providers,
         monkeypatch.setattr(frugal.kernel._services.supervisor.pool("first"), "tick", None)
         await frugal.call("search", query="q", provider="second")
         (worker := psutil.Process(second.requests[0]["pid"])).suspend()
+        run_watchdog(frugal.kernel, seconds=2)
         await eventually(lambda: not is_alive(worker))
 
 
