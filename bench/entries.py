@@ -87,36 +87,39 @@ def measure() -> list[Row]:
         chosen = [sizes[manual] for manual in MANUALS if manual.held_out == held_out]
         return {way: [size for each in chosen for size in each[way]] for way in WAYS}
 
-    tuned = ", ".join(f"`{manual.package}`" for manual in MANUALS if not manual.held_out)
     return [
-        _row(f"Tuned on {tuned}", pooled(False)),
+        *_rows("Tuned on", pooled(False)),
         *(
-            _row(f"{m.generator} (`{m.package}`, held out)", sizes[m])
-            for m in MANUALS
-            if m.held_out
+            row
+            for manual in MANUALS
+            if manual.held_out
+            for row in _rows(f"{manual.generator} (`{manual.package}`, held out)", sizes[manual])
         ),
-        _row("**All held out**", pooled(True), has_target=True),
+        *_rows("All held out", pooled(True), has_target=True),
     ]
 
 
-def _row(name: str, sizes: Sizes, *, has_target: bool = False) -> Row:
+def _rows(name: str, sizes: Sizes, *, has_target: bool = False) -> list[Row]:
     found = {way: list(filter(None, sizes[way])) for way in WAYS}
-    count = len(sizes["name"])
-    shown = dict.fromkeys(WAYS, "not run") | {
-        way: f"{len(hits)} of {len(sizes[way])}" + (f" at {median(hits):,.0f}" if hits else "")
-        for way, hits in found.items()
-        if sizes[way]
-    }
-    met = all(
-        len(found[way]) >= FOUND * count and median(found[way]) <= MEDIAN_CHARS for way in WAYS[:2]
-    )
-    return Row(
-        f"{name}: found, at characters",
-        "by fragment: {fragment}; by name: {name}".format_map(shown),
-        "`mcp-searxng`: {searxng}; `mcp-server-fetch`: {fetch}".format_map(shown),
-        target=f"{FOUND:.0%} at {MEDIAN_CHARS:,}" if has_target else "",
-        met=met if has_target else None,
-    )
+    counts = {way: f"{len(found[way])} of {len(sizes[way])}" for way in WAYS if sizes[way]}
+    chars = {way: f"{median(found[way]):,.0f}" for way in WAYS if found[way]}
+    finds_enough = all(len(found[way]) >= FOUND * len(sizes[way]) for way in WAYS[:2])
+    is_short = all(found[way] and median(found[way]) <= MEDIAN_CHARS for way in WAYS[:2])
+
+    def row(measure: str, figures: dict[str, str], target: str, met: bool) -> Row:
+        shown = dict.fromkeys(WAYS, "none") | figures
+        return Row(
+            f"{name}: {measure}",
+            "by fragment: {fragment}; by name: {name}".format_map(shown),
+            "`mcp-searxng`: {searxng}; `mcp-server-fetch`: {fetch}".format_map(shown),
+            target=target if has_target else "",
+            met=met if has_target else None,
+        )
+
+    return [
+        row("found", counts, f"at least {FOUND:.0%}", finds_enough),
+        row("characters", chars, f"at most {MEDIAN_CHARS:,}", is_short),
+    ]
 
 
 async def _measure() -> dict[Manual, Sizes]:

@@ -14,7 +14,6 @@ import hashlib
 import json
 import os
 import re
-import runpy
 import subprocess
 import time
 import zlib
@@ -30,6 +29,7 @@ from selectolax.lexbor import LexborHTMLParser
 from bench.holes import has_hole, labelled_lines
 from bench.peers import CORPUS, ROOT, from_pypi
 from bench.report import Row, ratio_row
+from bench.scores import aeb_f1, wcxb_f1
 from protocol.errors import Failure
 from tests.workers.page.helpers import PROSE, pdf, pdf_of_streams
 from training.corpus import FILES, example, pages, site_of
@@ -40,7 +40,7 @@ from workers.page.pipeline import read_document
 from workers.page.webpage import read_html
 
 FOLDS, SEEDS = 5, 2
-CORPORA = {"wcxb-dev": ("words", 0.85), "aeb-dev": ("shingles", 0.963)}
+CORPORA = {"wcxb-dev": (wcxb_f1, 0.85), "aeb-dev": (aeb_f1, 0.963)}
 HTML = "text/html; charset=utf-8"
 PEERS = """
 import json, sys, time, lxml.html, readability, trafilatura
@@ -112,14 +112,11 @@ def _read(page: dict, models: list[Model]) -> tuple[str, str]:
 
 
 def _f1_row(name: str, scored: list[dict], texts: list[list[str]], peers: dict) -> Row:
-    metric, target = CORPORA[name]
-    score_corpus = runpy.run_path(str(CORPUS / "score.py"))["score_corpus"]
+    score, target = CORPORA[name]
 
     def f1(found: list[str]) -> float:
         pairs = zip(scored, found, strict=True)
-        return score_corpus(
-            [(p["truth"], text) for p, text in pairs if p["corpus"] == name], metric
-        ).f1
+        return score((page["truth"], text) for page, text in pairs if page["corpus"] == name)
 
     scores = [f1(found) for found in texts]
     ours = fmean(scores)

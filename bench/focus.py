@@ -1,15 +1,13 @@
 """How many answers `focus` keeps, when it calls a match weak, and how its time grows with the page.
 
 The natural questions were asked without sight of the answer, so they are the nearer to real use.
-They are from QASPER (Dasigi et al.; CC BY 4.0), Natural Questions (Kwiatkowski et al.; CC BY-SA
-3.0) and S10 QA (Nandy et al.; Apache-2.0). An answer is kept if half of its three-word runs on the
-page are in the result. Every other page, and every other question on the one manual, was tuned on.
+docs/datasets.md has their sources. An answer is kept if half of its three-word runs on the page
+are in the result. Every other page, and every other question on the one manual, was tuned on.
 With 60 questions in each half, the sampling error is about 5 points. These 120 are an easy sample:
 version 0.1.0 keeps 82% of them at 4,000 characters, and 73% of the 253 that they were drawn from.
 
-The other questions are regrouped from XQuAD (Artetxe, Ruder and Yogatama; CC BY-SA 4.0). They were
-written while looking at the answer and share its words, which makes them easy. Of each language's
-two pages, the first was tuned on.
+The other questions are regrouped from XQuAD. They were written while looking at the answer and
+share its words, which makes them easy. Of each language's two pages, the first was tuned on.
 """
 
 import gzip

@@ -66,14 +66,18 @@ MANUALS = [
 
 
 def measure() -> list[Row]:
-    rows = []
+    rows, held_out = [], []
     for manual in MANUALS:
+        counts = _count(sample(manual), manual.content, BLOCKS)
         kind = ", held out" if manual.held_out else ""
-        name = f"Blocks lost: {manual.generator} (`{manual.package}`{kind})"
-        rows.append(_row(name, sample(manual), manual.content, BLOCKS, at_most=0.005))
+        rows.append(_row(f"Blocks lost: {manual.generator} (`{manual.package}`{kind})", *counts))
+        if manual.held_out:
+            held_out.append(counts)
+    signatures = _count(PYTHON.paths(), PYTHON.content, "dt.sig")
     return [
         *rows,
-        _row("Python's signatures lost", PYTHON.paths(), PYTHON.content, "dt.sig", at_most=0),
+        _row("Blocks lost: all held out", *map(sum, zip(*held_out, strict=True))),
+        _row("Python's signatures lost", *signatures, at_most=0),
     ]
 
 
@@ -82,16 +86,20 @@ def sample(manual: Manual) -> list[Path]:
     return paths[:: -(-len(paths) // PAGES)]
 
 
-def _row(name: str, paths: list[Path], content: str, blocks: str, *, at_most: float) -> Row:
+def _count(paths: list[Path], content: str, blocks: str) -> tuple[int, int, int]:
+    """How many blocks there are, how many Frugal loses, and how many trafilatura does."""
     wanted = [blocks_in(path, content, blocks) for path in paths]
-    total = sum(page.total() for page in wanted)
     ours, theirs = (
         sum(lost(page, text).total() for page, text in zip(wanted, texts, strict=True))
         for texts in (map(our_text, paths), _trafilatura_texts(paths))
     )
+    return sum(page.total() for page in wanted), ours, theirs
+
+
+def _row(name: str, total: int, ours: int, theirs: int, at_most: float = 0.005) -> Row:
     return Row(
-        f"{name}, of {total:,}",
-        f"{ours:,} ({ours / total:.2%})",
+        name,
+        f"{ours:,} of {total:,} ({ours / total:.2%})",
         f"trafilatura: {theirs:,} ({theirs / total:.2%})",
         target=f"at most {at_most:.1%}" if at_most else "none",
         met=ours <= at_most * total,

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from bench.peers import ROOT, from_pypi
 from bench.report import Row, ratio_row
 
+PEER = ("markitdown[docx,pptx,xlsx]==0.1.10", "python-docx==1.2.0")
 SIZES = {"docx": (100, "sections"), "xlsx": (2_000, "rows"), "pptx": (30, "slides")}
 # These run in other processes, some in the peer's environment.
 WRITE = """
@@ -64,7 +65,7 @@ print(json.dumps([min(times), peak / (1e6 if sys.platform == "darwin" else 1e3)]
 
 
 def measure() -> list[Row]:
-    peer = from_pypi("markitdown[docx,pptx,xlsx]==0.1.10", "python-docx==1.2.0") / "python"
+    peer = from_pypi(*PEER) / "python"
     rows = []
     with TemporaryDirectory() as folder:
         for suffix, (size, unit) in SIZES.items():

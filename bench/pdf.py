@@ -14,7 +14,6 @@ after one file has warmed it up.
 import gzip
 import json
 import re
-import runpy
 import subprocess
 import sys
 import tempfile
@@ -29,6 +28,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from bench.peers import CORPUS, ROOT, from_debian, from_pypi
 from bench.report import Row, ratio_row
+from bench.scores import table_f1
 from tests.support.printing import printed
 
 READERS = {
@@ -81,7 +81,7 @@ def measure() -> list[Row]:
     runs = {name: run(name, LABELLED) for name in READERS}
     ours, pages = runs["Frugal"], sum(len(pdfium.PdfDocument(path)) for path in LABELLED)
     labels = [path.with_name(f"{path.stem}-str.xml").read_bytes() for path in LABELLED]
-    scores = {name: _table_f1(labels, each.texts) for name, each in runs.items()}
+    scores = {name: table_f1(labels, each.texts) for name, each in runs.items()}
     words = {name: kept(runs["PDFium"].texts, each.texts, 1) for name, each in runs.items()}
     ms = {name: 1000 * each.cpu_s / pages for name, each in runs.items()}
     with tempfile.TemporaryDirectory() as folder:
@@ -117,10 +117,6 @@ def runs_of(text: str, length: int) -> Counter[tuple[str, ...]]:
 def kept(wanted: list[str], got: list[str], length: int) -> float:
     pairs = [(runs_of(a, length), runs_of(b, length)) for a, b in zip(wanted, got, strict=True)]
     return sum((a & b).total() for a, b in pairs) / sum(a.total() for a, _ in pairs)
-
-
-def _table_f1(labels: list[bytes], texts: list[str]) -> float:
-    return runpy.run_path(str(CORPUS / "score_tables.py"))["f1"](zip(labels, texts, strict=True))
 
 
 def _share_row(name: str, shares: dict[str, float], at_least: float | None) -> Row:
@@ -171,7 +167,7 @@ def _unruled_row(folder: Path, name: str, rule: str) -> Row:
     paths = [folder / f"table-{number}.pdf" for number in range(len(pages))]
     for path, body in zip(paths, printed(pages), strict=True):
         path.write_bytes(body)
-    scores = {peer: _table_f1(labels, run(peer, paths).texts) for peer in READERS}
+    scores = {peer: table_f1(labels, run(peer, paths).texts) for peer in READERS}
     return _share_row(f"Table F1, {len(paths)} web tables, {name}", scores, None)
 
 

@@ -1,12 +1,13 @@
 """Installs the peers, each into an environment of its own under `.cache/peers`."""
 
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-CORPUS = ROOT.parent / "shared" / "corpus"
+CORPUS = Path(os.environ.get("FRUGAL_CORPUS") or ROOT / ".cache" / "corpus")  # docs/datasets.md
 
 
 def from_pypi(*requirements: str) -> Path:

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Row:
     measure: str
-    frugal: str
+    frugal: str | tuple[str, ...]  # several if the benchmark has COLUMNS
     baseline: str = ""  # the peer or control that was measured in the same run, with its figure
     ratio: str = ""
     target: str = ""
     met: bool | None = None
+
+    @property
+    def figures(self) -> list[str]:
+        ours = [self.frugal] if isinstance(self.frugal, str) else self.frugal
+        return [*ours, self.baseline, self.ratio]
 
 
 def ratio_row(measure, ours, name, theirs, *, at_most=None, unit="ms") -> Row:
@@ -30,11 +35,14 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def table(rows: list[Row]) -> str:
+def table(rows: list[Row], columns: tuple[str, ...]) -> str:
     verdicts = {True: "met", False: "**missed**", None: ""}
-    lines = ["| Measure | Frugal | Beside | Ratio | Target | |", "|---|---|---|---|---|---|"]
-    lines += [
-        f"| {r.measure} | {r.frugal} | {r.baseline} | {r.ratio} | {r.target} | {verdicts[r.met]} |"
-        for r in rows
-    ]
-    return "\n".join(lines)
+    head = ["Measure", *columns, "Compared with", "Ratio"]
+    if any(row.target for row in rows):
+        head += ["Target", ""]
+    cells = ([row.measure, *row.figures, row.target, verdicts[row.met]] for row in rows)
+    return "\n".join([line(head), "|---" * len(head) + "|", *(line(c[: len(head)]) for c in cells)])
+
+
+def line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
