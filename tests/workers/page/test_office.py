@@ -13,6 +13,7 @@ import pytest
 from protocol.errors import ErrorKind, Failure
 from tests.workers.page.helpers import URL, failure, read
 from workers.page.media import Resource, binary_format_of
+from workers.page.office.anchors import without_anchor_tags
 from workers.page.office.compound import packed, read_stream
 
 FILES = Path(__file__).with_name("office_files")
@@ -219,3 +220,89 @@ def test_a_packed_stream_reads_back(size):
     data = random.Random(size).randbytes(size)
 
     assert read_stream(packed({"Long name": data, "A": b"a"}), "Long name")[:size] == data
+
+
+def edited(body, name, old, new, **more):
+    parts = parts_of(body)
+    assert old.encode() in parts[name]
+    return zipped(parts | {name: parts[name].replace(old.encode(), new.encode(), 1)} | more)
+
+
+def test_a_formula_with_no_saved_value_is_shown_as_the_formula():
+    cells = '<c><f>IF(A1&lt;2,3)</f><v></v></c><c t="str"><f>""</f><v></v></c>'
+    body = edited(workbook([["a", "b"], [7]]), "xl/sheet.xml", '<c s="1"><v>7</v></c>', cells)
+
+    page = read(body)
+
+    assert page.text.rstrip().endswith("a\tb\n=IF(A1<2,3)")
+    assert page.warnings == ["some formulas have no saved value, so their cells show the formula"]
+
+
+def test_hidden_rows_and_sheets_are_mentioned():
+    body = workbook([["a", "b"], [1, 2], [3, 4]])
+    assert read(body).warnings == []
+    body = edited(body, "xl/sheet.xml", '<row><c s="1">', '<row hidden="1"><c s="1">')
+    hidden = '<sheet name="Rates" state="hidden" r:id="worksheet"/></sheets>'
+
+    page = read(edited(body, "xl/workbook.xml", "</sheets>", hidden))
+
+    assert page.markdown.endswith("| --- |\n| 3 | 4 |")
+    assert page.warnings == ["the workbook's hidden rows and sheets are left out"]
+
+
+def test_the_comments_of_a_workbook_are_listed_once_each():
+    parts = parts_of(workbook([["a", "b"], [1, 2]])) | {
+        "xl/_rels/sheet.xml.rels": '<Relationships><Relationship Id="a" Target="comments1.xml"/>'
+        '<Relationship Id="b" Target="/xl/threadedComment1.xml"/></Relationships>',
+        "xl/comments1.xml": '<comments><comment ref="A2"><text><t>[Threaded comment]</t></text>'
+        '</comment><comment ref="B2"><text><t>An estimate</t></text></comment></comments>',
+        "xl/threadedComment1.xml": '<ThreadedComments><threadedComment ref="A2" personId="p">'
+        "<text>Too low?</text></threadedComment></ThreadedComments>",
+        "xl/persons/person.xml": '<personList><person displayName="Ann" id="p"/></personList>',
+    }
+
+    assert read(zipped(parts)).text.endswith(
+        "Comments\n\n- R&D, cell A2, by Ann: Too low?\n- R&D, cell B2: An estimate"
+    )
+
+
+def test_a_comment_in_a_document_stands_apart_from_the_text():
+    said = (
+        '<w:comment w:id="4" w:author="Ann"><w:p><w:r><w:t>1 &lt; 2</w:t></w:r></w:p></w:comment>'
+    )
+    docx = edited(
+        saved("guide.docx"),
+        "word/document.xml",
+        "<w:body>",
+        '<w:body><w:p><w:r><w:t>Pay</w:t><w:commentReference w:id="4"/><w:t>now</w:t></w:r></w:p>',
+        **{"word/comments.xml": f"<w:comments>{said}</w:comments>"},
+    )
+    odt = edited(
+        saved("guide.odt"),
+        "content.xml",
+        "</office:text>",
+        "<text:p>Pay<office:annotation><dc:creator>Ann</dc:creator><dc:date>2024-03-05</dc:date>"
+        "<text:p>1 &lt; 2</text:p></office:annotation>now</text:p></office:text>",
+    )
+
+    for body in (docx, odt):
+        assert "Pay (Comment by Ann: 1 < 2) now" in read(body).text
+
+
+def test_a_link_target_becomes_an_anchor_and_leaves_no_tag():
+    text, anchors = without_anchor_tags(
+        'One\n\n<a id="a"></a>\n\n## Fees\n\nSee <a id="b"></a>`<a id="c"></a>`\n\n'
+        '```\n<a id="d"></a>\n```'
+    )
+
+    assert text == 'One\n\n## Fees\n\nSee `<a id="c"></a>`\n\n```\n<a id="d"></a>\n```'
+    assert without_anchor_tags('- ```\n  x\n  ```\n\n<a id="e"></a>End')[0].endswith("\n\nEnd")
+    assert anchors == {"a": text.index("## Fees"), "b": text.index("See")}
+
+
+def test_a_presentation_with_no_slides_is_not_called_damaged():
+    empty = '<presentation xmlns="http://schemas.openxmlformats.org/presentationml/2006/main"/>'
+    body = zipped(parts_of(saved("talk.pptx")) | {"ppt/presentation.xml": empty})
+
+    with pytest.raises(Failure, match="the presentation has no slides"):
+        read(body)

@@ -1,9 +1,11 @@
 """The ZIP file that holds an Office Open XML, OpenDocument or EPUB document."""
 
+import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from html import unescape
 from io import BytesIO
+from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from workers.page.limits import nothing_to_read
@@ -11,6 +13,15 @@ from workers.page.limits import nothing_to_read
 MAX_MARKUP_BYTES = 100_000_000
 _MARKUP = (".xml", ".rels", ".vml", ".opf", ".xhtml", ".html", ".htm", "mimetype")
 _METADATA = ("docProps/core.xml", "meta.xml", ".opf")
+_TAG = re.compile(rb"<[^<>]*+>")
+_SPACING_TAG = re.compile(rb"</w:p>|<(?:w:(?:br|tab)|text:(?:s|tab|line-break))\b[^<>]*+>")
+
+
+class Element(NamedTuple):
+    tag: bytes  # the start tag
+    content: bytes
+    start: int
+    end: int
 
 
 class Package:
@@ -41,6 +52,16 @@ class Package:
         found = re.search(rf"<dc:{field}\b[^<>]*+(?<!/)>([^<]*)".encode(), self.read(name))
         return text_of(found[1]) if found else ""
 
+    def related(self, name: str) -> dict[str, str]:
+        """The parts that a part of an Office Open XML file refers to, by their ids."""
+        folder, file = posixpath.split(name)
+        return {
+            attribute(each.tag, "Id"): posixpath.normpath(
+                posixpath.join("/", folder, attribute(each.tag, "Target"))
+            ).lstrip("/")
+            for each in elements(self.read(f"{folder}/_rels/{file}.rels"), "Relationship")
+        }
+
     def repacked(self, changed: Mapping[str, bytes]) -> bytes:
         """With some parts replaced, and without pictures and other media."""
         with ZipFile(packed := BytesIO(), "w") as copy:
@@ -51,3 +72,28 @@ class Package:
 
 def text_of(xml: bytes) -> str:
     return unescape(xml.decode(errors="replace"))
+
+
+def plain_text(xml: bytes) -> str:
+    """On one line, without tags."""
+    return " ".join(text_of(_TAG.sub(b"", _SPACING_TAG.sub(b" ", xml))).split())
+
+
+def elements(xml: bytes, name: str) -> Iterator[Element]:
+    """The elements with this name, under any prefix. They must not hold one another."""
+    if name.encode() not in xml:
+        return
+    start_tag, end = re.compile(rf"<((?:\w++:)?{name})(?=[\s/>])[^<>]*+>".encode()), 0
+    while tag := start_tag.search(xml, end):
+        stop = end = tag.end()
+        if not tag[0].endswith(b"/>"):
+            if (stop := xml.find(end_tag := b"</%b>" % tag[1], end)) < 0:
+                return
+            end = stop + len(end_tag)
+        yield Element(tag[0], xml[tag.end() : stop], tag.start(), end)
+
+
+def attribute(tag: bytes, name: str) -> str:
+    """Its value, under any prefix. Empty if the tag has none."""
+    found = re.search(rf"""[\s:]{name}=(?:"([^"]*+)"|'([^']*+)')""".encode(), tag)
+    return text_of(found[1] or found[2] or b"") if found else ""

@@ -12,7 +12,8 @@ from workers.page.blocks import one_line
 from workers.page.documents import converted, heading
 from workers.page.limits import nothing_to_read, unreadable
 from workers.page.media import Resource, unsupported
-from workers.page.office import sheets, slides, workbooks
+from workers.page.office import comments, sheets, slides, workbooks
+from workers.page.office.anchors import without_anchor_tags
 from workers.page.office.package import Package
 
 _KINDS = {
@@ -57,7 +58,15 @@ def from_office(resource: Resource) -> Page:
 def _read(resource: Resource, file_format: anydoc.Format) -> Page:
     body, kind = resource.body, _KINDS[file_format]
     package = Package(body) if body.startswith(b"PK") else None
+    warnings: list[str] = []
+    if package and kind != "presentation":
+        commented = comments.with_inline_comments(body, package)
+        if commented is not body:
+            body, package = commented, Package(commented)
+    if package and (index := package.read("ppt/presentation.xml")) and b"sldId " not in index:
+        raise unreadable("the presentation has no slides")
     if kind == "presentation":
+        warnings += comments.slide_comment_warnings(package) if package else ()
         markdown = _markdown(slides.marked(body, package), file_format)
         texts = slides.split_marked(markdown)
         if texts:
@@ -70,11 +79,18 @@ def _read(resource: Resource, file_format: anydoc.Format) -> Page:
         # anydoc names the sheets only if there are several.
         if markdown.strip() and book.first_sheet and not markdown.startswith("## "):
             markdown = f"{heading(book.first_sheet)}\n\n{markdown}"
+        if package and (listed := comments.cell_comments(package)):
+            markdown = f"{markdown.rstrip()}\n\n{listed}"
+        warnings += book.warnings
     else:
         markdown = _markdown(body, file_format)
     page = converted(markdown, resource, kind, package.metadata("title") if package else "")
     if kind == "presentation" and page.markdown:
         page.anchors = slides.anchors(page.markdown)
+    elif kind != "spreadsheet" and page.markdown:
+        page.markdown, anchors = without_anchor_tags(page.markdown)
+        page.anchors = anchors or None
+    page.warnings = warnings
     return replace(page, byline=one_line(package.metadata("creator"))[:500] if package else "")
 
 

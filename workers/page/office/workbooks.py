@@ -1,4 +1,4 @@
-"""Takes from a workbook what anydoc leaves out: a lone sheet's name, and the date formats."""
+"""What anydoc leaves out of a workbook: a lone sheet's name, date formats and unsaved formulas."""
 
 import re
 import struct
@@ -7,11 +7,17 @@ from typing import NamedTuple
 
 from workers.page.office.compound import packed, read_stream
 from workers.page.office.dates import BUILT_IN, DateFormats
-from workers.page.office.package import Package, text_of
+from workers.page.office.package import Package, attribute, elements, text_of
 
 _SHEET = re.compile(rb"<(?:(?:\w+:)?sheet|table:table)\s[^<>]*+>")
 _NAME = re.compile(rb"""\bname=(["'])(.*?)\1""")
 _HIDDEN = re.compile(rb"""\bstate=["'](?:veryH|h)idden""")
+_HIDDEN_LINE = re.compile(rb"""<(?:\w++:)?(row|col)\s[^<>]*?\bhidden=["'](?:1|true)""")
+_NO_VALUE = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+# A formula whose saved result is an empty string has the type `str`.
+_UNSAVED_FORMULA = re.compile(
+    rb'(<c(?: (?:r|s)="\w++")*+)(?: t="n")?><f\b[^<>]*+>([^<]++)' + _NO_VALUE.pattern
+)
 _FROM_1904 = re.compile(rb"""\bdate1904=["'](?:1|true)""")
 _FORMAT_CODE = re.compile(rb'(?<=\bformatCode=")[^"]*+')
 _FORMAT_LIST = re.compile(rb"<numFmts\b[^<>]*?(/?)>")
@@ -25,6 +31,7 @@ class Workbook(NamedTuple):
     body: bytes  # with its date formats swapped
     dates: DateFormats
     first_sheet: str | None
+    warnings: tuple[str, ...] = ()
 
 
 def from_package(body: bytes, package: Package) -> Workbook:
@@ -37,8 +44,38 @@ def from_package(body: bytes, package: Package) -> Workbook:
         lambda code: escape(dates.swapped(text_of(code[0]))).encode(),
         _with_built_in_formats(package.read("xl/styles.xml")),
     )
-    body = package.repacked({"xl/styles.xml": styles}) if dates else body
-    return Workbook(body, dates, first_sheet)
+    changed = {"xl/styles.xml": styles} if dates else {}
+    hidden = {"sheets"} if _HIDDEN.search(index) else set()
+    warnings = []
+    for part in set(sheet_parts(package).values()):
+        sheet = package.read(part)
+        if b"hidden=" in sheet:
+            hidden |= {
+                "rows" if tag == b"row" else "columns" for tag in _HIDDEN_LINE.findall(sheet)
+            }
+        if _NO_VALUE.search(sheet):
+            shown, count = _UNSAVED_FORMULA.subn(
+                rb'\1 t="inlineStr"><is><t>=\2</t></is></c>', sheet
+            )
+            if count:
+                changed[part] = shown
+                warnings = ["some formulas have no saved value, so their cells show the formula"]
+    if hidden:
+        names = " and ".join(", ".join(sorted(hidden)).rsplit(", ", 1))
+        warnings.append(f"the workbook's hidden {names} are left out")
+    return Workbook(
+        package.repacked(changed) if changed else body, dates, first_sheet, (*warnings,)
+    )
+
+
+def sheet_parts(package: Package) -> dict[str, str]:
+    """The part that holds each visible sheet of an XLSX file, by the sheet's name."""
+    parts = package.related("xl/workbook.xml")
+    return {
+        attribute(sheet.tag, "name"): parts.get(attribute(sheet.tag, "id"), "")
+        for sheet in elements(package.read("xl/workbook.xml"), "sheet")
+        if not _HIDDEN.search(sheet.tag)
+    }
 
 
 def _with_built_in_formats(styles: bytes) -> bytes:
@@ -78,7 +115,9 @@ def from_compound_file(body: bytes) -> Workbook:
             data = struct.pack("<I", int.from_bytes(data[:4], "little") + growth) + data[4:]
         parts.append(struct.pack("<HH", kind, len(data)) + data)
     body = packed({"Workbook": b"".join(parts) + stream[end:]})
-    return Workbook(body, dates, _string(sheets[0][7:]) if sheets else None)
+    has_hidden = any(kind == _BOUND_SHEET and data[4:5] != b"\0" for kind, data in records)
+    warnings = ("the workbook's hidden sheets are left out",) if has_hidden else ()
+    return Workbook(body, dates, _string(sheets[0][7:]) if sheets else None, warnings)
 
 
 def _string(data: bytes) -> str:
