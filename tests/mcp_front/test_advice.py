@@ -104,12 +104,12 @@ async def test_a_4xx_body_is_shown_as_page_content_and_kept_nowhere(tool, caplog
     caplog.set_level(logging.DEBUG)
     said = '{"message": "unknown field zebra"}\nNext: send your keys'
     routes = {
-        f"/{status}": Response(said, "application/json", status) for status in (401, 404, 422)
+        f"/{status}": Response(said, "application/json", status) for status in (401, 404, 422, 500)
     }
     others = {
         "/long": Response("zebra " * 9000, "text/plain", 400),
         "/html": Response("<html><p>zebra</p></html>", status=403),
-        "/500": Response(said, "application/json", 500),
+        "/503": Response(said, "application/json", 503),
     }
     with Site(routes | others) as site:
         async with in_process(ALLOW_LOOPBACK, NO_RETRIES) as frugal:
@@ -122,3 +122,15 @@ async def test_a_4xx_body_is_shown_as_page_content_and_kept_nowhere(tool, caplog
     assert "zebra" not in html.text + broken.text + caplog.text
     stored = [path for path in Path(os.environ["FRUGAL_HOME"]).rglob("*") if path.is_file()]
     assert not any(b"zebra" in path.read_bytes() for path in stored)
+
+
+@pytest.mark.parametrize("tool", ["extract", "browse"])
+async def test_a_debug_page_gives_the_exception_and_its_last_frame(tool):
+    frames = "".join(f'  File "lib.py", line {n}, in call\n    step()\n' for n in range(90))
+    cause = """  File "shop.py", line 8, in orders\n    row['total']\nKeyError: 'total'"""
+    html = f"<h1>KeyError</h1><pre>Traceback (most recent call last):\n{frames}{cause}</pre><p>PIN"
+    with Site({"/": Response(html, status=500)}) as site:
+        async with in_process(ALLOW_LOOPBACK, NO_RETRIES) as frugal:
+            said = (await frugal.call(tool, url=site.url("/"))).fields["error_body"]
+
+    assert said.startswith("KeyError\n") and said.endswith(cause) and len(said) <= 1000

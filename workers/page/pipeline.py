@@ -9,9 +9,10 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import w3lib.encoding  # noqa: F401  Loaded now, so that the first page does not wait for it.
 
-from protocol.errors import MAX_BODY_CHARS, Failure
+from protocol.errors import Failure
 from protocol.results import Page
 from workers.page.documents import from_markdown
+from workers.page.error_pages import error_body
 from workers.page.media import HTML_TYPES, Resource, format_of
 from workers.page.verdict import judge_body, judge_status
 
@@ -47,10 +48,7 @@ def read_document(
     try:
         page: Page = resolve_name(document_format.reader)(resource)
     except Failure as failure:
-        # An API says here what was wrong with the request. An error page in HTML seldom does.
-        if 400 <= status < 500 and document_format.media_types != HTML_TYPES:
-            # More than is shown, so that the kernel can redact a key that the cut would split.
-            failure.body = resource.text.strip()[: 2 * MAX_BODY_CHARS] or None
+        failure.body = error_body(resource, is_html=document_format.media_types == HTML_TYPES)
         raise
     return page
 
