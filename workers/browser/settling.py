@@ -11,11 +11,13 @@ from msgspec import Struct
 from workers.page.verdict import SHORT_PAGE, is_placeholder
 
 MAX_WAIT_S = 10.0
+VITE_CLIENT = "/@vite/client"
 
 _REFRESH = re.compile(r"\s*(\d{1,3})[\d.]*\s*[;,]\s*\S")
 _LONGEST_REFRESH_S = 5
 _AFTER_SCROLL_S = 0.4
 _CHALLENGE = re.compile(r"just a moment|checking your browser|verifying you are human", re.I)
+_LIVE_RELOAD = re.compile(r"/(?:__webpack_hmr|_next/(?:webpack-)?hmr|livereload|ng-cli-ws)$")
 
 
 class FrameState(Struct, frozen=True):
@@ -39,6 +41,14 @@ class FrameState(Struct, frozen=True):
     @property
     def is_loading(self) -> bool:
         return self.fetching or self.ready_state == "loading"
+
+
+def is_live_reload(url: str, vite_client: str | None = None) -> bool:
+    """Whether a channel is a development server's, which tells of edits and brings no content."""
+    place = url.partition("://")[2].partition("?")[0]
+    # Vite's socket is at the base path that its client script came from.
+    is_vite = place.rstrip("/") + VITE_CLIENT == (vite_client or "").partition("://")[2]
+    return is_vite or _LIVE_RELOAD.search(place) is not None
 
 
 def quiet_period_s(state: FrameState) -> float:

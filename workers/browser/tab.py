@@ -7,10 +7,11 @@ from contextlib import suppress
 from importlib.resources import files
 from typing import Any, Self
 
-from playwright.async_api import Browser, CDPSession, Error, Frame, Page, Request
+from playwright.async_api import Browser, CDPSession, Error, Frame, Page, Request, WebSocket
 
 from workers.browser.navigation import Navigation
 from workers.browser.proxy import GuardProxy
+from workers.browser.settling import VITE_CLIENT, is_live_reload
 
 MAX_REQUESTS = 3_000
 
@@ -47,6 +48,7 @@ class Tab:
         self._requests: set[Request] = set()
         self._requests_made = 0
         self._has_socket = False
+        self._vite_client: str | None = None  # its URL
         self._is_taken = False
         self._warming = asyncio.Lock()
         self._world = (-1, 0)  # the last that answered, and the number of the page that it is in
@@ -117,7 +119,10 @@ class Tab:
 
     def is_listening(self, frame: Frame) -> bool:
         """Whether the page holds a channel open, on which content may come at any time."""
-        streams = any(r.resource_type == "eventsource" for r in self._requests_of(frame))
+        streams = any(
+            request.resource_type == "eventsource" and not is_live_reload(request.url)
+            for request in self._requests_of(frame)
+        )
         return streams or self._has_socket or bool(self.page.workers)
 
     async def run(self, frame: Frame, function: str, *arguments: object) -> Any:
@@ -161,6 +166,8 @@ class Tab:
     def _on_request(self, request: Request) -> None:
         self._requests.add(request)
         self._requests_made += 1
+        if request.url.endswith(VITE_CLIENT):
+            self._vite_client = request.url
         # Every request is reported through the one driver, which a flood would take from all.
         if self._requests_made == MAX_REQUESTS + 1:
             self._stopping = asyncio.create_task(
@@ -171,8 +178,8 @@ class Tab:
         self._requests.discard(request)
         self.requests_ended += request.resource_type in _MAY_BRING_CONTENT
 
-    def _on_socket(self, _: object) -> None:
-        self._has_socket = True
+    def _on_socket(self, socket: WebSocket) -> None:
+        self._has_socket |= not is_live_reload(socket.url, self._vite_client)
 
     def _on_crash(self, _: Page) -> None:
         self.has_crashed = True

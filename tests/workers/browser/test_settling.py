@@ -1,7 +1,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workers.browser.settling import MAX_WAIT_S, FrameState, Settling, quiet_period_s
+from workers.browser.settling import (
+    MAX_WAIT_S,
+    FrameState,
+    Settling,
+    is_live_reload,
+    quiet_period_s,
+)
 
 STATES = st.builds(
     FrameState,
@@ -65,3 +71,13 @@ def test_a_page_that_stays_the_same_always_settles(state):
 @given(STATES)
 def test_a_pending_request_is_always_waited_for(state):
     assert not state.fetching or quiet_period_s(state) >= 2
+
+
+def test_only_a_development_servers_own_channel_is_live_reload():
+    vite = "http://localhost:5173/shop/@vite/client"
+
+    assert is_live_reload("ws://localhost:5173/shop/?token=a", vite)
+    assert is_live_reload("ws://localhost:3000/_next/webpack-hmr")
+    assert not is_live_reload("ws://localhost:5173/shop/orders", vite)
+    assert not is_live_reload("ws://localhost:8000/shop/", vite)
+    assert not is_live_reload("ws://localhost:5173/shop/")

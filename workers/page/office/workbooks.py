@@ -61,8 +61,8 @@ def from_package(body: bytes, package: Package) -> Workbook:
                 changed[part] = shown
                 warnings = ["some formulas have no saved value, so their cells show the formula"]
     if hidden:
-        names = " and ".join(", ".join(sorted(hidden)).rsplit(", ", 1))
-        warnings.append(f"the workbook's hidden {names} are left out")
+        listed = " and ".join(", ".join(sorted(hidden)).rsplit(", ", 1))
+        warnings.append(f"the workbook's hidden {listed} are left out")
     return Workbook(
         package.repacked(changed) if changed else body, dates, first_sheet, (*warnings,)
     )
