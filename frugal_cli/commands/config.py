@@ -84,7 +84,14 @@ def show(prefix: str, everything: bool, as_json: bool) -> None:
     if not settings:
         raise click.UsageError(f"{prefix!r} is not a key{nearest(prefix, (s.key for s in every))}")
     if as_json:
-        return output.print_json({s.key: {"value": s.value, "source": s.source} for s in settings})
+        # A budget is a number or null. Only TOML, which has no null, needs the word "none".
+        unlimited = {s.key for s in settings if s.key.endswith("_usd") and s.value == "none"}
+        return output.print_json(
+            {
+                key: {"value": None if key in unlimited else value, "source": source}
+                for key, value, source in settings
+            }
+        )
     is_brief = not (prefix or everything)
     rows = [
         [

@@ -93,4 +93,4 @@ def test_config_show_gives_the_daily_budget_in_force():
 
     assert shown() == 5
     write_config("budget.monthly_usd = 10")
-    assert shown() == "none"
+    assert shown() is None  # as 0.1.0 printed it
