@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from frugal_cli import output
 from frugal_cli.doctor import Check, files
 from frugal_cli.doctor.clients import check_clients
-from frugal_cli.doctor.running import Probes, check_running
+from frugal_cli.doctor.running import Probes, check_running, check_versions
 from frugal_cli.main import config_option
 from frugal_cli.session import run_with_kernel
 from kernel.config import ConfigError, load_config, positive_duration
@@ -84,6 +84,7 @@ def _run_checks(probes: Probes, timeout_s: float) -> list[Check]:
         *files.check_keys(config),
         files.check_ledger(config),
         *run_with_kernel(lambda kernel: check_running(kernel, probes), probing),
+        *check_versions(),
         *check_clients(timeout_s),
     ]
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from frugal_cli import output
-from frugal_cli.control.client import KernelReply, ask_all
+from frugal_cli.control.client import HOW_TO_RESTART, KernelReply, ask_all
 from kernel import format_seconds
 from mcp_front.serving import sockets
 
@@ -82,7 +82,9 @@ def _print_kernel(answer: KernelReply) -> None:
         kernel.get("attached") and f"{kernel['attached']} attached",
     ]
     output.say(f"{answer.kernel}: {', '.join(filter(None, facts))}", bold=True)
-    if kernel["refused_reload"]:
+    if answer.version_mismatch:
+        output.warn(f"{answer.version_mismatch}; {HOW_TO_RESTART}")
+    elif kernel["refused_reload"]:
         output.warn(f"it kept its old config: {kernel['refused_reload']}")
     if kernel["ledger_trouble"]:
         output.warn(kernel["ledger_trouble"])

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcp_front.serving import sockets
+from protocol import __version__
+
+HOW_TO_RESTART = "restart that kernel, or the MCP client that started it"
 
 _TIMEOUT_S = 10.0
 
@@ -21,6 +24,13 @@ class KernelReply(NamedTuple):
     @property
     def line(self) -> str:
         return f"{self.kernel}: {self.reply.get('error') or self.reply['outcome']}"
+
+    @property
+    def version_mismatch(self) -> str | None:
+        """For a reply to `status`. An upgrade replaces the files that a running kernel needs."""
+        if (version := self.reply.get("version", __version__)) == __version__:
+            return None
+        return f"it runs Frugal {version}, but {__version__} is installed"
 
 
 def ask_all(command: str, **arguments: str) -> list[KernelReply]:
@@ -53,4 +63,9 @@ def ask(entry: Path, command: str, **arguments: str) -> KernelReply | None:
         if not entry.exists():  # It exited while we were asking.
             return None
         reply = {"error": str(error) if isinstance(error, OSError) else "it hung up"}
+    else:
+        # Another version blames the config for keys that it does not know, even shipped ones.
+        status = ask(entry, "status") if "error" in reply and command == "reload" else None
+        if status and status.version_mismatch:
+            reply["error"] = f"kept the old config: {status.version_mismatch}; {HOW_TO_RESTART}"
     return KernelReply(sockets.describe(entry), reply)

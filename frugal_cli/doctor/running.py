@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from frugal_cli import chains
 from frugal_cli.chains import Step
+from frugal_cli.control.client import HOW_TO_RESTART, ask_all
 from frugal_cli.doctor import Check
 from kernel import Call, Kernel, Reason, format_usd
 from kernel.config import Provider
@@ -28,6 +29,19 @@ class Probes(NamedTuple):
     free: bool
     paid: bool
     url: str
+
+
+def check_versions() -> list[Check]:
+    """Warn of each kernel that has been running since before an upgrade."""
+    try:
+        running = ask_all("status")
+    except OSError as error:
+        return [Check("clients", "running kernels", "skip", f"cannot be listed: {error}")]
+    return [
+        Check("clients", each.kernel, "warn", each.version_mismatch, HOW_TO_RESTART)
+        for each in running
+        if each.version_mismatch
+    ]
 
 
 async def check_running(kernel: Kernel, probes: Probes) -> list[Check]:
