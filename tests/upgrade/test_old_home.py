@@ -114,7 +114,7 @@ def test_the_chains_are_the_same_so_nobody_new_sees_a_query(before, user):
     assert fields(old) <= fields(new)
 
 
-def test_only_the_defaults_that_the_changelog_names_have_other_values(before, user):
+def test_every_setting_keeps_its_value_except_a_few_shipped_defaults(before, user):
     old, new = before.user.json("config", "show"), user.json("config", "show")
 
     assert old.keys() <= new.keys()
