@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import site
 import subprocess
 import sys
 import sysconfig
@@ -53,7 +52,8 @@ class Install:
         self.source, self.bin = source, folder / "bin"
         venv.create(folder, symlinks=True)
         packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
-        (packages / "frugal.pth").write_text("\n".join([str(source), *site.getsitepackages()]))
+        libraries = [entry for entry in sys.path if Path(entry).resolve() != ROOT]
+        (packages / "frugal.pth").write_text("\n".join([str(source), *libraries]))
         self.write_scripts()
 
     def write_scripts(self):
