@@ -30,7 +30,7 @@ class ErrorReply:
         self.headers = response.headers
         self.has_key = bool(api_key)
         self._api_key = api_key
-        body = response.text if body is None else body
+        body = text_of(response) if body is None else body
         self._text = (body if isinstance(body, str) else json.dumps(body))[:_READ_CHARS]
         self.is_web_page = looks_like_web_page(self._text)
 
@@ -120,6 +120,14 @@ class ErrorReply:
                 words = _message_in(json.loads(words))
         # Redact first: a key that was cut in half would not be found.
         return shortened(one_line(without_key(words, self._api_key)), _QUOTED_CHARS)
+
+
+def text_of(response: httpx.Response) -> str:
+    """httpx's own `text` raises for some charsets that a server may name, such as `utf-16`."""
+    try:
+        return response.content.decode(response.encoding or "utf-8", "replace")
+    except (LookupError, UnicodeError):
+        return response.content.decode(errors="replace")
 
 
 def looks_like_web_page(text: str) -> bool:

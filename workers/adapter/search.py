@@ -99,6 +99,8 @@ def serve_search(adapter: Adapter[SearchParams, Hits]) -> None:
 def _line(value: object, limit: int, markup: bool) -> str:
     if isinstance(value, list):
         value = " … ".join(part for part in value if isinstance(part, str) and part)
+    elif type(value) in (int, float):  # A title such as 1984.
+        value = str(value)
     if not isinstance(value, str):
         return ""
     value = value[: limit * 8]  # Room for markup; a whole page is not worth cleaning.

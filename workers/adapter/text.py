@@ -35,11 +35,20 @@ def shortened(text: str, limit: int) -> str:
 
 
 def without_key(text: str, key: str, after: str = "") -> str:
-    """Hides `key` wherever it follows `after`, however much of it is percent-encoded."""
+    """Hides `key` wherever it follows `after`, however much of it is escaped."""
     if not key:
         return text
-    spellings = "".join(f"(?:(?i:%{ord(char):02x})|{re.escape(char)})" for char in key)
-    return re.sub(re.escape(after) + spellings, f"{after}[key]", text)
+    return re.sub(re.escape(after) + "".join(map(_spellings, key)), f"{after}[key]", text)
+
+
+def _spellings(char: str) -> str:
+    """A pattern for the character in a URL, in HTML, and in JSON that other JSON may quote."""
+    code = ord(char)
+    in_url = f"(?i:%{code:02x})"
+    if char.isalnum():
+        return f"(?:{in_url}|{char})"
+    in_html = rf"&#0*{code};|(?i:&#x0*{code:x};)|{re.escape(html.escape(char))}"
+    return rf"(?:{in_url}|{in_html}|\\{{0,7}}(?:(?i:\\u{code:04x})|{re.escape(char)}))"
 
 
 def _replacement(tag: re.Match[str], closed: set[str]) -> str:

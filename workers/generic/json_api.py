@@ -4,7 +4,7 @@ import httpx
 
 from protocol.generic import Api
 from protocol.launch import Settings
-from workers.adapter.errors import ErrorReply
+from workers.adapter.errors import ErrorReply, text_of
 from workers.generic.results import Payload, Refused
 from workers.generic.templates import Values, fill, http_request
 from workers.net.client import fetch
@@ -22,4 +22,4 @@ class JsonApi:
         response = await fetch(self._client, request)
         if response.status_code != 200:
             raise Refused(ErrorReply(response, settings.api_key))
-        return Payload([response.text.removeprefix("\ufeff")])
+        return Payload([text_of(response).removeprefix("\ufeff")])

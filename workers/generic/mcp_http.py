@@ -10,7 +10,7 @@ from protocol.generic import McpTool
 from protocol.launch import Settings
 from workers.adapter.errors import ErrorReply
 from workers.adapter.hosted_mcp import rpc_reply
-from workers.adapter.replies import Row
+from workers.adapter.replies import Row, malformed
 from workers.adapter.search import given
 from workers.generic import mcp_messages as messages
 from workers.generic.results import Payload, Refused
@@ -51,6 +51,8 @@ class HttpServer:
             response = await self._post(request, {})
             session = {"MCP-Protocol-Version": str(self._result(response, request).get(_VERSION))}
             session |= given(**{_SESSION: response.headers.get(_SESSION)})
+            if not all(value.isascii() and value.isprintable() for value in session.values()):
+                raise malformed("its session id or protocol version cannot be sent in a header")
             await self._post(messages.INITIALIZED, session)
         except (Refused, Failure) as error:
             failure = error.error.by_status() if isinstance(error, Refused) else error

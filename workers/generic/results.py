@@ -46,9 +46,9 @@ class Payload:
                 parsed.append(load_json(text))
         return [*filter(None, [self.structured]), *parsed[:1], *filter(None, [parsed])]
 
-    def find(self, path: str | None, kind: type) -> Any:
+    def find(self, path: str | None, *kinds: type) -> Any:
         found = (value_at(document, path) for document in self.documents) if path else ()
-        return next((value for value in found if isinstance(value, kind)), None)
+        return next((value for value in found if type(value) in kinds), None)
 
 
 def value_at(value: Any, path: str) -> Any:
@@ -89,9 +89,8 @@ def read_page(payload: Payload, result: ResultMap, url: str, cost_usd: float) ->
     elif result.text in (None, "."):
         text, title, reported = payload.text, None, None
     else:
-        text, title, reported = (
-            payload.find(path, str) for path in (result.text, result.title, result.url)
-        )
+        text, reported = payload.find(result.text, str), payload.find(result.url, str)
+        title = payload.find(result.title, str, int, float)
     if text is None and status < 400:
         # This is also how many readers say that they could not load the page.
         key = "result.pattern" if result.pattern else "result.text"
@@ -99,7 +98,7 @@ def read_page(payload: Payload, result: ResultMap, url: str, cost_usd: float) ->
         raise Failure(ErrorKind.PERMANENT, message, Cause.TARGET, cost_uncertain=True)
     text = text or ""
     content = text.encode(errors="replace") if result.format == "html" else text
-    return Capture(content, final_url(reported, url), status, cost_usd, title or "")
+    return Capture(content, final_url(reported, url), status, cost_usd, str(title or ""))
 
 
 def explain(refused: Refused, result: ResultMap, *, has_target: bool) -> Failure:
