@@ -20,7 +20,7 @@ _MAX_STUB_BYTES = 8192
 _MAX_STUB_DELAY_S = 5
 _INERT = re.compile(r"<(noscript|script|template|textarea)\b.*?</\1|<!--.*?-->", re.I | re.S)
 _REFRESH_TAG = re.compile(r"<meta\s[^<>]*\bhttp-equiv\s*=\s*[\"']?refresh\b[^<>]*", re.I)
-_ENTITY = re.compile(r"&#?\w+;")  # With no semicolon, `&copy=1` is a query's field.
+_ENTITY = re.compile(r"&#?\w{1,32};")  # With no semicolon, `&copy=1` is a query's field.
 _CONTENT = re.compile(r"\scontent\s*=\s*[\"']?", re.I)
 _REFRESH_TO = re.compile(r"\s*(\d{1,9})[\d.]*+\s*+[;,]\s*+(?:url\s*=\s*)?+[\"']?([^\"'\s]+)", re.I)
 

@@ -84,6 +84,16 @@ def tidied(markdown: str) -> str:
     return _BASE64.sub("…", markdown) if ";base64," in markdown else markdown
 
 
+def with_fence_closed(markdown: str) -> str:
+    """So that a code block left open does not swallow the text that is put after it."""
+    if "```" not in markdown and "~~~" not in markdown:
+        return markdown
+    from markdown_it import MarkdownIt
+
+    last = MarkdownIt("commonmark").disable("inline").parse(f"{markdown}\n\nx")[-1:]
+    return f"{markdown}\n{last[0].markup}" if last and last[0].type == "fence" else markdown
+
+
 def html_as_markdown(html: str, url: str, *, top_level: int = 1) -> str:
     """All of a piece of HTML, with its headings moved down to start at `top_level`."""
     tree = dom.parse(f"<body>{html}", rendered=True)

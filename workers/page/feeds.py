@@ -16,7 +16,10 @@ from workers.page.limits import MAX_TAGS, unreadable
 from workers.page.links import Links
 from workers.page.media import Resource
 
-_CDATA_OR_ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt);)(?:#?\w+;)?", re.S)
+_ENTITY = re.compile(r"&#?\w{1,32};")  # With no semicolon, `R&notes` is text.
+_CDATA_OR_ENTITY = re.compile(
+    rf"<!\[CDATA\[.*?(?:\]\]>|\Z)|(?!&(?:amp|lt|gt);)(?:{_ENTITY.pattern}|&)", re.S
+)
 _ROOT = re.compile(r"<(?:rss|(?:\w+:)?feed|rdf:RDF)\b")
 _MEDIA_RSS = "{http://search.yahoo.com/mrss/}"
 _TAG = re.compile(r"</\w+>|<(?:p|br|img)\b")
@@ -105,7 +108,7 @@ def _title(parent: Element) -> str:
     text = _text(title)
     if title is not None and title.get("type") == "html":
         text = re.sub(r"<[^<>]*+>", "", text)
-    return unescape(text)
+    return _ENTITY.sub(lambda entity: unescape(entity[0]), text)
 
 
 def _html(element: Element | None) -> str:

@@ -1,8 +1,10 @@
 """Reads an image: upright, and in a format and at a size that models accept."""
 
+import struct
+from contextlib import suppress
 from io import BytesIO
 
-from PIL import ExifTags, ImageOps
+from PIL import ExifTags
 from PIL import Image as Pillow
 
 from protocol.results import Image, Page
@@ -18,7 +20,28 @@ MAX_BYTES = 700_000  # In base64 this stays under 1 MB, which is some clients' l
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "AVIF", "BMP", "TIFF")
 _ACCEPTED_FORMATS = ("PNG", "JPEG", "WEBP")
 _ACCEPTED_MODES = ("1", "L", "P", "RGB")
-_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
+_TURNS = {  # by EXIF orientation
+    2: Pillow.Transpose.FLIP_LEFT_RIGHT,
+    3: Pillow.Transpose.ROTATE_180,
+    4: Pillow.Transpose.FLIP_TOP_BOTTOM,
+    5: Pillow.Transpose.TRANSPOSE,
+    6: Pillow.Transpose.ROTATE_270,
+    7: Pillow.Transpose.TRANSVERSE,
+    8: Pillow.Transpose.ROTATE_90,
+}
+_SIDEWAYS = (5, 6, 7, 8)
+# What Pillow's decoders raise for a damaged file.
+_DAMAGE = (
+    ArithmeticError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+    struct.error,
+)
 _JPEG_QUALITIES = (85, 70, 50, 30, 10)
 
 Pillow.MAX_IMAGE_PIXELS = None  # Our own limit is lower, and counts a JPEG as it is decoded.
@@ -28,7 +51,7 @@ def from_image(resource: Resource) -> Page:
     try:
         with Pillow.open(BytesIO(resource.body), formats=_FORMATS) as source:
             image, caption = _read(source, resource.body)
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError):
+    except _DAMAGE:
         name = resource.media_type if resource.media_type.startswith("image/") else "the image"
         raise nothing_to_read(f"cannot read {name}: it is damaged or incomplete") from None
     formats = resource.formats
@@ -51,7 +74,9 @@ def _read(source: Pillow.Image, body: bytes) -> tuple[Image, str]:
         )
     is_animated = source.format != "MPO" and getattr(source, "is_animated", False)
     source.load()
-    orientation = source.getexif().get(ExifTags.Base.Orientation, 1)
+    orientation = 1
+    with suppress(*_DAMAGE):  # Damaged metadata does not spoil the picture.
+        orientation = source.getexif().get(ExifTags.Base.Orientation, 1)
     if orientation in _SIDEWAYS:
         width, height = height, width
     is_plain = source.mode in _ACCEPTED_MODES and not source.has_transparency_data
@@ -59,14 +84,16 @@ def _read(source: Pillow.Image, body: bytes) -> tuple[Image, str]:
     caption = f"{name} image, {width} x {height} pixels"
     if name in _ACCEPTED_FORMATS and is_plain and fits and orientation == 1 and not is_animated:
         return Image(body, f"image/{name}".lower(), width, height), caption
-    image = _encoded(_opaque(_scaled(source)), is_photo=name == "JPEG")
+    picture = _scaled(source)
+    if orientation in _TURNS:  # Pillow's `exif_transpose` fails on any bad tag, as it rewrites all.
+        picture = picture.transpose(_TURNS[orientation])
+    image = _encoded(_opaque(picture), is_photo=name == "JPEG")
     if max(width, height) > MAX_SIDE:
         caption += f", scaled to {image.width} x {image.height}"
     return image, f"{caption}; only its first frame is shown" if is_animated else caption
 
 
 def _scaled(picture: Pillow.Image) -> Pillow.Image:
-    ImageOps.exif_transpose(picture, in_place=True)
     if picture.mode.startswith("I;16"):  # A plain conversion would clip all but the darkest.
         picture = picture.convert("I").point(lambda value: value / 256)
     mode = "RGBA" if picture.has_transparency_data else "RGB"

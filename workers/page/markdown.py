@@ -135,7 +135,7 @@ def _backslash(match: re.Match[str]) -> str:
 
 def _inline(spans: list[Span], links: Links) -> str:
     if len(spans) == 1 and not (spans[0][1] or spans[0][2]):
-        return _escaped(one_line(spans[0][0]))
+        return escaped(one_line(spans[0][0]))
     parts: list[str] = []
     for (target, is_image), group in groupby(tidy(spans), lambda s: (s[2], s[1] == IMAGE)):
         run = list(group)
@@ -179,11 +179,11 @@ def _literal(spans: list[Span], marks: int, in_link: bool) -> str:
         code = "".join(span[0] for span in spans)
         ticks = "`" * (_longest_backticks(code) + 1)
         return f"`{code}`" if len(ticks) == 1 else f"{ticks} {code} {ticks}"
-    text = _escaped("".join([span[0] for span in spans]))
+    text = escaped("".join([span[0] for span in spans]))
     return text.replace("[", r"\[").replace("]", r"\]") if in_link else text
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     if not _MAY_BE_SYNTAX.search(text):
         return text
     return _SYNTAX.sub(lambda match: match["tex"] or "\\" + match[0], text)

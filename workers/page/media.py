@@ -47,6 +47,10 @@ _OFFICE_TYPES = (
     "application/rtf",
     "application/epub+zip",
 )
+_READ_BINARY_TYPES = (
+    "application/pdf",
+    *(f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif", "bmp", "tiff")),
+)
 # Installers and packages that come in the same containers as Office files.
 _PACKAGE_SUFFIXES = (".msi", ".msp", ".msix", ".appx", ".nupkg", ".vsix", ".3mf")
 _FEED_START = re.compile(
@@ -227,6 +231,8 @@ def screen_download(start: Resource, passed_limit: int | None) -> None:
 def unsupported(resource: Resource) -> Failure:
     """The refusal of binary data that no format reads."""
     claimed = resource.media_type
+    if claimed.startswith(_READ_BINARY_TYPES):
+        return nothing_to_read(f"cannot read {claimed}: it is damaged, or of another type")
     is_vague = _is_text_type(claimed) or claimed in _UNLABELLED
     name = (_sniffed(resource.body) or "binary data") if is_vague else claimed
     readable = ", ".join(row.binary_name for row in FORMATS if row.binary_name)

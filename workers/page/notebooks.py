@@ -1,5 +1,6 @@
 """Reads a Jupyter notebook: its cells, and the outputs that are text."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from protocol.results import Page
-from workers.page.documents import converted, from_text, html_as_markdown
+from workers.page.documents import converted, from_text, html_as_markdown, with_fence_closed
 from workers.page.limits import nothing_to_read
 from workers.page.markdown import fenced
 from workers.page.media import Resource
@@ -60,8 +61,9 @@ class Notebook(Worksheet):
 
 def from_notebook(resource: Resource) -> Page:
     try:
-        notebook = msgspec.json.decode(resource.text, type=Notebook)
-    except (msgspec.DecodeError, RecursionError) as error:
+        # Python writes NaN and half an emoji into outputs, and msgspec would refuse both.
+        notebook = msgspec.convert(json.loads(resource.text), Notebook)
+    except (ValueError, RecursionError) as error:
         if resource.suffix == ".ipynb":
             raise nothing_to_read(f"the notebook is damaged: {error}") from error
         return _as_json(resource)
@@ -88,9 +90,9 @@ def _language(metadata: Metadata) -> str:
 def _cell(cell: Cell, language: str, url: str) -> Iterator[str]:
     source = _joined(cell.source or cell.input)
     if cell.cell_type == "heading":
-        yield f"{'#' * min(cell.level, 6)} {source}"
+        yield f"{'#' * min(max(cell.level, 1), 6)} {source}"
     elif cell.cell_type == "markdown":
-        yield source
+        yield with_fence_closed(source)
     elif source:
         yield fenced(source, language if cell.cell_type == "code" else "")
     for output in cell.outputs or ():
@@ -100,7 +102,7 @@ def _cell(cell: Cell, language: str, url: str) -> Iterator[str]:
 def _output(output: Output, url: str) -> str:
     data = output.data
     if markdown := _joined(data.get("text/markdown") or data.get("text/latex")):
-        return markdown
+        return with_fence_closed(markdown)
     html, plain = _joined(data.get("text/html")), _joined(data.get("text/plain"))
     # A data frame's plain text leaves columns out, and that of other HTML only names its class.
     is_richer = "<table" in html or not plain or plain.startswith("<")

@@ -52,16 +52,23 @@ def signals_of(tree: LexborHTMLParser, whole: BlockTree, title: str) -> PageSign
         [block.text for block in prose],
         size,
         sum(block.link_chars for block in blocks),
-        has_challenge=any(WALL_MARKUP.search(node.html or "") for node in machinery),
+        has_challenge=any(WALL_MARKUP.search(_own_markup(node)) for node in machinery),
         has_scripts=bool(scripts),
         has_empty_app=has_empty_app or (has_empty_box and has_only_headlines),
         has_cookie_notice=bool(in_notice),
-        has_script_redirect=any(map(_redirects, [onload, *(node.text() for node in scripts)])),
+        has_script_redirect=any(
+            map(_redirects, [onload, *(node.text(deep=False) for node in scripts)])
+        ),
     )
 
 
 def prose_size(blocks: list[Block]) -> int:
     return sum([len(block.text) - block.link_chars for block in blocks])
+
+
+def _own_markup(node: LexborNode) -> str:
+    """Without its children's: inside SVG and MathML, scripts and frames nest to any depth."""
+    return " ".join([*filter(None, node.attributes.values()), node.text(deep=False)])
 
 
 def _is_empty_box(node: LexborNode) -> bool:

@@ -107,9 +107,9 @@ def contained(markdown: str) -> str:
     """A post that cannot pass for, or swallow, the next one. Its hidden comments are dropped."""
     from markdown_it import MarkdownIt
 
-    from workers.page.documents import tidied
+    from workers.page.documents import tidied, with_fence_closed
 
-    markdown = tidied(markdown)
+    markdown = with_fence_closed(tidied(markdown))
     lines: list[str | None] = list(markdown.split("\n"))
     source = markdown.split("\n")
     tokens = MarkdownIt("commonmark").disable("inline").parse(f"{markdown}\n")
@@ -118,10 +118,7 @@ def contained(markdown: str) -> str:
         if end <= start or lines[start] != source[start]:
             continue
         text = "\n".join(source[start:end])
-        if token.type == "fence" and not token.level:
-            if token.content.count("\n") == end - start - 1:  # It has no closing line.
-                text += f"\n{token.markup}"
-        elif token.type == "heading_open" and not token.level:
+        if token.type == "heading_open" and not token.level:
             words = _CODE_OR_COMMENT.sub(r"\1", tokens[index + 1].content).replace("\n", " ")
             text = f"{'#' * min(int(token.tag[1]) + 2, 6)} {words}"
         elif token.type in ("inline", "html_block"):

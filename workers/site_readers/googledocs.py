@@ -25,7 +25,6 @@ _IMAGE_DATA = re.compile(r"^\[image\d+\]: <data:[^>\n]*+>", re.M)
 _IMAGE = re.compile(r"!\[((?:[^\[\]\\\n]|\\.)*+)\]\[image\d+\]")
 _BOLD_HEADING = re.compile(r"^(#{1,6} )\*\*([^*\n]++)\*\*(?= *+(?:\{#[^{}\n]*+\})?$)", re.M)
 _EMPTY_HEADING = re.compile(r"^#{1,6} *+\n\n", re.M)
-_CELL_SYNTAX = re.compile(r"[\\|`<\[]")
 
 
 async def read(visit: Visit) -> Page | None:
@@ -83,5 +82,7 @@ def write_sheet(body: bytes, title: str, fragment: str) -> Document:
 
 
 def _cell(text: str) -> str:
-    lines = _CELL_SYNTAX.sub(r"\\\g<0>", text).splitlines()
+    from workers.page.markdown import escaped
+
+    lines = escaped(text).replace("|", "\\|").splitlines()
     return "<br>".join([" ".join(line.split()) for line in lines if line.strip()])

@@ -2,7 +2,8 @@
 
 import struct
 import zlib
-from zipfile import BadZipFile
+from io import BytesIO
+from zipfile import BadZipFile, is_zipfile
 
 import anydoc
 from msgspec.structs import replace
@@ -42,6 +43,9 @@ def from_office(resource: Resource) -> Page:
     if file_format is None or file_format not in _KINDS:
         if _ENCRYPTED_STREAM in body:
             raise nothing_to_read("the document needs a password")
+        if body.startswith(b"PK") and not is_zipfile(BytesIO(body)):
+            name = resource.media_type or "the document"
+            raise nothing_to_read(f"cannot read {name}: it is damaged or incomplete")
         raise unsupported(resource)
     try:
         return _read(resource, file_format)

@@ -4,7 +4,7 @@ import ctypes
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -30,12 +30,17 @@ class Bookmark(NamedTuple):
     y: float | None
 
 
+def read_string(get: Callable[..., str], *arguments: object) -> str:
+    """A title or a label, on one line. Some writers cut one off in the middle of an emoji."""
+    try:
+        return one_line(get(*arguments))
+    except UnicodeDecodeError as error:
+        return one_line(error.object.decode(error.encoding, "ignore"))
+
+
 def read_bookmarks(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
     for item in islice(document.get_toc(), _MOST_BOOKMARKS):
-        try:
-            title = one_line(item.get_title())[:_MOST_CHARS]
-        except UnicodeDecodeError:
-            continue
+        title = read_string(item.get_title)[:_MOST_CHARS]
         target = item.get_dest()
         if (
             target

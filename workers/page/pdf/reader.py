@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from protocol.results import Page
 from protocol.url_fragments import fragment_of, pdf_search
-from workers.page.blocks import one_line
 from workers.page.limits import MAX_PDF_CHARS, MAX_PDF_SECONDS, unreadable
 from workers.page.media import Resource
 from workers.page.pdf.annotations import attach_links, with_values
@@ -21,6 +20,7 @@ from workers.page.pdf.headings import (
     continued_headings,
     mark_by_type,
     read_bookmarks,
+    read_string,
     with_bookmarks,
 )
 from workers.page.pdf.hyphens import Hyphens
@@ -88,7 +88,7 @@ def _how_to_read_on(first: int, last: int, count: int) -> str:
 def _read(document: pdfium.PdfDocument, resource: Resource, deadline: float) -> _Contents:
     document.init_forms()
     keys = ("Title", "Author", "Producer")
-    metadata = {key: one_line(document.get_metadata_value(key)) for key in keys}
+    metadata = {key: read_string(document.get_metadata_value, key) for key in keys}
     contents, chars = _Contents(metadata, len(document), list(read_bookmarks(document))), 0
     fragment = fragment_of(resource.url)
     if query := pdf_search(fragment):
@@ -107,7 +107,7 @@ def _read(document: pdfium.PdfDocument, resource: Resource, deadline: float) -> 
             links[number] = attach_links(page, words)
             words = with_values(page, words)
             contents.pages[number] = lines_of(words, page.get_bbox(), find_tables(page, words))
-        contents.labels[number] = one_line(document.get_page_label(number - 1))[:20]
+        contents.labels[number] = read_string(document.get_page_label, number - 1)[:20]
         if time.monotonic() > deadline:
             break
     contents.pages = dict(sorted(contents.pages.items()))
