@@ -37,7 +37,14 @@ def _meaningful_selector(run: re.Match[str]) -> str:
     return selector if len(run[0]) == 1 and base >= "\u2200" and not base.isspace() else ""
 
 
+def is_one_line(text: str) -> bool:
+    """A quick test that most text passes: it has nothing to hide, and no space to collapse."""
+    return text.isascii() and text.isprintable() and "  " not in text
+
+
 def one_line(text: str) -> str:
+    if is_one_line(text):
+        return text.strip()
     line = " ".join(text.split())
     if line.isascii() and line.isprintable():
         return line

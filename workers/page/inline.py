@@ -1,6 +1,6 @@
 """Tidies a block's spans as a browser would lay them out, ready to be written in any format."""
 
-from workers.page.blocks import BREAK, CODE, IMAGE, MATH, Span, visible
+from workers.page.blocks import BREAK, CODE, IMAGE, MATH, Span, is_one_line, visible
 
 _ATOMS = IMAGE | MATH | BREAK
 
@@ -16,8 +16,11 @@ def tidy(spans: list[Span]) -> list[Span]:
     tidied: list[Span] = []
     gap = ""
     for parts, marks, target in runs:
-        text = visible("".join(parts))
-        words = " ".join(text.split())
+        if is_one_line(text := "".join(parts)):
+            words = text.strip()
+        else:
+            text = visible(text)
+            words = " ".join(text.split())
         if marks & BREAK:
             gap = "\n"
         elif text[:1].isspace():

@@ -11,6 +11,7 @@ import re
 import time
 from dataclasses import replace
 from functools import partial
+from urllib.parse import urlencode
 
 import httpx
 from msgspec import Struct
@@ -46,7 +47,8 @@ def build_request(call: Search, page: int | None = None) -> httpx.Request:
         language=search.language and _language(search.language),
     )
     url = call.settings.base_url.removesuffix("/search") + "/search"
-    return httpx.Request("GET", url, params=params)
+    # Given `params`, httpx would parse the URL twice: a tenth of this worker's time.
+    return httpx.Request("GET", f"{url}?{urlencode(params)}")
 
 
 def parse_response(response: httpx.Response, call: Search) -> Hits:
