@@ -372,3 +372,43 @@ def test_a_slide_footer_that_counts_the_pages_is_dropped():
     assert markdown(*slides, title="Harbour talk") == "\n\n".join(
         f"[Page {n}]\n\nPoint {n}." for n in range(1, 6)
     )
+
+
+@pytest.mark.parametrize(
+    ("font", "code", "glyph", "after", "shown"),
+    [
+        ("CMSY10", 0x36, "negationslash", "= b", "a ≠ b"),
+        ("CMSY10", 0x62, "floorleft", "b", "a ⌊b"),
+        ("CMEX10", 0x58, "summationdisplay", "b", "a ∑b"),
+        ("CMEX10", 0x52, "integraltext", "b", "a ∫b"),
+        ("CMMI10", 0x60, "lscript", "b", "a ℓb"),
+        ("CMSY10", 0x52, "R", "b", "a Rb"),
+    ],
+)
+def test_a_symbol_of_tex_is_not_read_as_its_code(font, code, glyph, after, shown):
+    symbols = (
+        f"<< /Type /Font /Subtype /Type3 /BaseFont /{font} /FirstChar {code} /LastChar {code}"
+        f" /FontBBox [0 0 500 700] /FontMatrix [.001 0 0 .001 0 0] /CharProcs << /{glyph} 7 0 R >>"
+        f" /Widths [500] /Encoding << /Differences [{code} /{glyph}] >> >>"
+    )
+    page = f"BT /F1 10 Tf 72 700 Td (a ) Tj /S 10 Tf <{code:02x}> Tj /F1 10 Tf ({after}) Tj ET"
+    fonts = f"/Resources << /Font << /F1 3 0 R /S {symbols} >> >>"
+    box = "500 0 0 0 500 700 d1 0 0 500 700 re f"
+    drawing = f"<< /Length {len(box)} >>\nstream\n{box}\nendstream"
+
+    assert read(document(page, page=fonts, more=[drawing])).text == shown
+
+
+def test_labels_around_a_plotted_line_are_no_table():
+    grid = "".join(
+        f"100 {500 + 50 * n} m 400 {500 + 50 * n} l {100 + 100 * n} 500 m {100 + 100 * n} 650 l S\n"
+        for n in range(4)
+    )
+    labels = "".join(
+        text(f"{x}{y}0", 620 - 50 * y, 130 + 100 * x) for y in range(3) for x in range(3)
+    )
+    line = "110 510 m 160 600 l 210 540 l 260 630 l 310 560 l 390 640 l S\n"
+
+    assert "| 000 | 100 | 200 |" in markdown(grid + labels)
+    chart = markdown(grid + labels + line)
+    assert "|" not in chart and "220" in chart

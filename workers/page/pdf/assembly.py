@@ -8,6 +8,7 @@ import pypdfium2 as pdfium
 
 from workers.page.blocks import Span, visible
 from workers.page.pdf.bidi import in_reading_order
+from workers.page.pdf.tex_fonts import combined
 from workers.page.pdf.text_layer import RIGHT_TO_LEFT, Piece, TextLayer
 from workers.page.pdf.visibility import visible_pieces
 from workers.page.pdf.words import PLAIN, Style, Word
@@ -46,7 +47,7 @@ def _read_words(page: pdfium.PdfPage, text_page: pdfium.PdfTextPage) -> list[Wor
 
 def _cleaned(text: str) -> str:
     paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-    return visible(paired).translate(_LIGATURES)
+    return combined(visible(paired)).translate(_LIGATURES)
 
 
 def _lines(pieces: list[Piece], has_rtl: bool) -> Iterator[list[Piece]]:

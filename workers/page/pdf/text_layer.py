@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from workers.page.pdf.tex_fonts import symbols_of
 from workers.page.pdf.words import PLAIN, Style, Word, upright
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -45,6 +46,12 @@ class Piece(NamedTuple):
     source: int  # the address of the object that draws it
 
 
+class _Font(NamedTuple):
+    is_bold: bool
+    is_monospace: bool
+    symbols: dict[str, str] | None
+
+
 class TextLayer:
     def __init__(self, layer: pdfium.PdfTextPage) -> None:
         self._layer = layer.raw
@@ -53,7 +60,8 @@ class TextLayer:
             codes = (raw.FPDFText_GetUnicode(layer.raw, index) for index in range(count))
             self.text = "".join([chr(code) if code < 0x110000 else "\0" for code in codes])
         self.styles: dict[int, Style] = {}  # by source
-        self._fonts: dict[bytes, tuple[bool, bool]] = {}
+        self._fonts: dict[bytes, _Font] = {}
+        self._symbols: dict[int, dict[str, str]] = {}  # by source, if its font is one of TeX's
         self._box = (ctypes.c_float * 4)()
 
     def pieces(self) -> Iterator[Piece]:
@@ -76,6 +84,13 @@ class TextLayer:
             source, self._style(start, source)
         )
         box, text = self._box, self.text[start:end]
+        if symbols := self._symbols.get(source):
+            text = "".join(
+                symbols.get(sign, sign)
+                if raw.FPDFText_HasUnicodeMapError(self._layer, at)
+                else sign
+                for at, sign in enumerate(text, start)
+            )
         _box_at(self._layer, start, box)
         left, top, right, bottom = box[:]
         if end - start > 1:
@@ -105,15 +120,19 @@ class TextLayer:
             left, top, right, bottom = self._box[:]
             size = PLAIN.size if max(top - bottom, right - left) > 1.5 * TINY_POINTS else 0
         baseline = upright((x.value, y.value, x.value, y.value), turn)[1]
-        return Style(size, baseline, turn, *self._font(drawn), _is_inkless(drawn))
+        font = self._font(drawn)
+        if font.symbols:
+            self._symbols[source] = font.symbols
+        return Style(size, baseline, turn, font.is_bold, font.is_monospace, _is_inkless(drawn))
 
-    def _font(self, drawn: Any) -> tuple[bool, bool]:
-        """Whether it is bold, and whether monospace. A font's name says more than its flags."""
+    def _font(self, drawn: Any) -> _Font:
+        """A font's name says more than its flags."""
         font = raw.FPDFTextObj_GetFont(drawn)
         if (known := self._fonts.get(key := bytes(font))) is None:
             name = ctypes.create_string_buffer(256)
             raw.FPDFFont_GetBaseFontName(font, name, len(name))
-            known = bool(_BOLD.search(name.value)), bool(_MONOSPACE.search(name.value))
+            is_bold, is_monospace = _BOLD.search(name.value), _MONOSPACE.search(name.value)
+            known = _Font(bool(is_bold), bool(is_monospace), symbols_of(name.value))
             self._fonts[key] = known
         return known
 

@@ -11,8 +11,8 @@ from workers.page.pdf.tables.aligned import aligned_grids
 from workers.page.pdf.tables.checks import is_table
 from workers.page.pdf.tables.geometry import Grid, Words, compact, place, words_of
 from workers.page.pdf.tables.ruled import ruled_grids
-from workers.page.pdf.tables.rules import read_rules
-from workers.page.pdf.words import Word
+from workers.page.pdf.tables.rules import read_plots, read_rules
+from workers.page.pdf.words import Rect, Word
 
 _MAX_WORDS = 10_000  # A page with more is a map or a poster.
 
@@ -50,7 +50,19 @@ def find_tables(page: pdfium.PdfPage, visible: list[Word]) -> list[Table]:
     take(aligned_grids([word for word in words if word in free]))
     for column in _page_columns([word for word in words if word in free]):
         take(aligned_grids(column))
-    return tables
+    plots = read_plots(page) if tables else []
+    return [table for table in tables if not _surrounds(table.words, plots)]
+
+
+def _surrounds(words: list[Word], plots: list[Rect]) -> bool:
+    """Whether the middle of a plot is among the words, which are then a chart's labels."""
+    if not plots:
+        return False
+    lefts, bottoms, rights, tops = zip(*[word.box for word in words], strict=True)
+    left, bottom, right, top = min(lefts), min(bottoms), max(rights), max(tops)
+    return any(
+        left < (x0 + x1) / 2 < right and bottom < (y0 + y1) / 2 < top for x0, y0, x1, y1 in plots
+    )
 
 
 def _page_columns(words: Words) -> list[Words]:

@@ -1,4 +1,4 @@
-"""The level and upright lines that a page draws, as strokes or as thin filled boxes."""
+"""The level and upright lines that a page draws, as strokes or thin filled boxes, and its plots."""
 
 from collections.abc import Iterator
 from ctypes import c_float, c_int
@@ -14,6 +14,8 @@ SNAP = 3  # Points within which two rules are one, or touch. Also the thickest r
 _MAX_PATHS = 10_000  # A page with more is a drawing.
 _MAX_POINTS = 2_000  # So is a path with more.
 _MAX_DEPTH = 8
+_LEAST_PLOT = 40  # Points each way. A smaller drawing may be an icon or a sparkline in a cell.
+_LEAST_SLANTS = 4  # A cell may be crossed out, or split by a diagonal.
 
 Point = tuple[float, float]
 
@@ -29,9 +31,8 @@ class Rule(NamedTuple):
 
 def read_rules(page: pdfium.PdfPage, turn: int) -> tuple[list[Rule], list[Rule]]:
     """Those across and those down, in the same space as placed words."""
-    objects = (raw.FPDFPage_GetObject(page, n) for n in range(raw.FPDFPage_CountObjects(page)))
     across, down = [], []
-    for path, matrix in islice(_paths(objects, pdfium.PdfMatrix(), _MAX_DEPTH), _MAX_PATHS):
+    for path, matrix in _page_paths(page):
         for box in _boxes(path, matrix):
             left, bottom, right, top = upright(box, turn)
             if top - bottom <= SNAP < right - left:
@@ -39,6 +40,29 @@ def read_rules(page: pdfium.PdfPage, turn: int) -> tuple[list[Rule], list[Rule]]
             elif right - left <= SNAP < top - bottom:
                 down.append(Rule((left + right) / 2, -top, -bottom))
     return _joined(across), _joined(down)
+
+
+def read_plots(page: pdfium.PdfPage) -> list[Rect]:
+    """The box of each large line that is drawn with many slanting strokes, in the page's space."""
+    plots = []
+    for path, outer in _page_paths(page):
+        if (count := raw.FPDFPath_CountSegments(path)) <= _LEAST_SLANTS:
+            continue
+        left, bottom, right, top = bounds = _bounds(path, outer)
+        if min(right - left, top - bottom) < _LEAST_PLOT or not _is_stroked(path):
+            continue
+        figures = _figures(path, min(count, _MAX_POINTS), _matrix(path).multiply(outer))
+        strokes = (ends for figure in figures for ends in pairwise(figure))
+        slants = sum(min(abs(x - x0), abs(y - y0)) > 0.1 for (x0, y0), (x, y) in strokes)
+        # A frame with cut corners has four slants too, and as many level and upright strokes.
+        if slants >= max(_LEAST_SLANTS, 0.6 * count):
+            plots.append(bounds)
+    return plots
+
+
+def _page_paths(page: pdfium.PdfPage) -> Iterator[tuple[Any, pdfium.PdfMatrix]]:
+    objects = (raw.FPDFPage_GetObject(page, n) for n in range(raw.FPDFPage_CountObjects(page)))
+    return islice(_paths(objects, pdfium.PdfMatrix(), _MAX_DEPTH), _MAX_PATHS)
 
 
 def _paths(
@@ -60,18 +84,27 @@ def _matrix(page_object: Any) -> pdfium.PdfMatrix:
     return pdfium.PdfMatrix.from_raw(matrix)
 
 
+def _bounds(path: Any, outer: pdfium.PdfMatrix) -> Rect:
+    raw.FPDFPageObj_GetBounds(path, *(edges := (c_float(), c_float(), c_float(), c_float())))
+    bounds: Rect = outer.on_rect(*[edge.value for edge in edges])
+    return bounds
+
+
+def _is_stroked(path: Any) -> bool:
+    raw.FPDFPath_GetDrawMode(path, c_int(), is_stroked := c_int())
+    return bool(is_stroked.value)
+
+
 def _boxes(path: Any, outer: pdfium.PdfMatrix) -> list[Rect]:
     """Around each stroke, and each fill. A fill's edges are no rules: Word shades line by line."""
-    raw.FPDFPageObj_GetBounds(path, *(edges := (c_float(), c_float(), c_float(), c_float())))
-    left, bottom, right, top = bounds = outer.on_rect(*[edge.value for edge in edges])
+    left, bottom, right, top = bounds = _bounds(path, outer)
     if min(right - left, top - bottom) <= SNAP:
         return [bounds]
-    raw.FPDFPath_GetDrawMode(path, c_int(), is_stroked := c_int())
-    count = raw.FPDFPath_CountSegments(path)
-    if count > _MAX_POINTS or (count <= 5 and not is_stroked.value):
+    is_stroked, count = _is_stroked(path), raw.FPDFPath_CountSegments(path)
+    if count > _MAX_POINTS or (count <= 5 and not is_stroked):
         return []
     figures = _figures(path, count, _matrix(path).multiply(outer))
-    if is_stroked.value:
+    if is_stroked:
         figures = [list(ends) for figure in figures for ends in pairwise(figure)]
     return [
         (min(xs), min(ys), max(xs), max(ys))
