@@ -306,3 +306,15 @@ def test_a_presentation_with_no_slides_is_not_called_damaged():
 
     with pytest.raises(Failure, match="the presentation has no slides"):
         read(body)
+
+
+def test_page_headers_and_footers_come_once_without_field_codes():
+    box = "<w:p><w:r><w:t>Draft</w:t></w:r></w:p>"
+    header = f"<w:hdr><mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback></w:hdr>"
+    footer = "<w:ftr><w:t>Page </w:t><w:instrText>PAGE \\* Arabic</w:instrText><w:t>2</w:t></w:ftr>"
+    more = {"word/header8.xml": header, "word/header9.xml": header, "word/footer9.xml": footer}
+    plain = saved("guide.docx")
+
+    markdown = read(zipped(parts_of(plain) | more)).markdown
+
+    assert markdown == f"{read(plain).markdown}\n\nPage header: Draft"

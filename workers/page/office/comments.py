@@ -6,7 +6,7 @@ from html import escape
 
 from workers.page.blocks import one_line
 from workers.page.documents import html_as_markdown
-from workers.page.office.package import Package, attribute, elements, plain_text
+from workers.page.office.package import Package, attribute, elements, plain_text, word_text
 from workers.page.office.workbooks import sheet_parts
 
 _REFERENCE = re.compile(rb"<w:commentReference\s[^<>]*+>")
@@ -16,7 +16,9 @@ _SLIDE_COMMENTS = re.compile(r"ppt/comments/[^/]+\.xml")
 def with_inline_comments(body: bytes, package: Package) -> bytes:
     """A DOCX or OpenDocument file, with each comment in brackets where it is attached."""
     comments = {
-        attribute(each.tag, "id"): _bracketed(attribute(each.tag, "author"), each.content)
+        attribute(each.tag, "id"): _bracketed(
+            attribute(each.tag, "author"), word_text(each.content)
+        )
         for each in elements(package.read("word/comments.xml"), "comment")
     }
     if comments:
@@ -31,7 +33,9 @@ def with_inline_comments(body: bytes, package: Package) -> bytes:
     content, parts, position = package.read("content.xml"), [], 0
     for each in elements(content, "annotation"):
         author = next((plain_text(name.content) for name in elements(each.content, "creator")), "")
-        said = _bracketed(author, b" ".join(p.content for p in elements(each.content, "p")))
+        said = _bracketed(
+            author, " ".join(plain_text(p.content) for p in elements(each.content, "p"))
+        )
         tag_before = content.rfind(b"<", position, each.start)
         is_in_cell = tag_before >= 0 and content.startswith(b"<table:table-cell", tag_before)
         parts += [
@@ -81,6 +85,6 @@ def _cell_comments(package: Package) -> Iterator[str]:
             yield f"{sheet}, cell {cell}{f', by {author}' if author else ''}: {plain_text(content)}"
 
 
-def _bracketed(author: str, content: bytes) -> bytes:
+def _bracketed(author: str, text: str) -> bytes:
     by = f" by {one_line(author)}" if author else ""
-    return escape(f" (Comment{by}: {plain_text(content)}) ").encode(errors="replace")
+    return escape(f" (Comment{by}: {text}) ").encode(errors="replace")

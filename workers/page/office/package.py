@@ -14,7 +14,8 @@ MAX_MARKUP_BYTES = 100_000_000
 _MARKUP = (".xml", ".rels", ".vml", ".opf", ".xhtml", ".html", ".htm", "mimetype")
 _METADATA = ("docProps/core.xml", "meta.xml", ".opf")
 _TAG = re.compile(rb"<[^<>]*+>")
-_SPACING_TAG = re.compile(rb"</w:p>|<(?:w:(?:br|tab)|text:(?:s|tab|line-break))\b[^<>]*+>")
+_SPACING_TAG = re.compile(rb"<text:(?:s|tab|line-break)\b[^<>]*+>")
+_WORD_TEXT = re.compile(rb"<w:t(?:\s[^<>]*+)?>([^<]++)|</w:p>|<w:(?:br|p?tab)\b")
 
 
 class Element(NamedTuple):
@@ -77,6 +78,16 @@ def text_of(xml: bytes) -> str:
 def plain_text(xml: bytes) -> str:
     """On one line, without tags."""
     return " ".join(text_of(_TAG.sub(b"", _SPACING_TAG.sub(b" ", xml))).split())
+
+
+def word_text(xml: bytes) -> str:
+    """What Word shows of it: no field codes, deleted text or second copies of text boxes."""
+    starts, ends = [0], []
+    for copy in elements(xml, "Fallback"):
+        ends.append(copy.start)
+        starts.append(copy.end)
+    shown = b"".join(xml[start:end] for start, end in zip(starts, [*ends, len(xml)], strict=True))
+    return plain_text(b"".join(text or b" " for text in _WORD_TEXT.findall(shown)))
 
 
 def elements(xml: bytes, name: str) -> Iterator[Element]:

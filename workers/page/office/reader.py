@@ -13,7 +13,7 @@ from workers.page.blocks import one_line
 from workers.page.documents import converted, heading
 from workers.page.limits import nothing_to_read, unreadable
 from workers.page.media import Resource, unsupported
-from workers.page.office import comments, sheets, slides, workbooks
+from workers.page.office import comments, margins, sheets, slides, workbooks
 from workers.page.office.anchors import without_anchor_tags
 from workers.page.office.package import Package
 
@@ -88,6 +88,8 @@ def _read(resource: Resource, file_format: anydoc.Format) -> Page:
         warnings += book.warnings
     else:
         markdown = _markdown(body, file_format)
+        if package and (extra := margins.headers_and_footers(package)):
+            markdown = "\n\n".join([markdown.rstrip(), *extra])
     page = converted(markdown, resource, kind, package.metadata("title") if package else "")
     if kind == "presentation" and page.markdown:
         page.anchors = slides.anchors(page.markdown)
