@@ -78,7 +78,7 @@ async def launch(
     (profile / "Default").mkdir(parents=True)
     (profile / "Default" / "Preferences").write_text(json.dumps(_preferences()))
     try:
-        # Only a persistent context takes preferences. It stays blank: tabs get contexts of
+        # Only a persistent context takes preferences. It is never used: tabs get contexts of
         # their own, which inherit the preferences and are kept in memory.
         blank = await playwright.chromium.launch_persistent_context(
             profile,
@@ -91,6 +91,7 @@ async def launch(
             no_viewport=True,
             accept_downloads=False,
         )
+        await blank.pages[0].close()  # It takes 50 MB, and a headless browser needs no window.
     except Error as error:
         raise _why_not_started(executable, error.message) from None
     assert blank.browser

@@ -28,13 +28,37 @@ const childrenOf = (element, tag = tagOf(element)) => {
   return slotted.length ? slotted : nodesOf(shadowOf(element) || element);
 };
 
-// A computed style that looks each property up once. Lookups are most of a snapshot's time.
-const REMEMBERING = { get: (known, name) => (known[name] ??= known.computed[name]) };
-const styleOf = (element) => new Proxy({ computed: getComputedStyle(element) }, REMEMBERING);
+// A computed style. Lookups are most of a snapshot's time, and are quickest by a fixed name, so
+// what is asked of nearly every element is copied once. Other properties are looked up on demand.
+const ON_DEMAND = new Proxy({}, { get: (_, name, style) => style.computed[name] });
+const styleOf = (element, computed = getComputedStyle(element)) => ({
+  __proto__: ON_DEMAND,
+  computed,
+  display: computed.display,
+  position: computed.position,
+  visibility: computed.visibility,
+  opacity: computed.opacity,
+  filter: computed.filter,
+  maskImage: computed.maskImage,
+  clipPath: computed.clipPath,
+  mixBlendMode: computed.mixBlendMode,
+  backgroundClip: computed.backgroundClip,
+  backgroundColor: computed.backgroundColor,
+  backgroundImage: computed.backgroundImage,
+  whiteSpaceCollapse: computed.whiteSpaceCollapse,
+  verticalAlign: computed.verticalAlign,
+  textDecorationLine: computed.textDecorationLine,
+  fontSize: computed.fontSize,
+  textIndent: computed.textIndent,
+  webkitTextSecurity: computed.webkitTextSecurity,
+  webkitTextFillColor: computed.webkitTextFillColor,
+});
 
-const isDisplayed = (style) =>
-  style.display === "inline" || (style.display !== "none" && style.contentVisibility !== "hidden");
-const isOutOfFlow = (style) => style.position === "absolute" || style.position === "fixed";
+const isDisplayed = (style) => {
+  const { display } = style;
+  return display === "inline" || (display !== "none" && style.contentVisibility !== "hidden");
+};
+const isOutOfFlow = ({ position }) => position === "absolute" || position === "fixed";
 
 function* displayedElements() {
   const stack = document.body ? [document.body] : [];
