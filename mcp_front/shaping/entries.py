@@ -14,6 +14,7 @@ from protocol.results import Page, Section
 from protocol.words import fold, telling_words
 
 _MOST_NAMES = 4
+_MOST_QUALIFIED = 4  # words, the name included
 _MOST_MATCHES = 200
 _MOST_LISTED = 10
 _MOST_STACKED = 50
@@ -102,6 +103,8 @@ def _asked_for(source: Source, question: str, index: Index) -> list[Match]:
         telling = [word for word in words if word.lower() not in KINDS | {"the"}] or words
         # `Vec push` is `Vec::push`.
         name = ".".join(telling) if 0 < len(telling) <= 2 else None
+        if 2 < len(telling) <= _MOST_QUALIFIED and index.is_context(telling[:-1]):
+            name = ".".join(telling[-2:])  # as in the search `python pathlib glob`
         if name and len(words) == 1:
             return index.named(name)[:_MOST_MATCHES] or index.titled(question)[:_MOST_MATCHES]
         return (index.titled(question) or (index.named(name) if name else []))[:_MOST_MATCHES]

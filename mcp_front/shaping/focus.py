@@ -1,6 +1,7 @@
 """Keeps the passages of a page that answer a question."""
 
 import heapq
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
@@ -25,14 +26,18 @@ _WEAK_BELOW = 0.4  # of the question, in the best passage. bench/focus.py shows 
 
 
 def best_passages(
-    source: Source, question: str, max_chars: int, passages: list[Passage] | None = None
+    source: Source,
+    question: str,
+    max_chars: int,
+    passages: list[Passage] | None = None,
+    *,
+    page_url: str | None = None,
 ) -> Focused | None:
     """Return the best passages in page order, under their headings, or None if nothing matches."""
     text = source.text
     if passages is None:
         passages = split_passages(text, max_chars, markdown=source.is_markdown)
-    folded = [fold(text[p.start : p.end]) for p in passages]
-    scores = score(folded, terms_of(question))
+    folded, scores = _scored([text[p.start : p.end] for p in passages], question, page_url)
     most = max_chars // 40 + 10
     if phrases := quoted_in(question):
         ranked = _rank_by_phrases(text, passages, phrases, scores)[:most]
@@ -49,6 +54,25 @@ def best_passages(
     found = b"".join(folded[i] for i in _with_titles(passages, ranked[0]))
     focused.is_weak = not phrases and share_held(question, found, folded) < _WEAK_BELOW
     return focused
+
+
+def _scored(
+    texts: list[str], question: str, page_url: str | None
+) -> tuple[list[bytes], list[float] | None]:
+    """Each text folded, and its score.
+
+    A question often names the product, and so does the address of every link within its site.
+    Those addresses count only if nothing else matches.
+    """
+    terms = terms_of(question)
+    opening = page_url and f"]({'/'.join(page_url.split('/')[:3])}/"
+    if opening and any(opening in text for text in texts):
+        address = re.compile(rf"{re.escape(opening)}[^\s)]*+")
+        folded = [fold(address.sub("", text)) for text in texts]
+        if scores := score(folded, terms):
+            return folded, scores
+    folded = list(map(fold, texts))
+    return folded, score(folded, terms)
 
 
 def _with_titles(passages: list[Passage], index: int) -> Iterator[int]:

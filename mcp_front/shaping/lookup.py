@@ -71,7 +71,7 @@ def _look_up(
             return show_entries(place, matches, max_chars)
         break
     passages = split_code(source.text, sections, question_chars) if page.kind == "code" else None
-    return best_passages(source, query, question_chars, passages)
+    return best_passages(source, query, question_chars, passages, page_url=page.url)
 
 
 def _unfenced(text: str) -> str:

@@ -58,6 +58,10 @@ class Index:
         """`context` is the page's title and address, which may hold a name's qualifier."""
         self._sections, self._anchors, self._context = sections, anchors, context
 
+    def is_context(self, words: list[str]) -> bool:
+        """Whether the words only say which page this is."""
+        return {word.lower() for word in words} <= set(re.findall(r"\w+", self._context.lower()))
+
     def titled(self, title: str) -> list[Match]:
         """The sections with this very title, but for its number, case and punctuation."""
         if not (words := _title_words(title)):

@@ -21,7 +21,8 @@ _TABLE_LEVEL = 7  # A table's head stands over its rows as a heading does, below
 # The line of a `#` heading, or the line under a table's head or an underlined heading.
 _TITLE_MARK = re.compile(r"\n(?:(#{1,6})[ \t]|(\| ?:?-)|(===|---)[=-]{0,400}\r?\n)")
 _FIRST_HEADING = re.compile(r"(#{1,6})[ \t]")
-_BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
+# A blank line, or the start of a numbered item, which has none before it.
+_BLOCK_GAP = re.compile(r"\n(?:[ \t\r]*+\n|(?=\d{1,3}\. ))")
 
 
 class Passage(NamedTuple):
@@ -87,7 +88,7 @@ class _Splitter:
         shortest = longest // 4  # Smaller blocks join the next: alone they say too little to rank.
         while start < stop:
             limit = min(start + longest, stop)
-            if gap := _BLANK_LINE.search(text, start + shortest, limit):
+            if gap := _BLOCK_GAP.search(text, start + shortest, limit):
                 end = gap.end()
             elif limit == stop:
                 end = stop
