@@ -64,6 +64,8 @@ def _marked_content(page: Measures, boilerplate: Mask) -> Mask | None:
     text = layout.totals(page.size * (1 - page.linked) * ~boilerplate)
     held, prose = layout.totals(page.size * ~boilerplate), layout.totals(page.prose * ~boilerplate)
     is_marked = page.regions_named({"<main", "<article"}) | _has_main_role(page)
+    # One of several like articles, such as posts or API entries, is only part of the content.
+    is_marked &= np.bincount(page.family, is_marked & (prose > 0))[page.family] < 2
     is_marked &= (held > prose[0] - prose) & (prose >= 0.5 * prose[0])
     if not is_marked.any():
         return None

@@ -22,6 +22,8 @@ _NOTE_MARK = re.compile(r"\[?(?:\d{1,3}|[a-z*†‡])\]?")
 _NOTE_TAGS = word_set("aside footer li p")
 _ATTACHMENT_CHARS, _ATTACHMENT_SHARE = 1_500, 0.5  # notes or facts may reach the greater of these
 _LISTING_ITEMS, _LISTING_CHANCE, _LISTING_SHARE = 8, 0.15, 0.3  # the least of each
+_INDEX_LINK_SHARE = 0.5  # of its blocks, at least
+_INDEX_PROSE = 600  # characters, at most
 _TITLE_REACH = 50  # blocks between a title and the text that it heads
 
 
@@ -34,7 +36,8 @@ def content_region(page: Measures, chance: Floats, boilerplate: Mask) -> Mask:
     start, end = _with_neighbours(page, boilerplate, start, end)
     end = _with_announced_list(page, end)
     region = (page.place >= start) & (page.place < end)
-    return region | _opening(page, start) | _attachments(page, start, end)
+    region |= _opening(page, start) | _attachments(page, start, end)
+    return region | _index(page, boilerplate)
 
 
 def _best_run(page: Measures, chance: Floats, boilerplate: Mask) -> tuple[int, int]:
@@ -94,6 +97,25 @@ def _with_listings(
     is_listing = (items >= _LISTING_ITEMS) & (content > _LISTING_CHANCE * held)
     is_listing &= held > _LISTING_SHARE * size[start:end].sum()
     return _widened(page, is_listing[family], start, end)
+
+
+def _index(page: Measures, boilerplate: Mask) -> Mask:
+    """The links under a page's title, if it has little else. The model takes them for a menu."""
+    layout, nothing = page.layout, np.zeros(page.layout.size, bool)
+    titles = np.flatnonzero((page.level == 1) & (page.linked < 0.5) & ~boilerplate)
+    if not titles.size or "product" in page.about.kinds.split():
+        return nothing
+    title = titles[np.argmax(page.inside("main")[titles])]
+    is_below = (page.place >= title) & ~boilerplate & ~page.inside("footer", "nav", "aside")
+    has_links = layout.totals((page.linked > 0.9) & is_below) >= _LISTING_ITEMS
+    around = np.flatnonzero(has_links & (layout.starts <= title) & (layout.ends > title))
+    if not around.size:
+        return nothing
+    index: Mask = is_below & (page.place < layout.ends[around[-1]])  # Regions come parents first.
+    is_links = page.linked[index].mean() > _INDEX_LINK_SHARE
+    # A short story may also have many links below it, to others.
+    most_prose = _INDEX_PROSE / 2 if page.about.is_article else _INDEX_PROSE
+    return index if is_links and page.prose[index].sum() < most_prose else nothing
 
 
 def _widened(page: Measures, regions: Mask, start: int, end: int) -> tuple[int, int]:

@@ -8,13 +8,17 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import dropwhile
 
-from workers.page.blocks import CODE, Block, BlockKind, BlockTree, Box, word_set
+from workers.page.blocks import BOLD, CODE, Anchor, Block, BlockKind, BlockTree, Box, word_set
+from workers.page.tags import HEADINGS
 
 _MAX_TITLE_CHARS = 200
 # A heading inside one of these neither ends a section outside it nor reaches past it.
 _INSET_TAGS = word_set("aside blockquote dd")
 _INSET_NAMES = word_set("admonition callout caution docblock important memdoc note tip warning")
+_ITEM_TAGS = word_set("article li")
+_MIN_BOLD_ENTRIES = 3
 _SIGNATURE_NAMES = re.compile(r"signature|structfield")
 # Terms that label a part of an entry, or number a footnote.
 _LABEL = re.compile(
@@ -49,9 +53,38 @@ class KeptBlocks:
         return bisect_left(self.places, place)
 
 
+def nest_headings(tree: BlockTree) -> None:
+    """Lower the headings that outrank the title of the item that they are in.
+
+    A release titled with `<h4>` has `<h2>` in its notes, which would end it before its text.
+    """
+    blocks = tree.blocks
+    places = [place for place, block in enumerate(blocks) if block.level]
+    alike: defaultdict[tuple[int, str, int], list[range]] = defaultdict(list)
+    for box in tree.boxes:
+        if box.tag in _ITEM_TAGS:
+            held = range(bisect_left(places, box.start), bisect_left(places, box.end))
+            if held:
+                alike[box.parent, box.tag, blocks[places[held[0]]].level].append(held)
+    anchored = {
+        anchor.block for anchor in tree.anchors if anchor.box and anchor.box.tag in HEADINGS
+    }
+    for held in (held for items in alike.values() if len(items) > 1 for held in items):
+        title, *inner = places[held.start : held.stop]
+        rank = blocks[title].level
+        inner = list(dropwhile(lambda place: blocks[place].level >= rank, inner))  # noqa: B023
+        # A small heading right above a large one is a label, unless links lead to it.
+        if inner and (inner[0] > title + 1 or title in anchored):
+            shift = rank + 1 - min(blocks[place].level for place in inner)
+            for place in inner:
+                blocks[place].level = min(blocks[place].level + shift, 6)
+
+
 def find_sections(kept: KeptBlocks) -> list[BlockRange]:
     """In order, each inside the one before or after its end."""
-    entries = {entry.start: entry for entry in (*_signatures(kept), *_terms(kept))}
+    terms = [box for box in kept.tree.boxes if box.tag == "dt"]
+    found = (*_terms(kept, _bold_terms(kept.tree)), *_signatures(kept), *_terms(kept, terms))
+    entries = {entry.start: entry for entry in found}
     sections = sorted([*_headings(kept), *entries.values()], key=lambda section: section.start)
     around: list[BlockRange] = []
     for section in sections:
@@ -91,9 +124,37 @@ def _is_inset(box: Box) -> bool:
     return box.tag in _INSET_TAGS or not _INSET_NAMES.isdisjoint(box.names.split())
 
 
-def _terms(kept: KeptBlocks) -> Iterator[BlockRange]:
-    """The entries of definition lists."""
-    for entry in _entries(kept, [box for box in kept.tree.boxes if box.tag == "dt"]):
+def _bold_terms(tree: BlockTree) -> list[Box]:
+    """Older manuals have no markup for an entry, only an anchor and then a paragraph in bold."""
+    siblings: defaultdict[int, list[Box]] = defaultdict(list)
+    places = {anchor.block for anchor in tree.anchors if not anchor.span}
+    places |= {anchor.block + 1 for anchor in tree.anchors if ends_block(anchor, tree)}
+    for place in sorted(places):
+        if place < len(tree.blocks) and is_bold_term(block := tree.blocks[place]):
+            box = tree.boxes[block.box]
+            if box.tag == "p" and box.start == place:
+                siblings[box.parent].append(box)
+    return [box for boxes in siblings.values() if len(boxes) >= _MIN_BOLD_ENTRIES for box in boxes]
+
+
+def ends_block(anchor: Anchor, tree: BlockTree) -> bool:
+    """Whether it follows all its block's text, as it does when a `<p>` is left unclosed."""
+    if not anchor.span or anchor.block >= len(tree.blocks):
+        return False
+    spans = tree.blocks[anchor.block].spans
+    return not any(spans[index][0].strip() for index in range(anchor.span, len(spans)))
+
+
+def is_bold_term(block: Block) -> bool:
+    if block.kind is not BlockKind.PARAGRAPH or block.nests or len(block.text) > _MAX_TITLE_CHARS:
+        return False
+    spans = [(text.strip(), marks) for text, marks, _ in block.spans if text.strip()]
+    plain_chars = sum(len(text) for text, marks in spans if not marks)
+    return bool(spans[0][1] & BOLD) and plain_chars < len(block.text) / 3
+
+
+def _terms(kept: KeptBlocks, terms: list[Box]) -> Iterator[BlockRange]:
+    for entry in _entries(kept, terms):
         first = kept.blocks[entry.start]
         is_link = first.link_chars > 0.9 * len(first.text)  # as in a table of contents
         if not is_link and not _LABEL.fullmatch(first.text):

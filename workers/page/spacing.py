@@ -6,6 +6,7 @@ import unicodedata
 from selectolax.lexbor import LexborNode
 
 from workers.page.blocks import Span
+from workers.page.dom import Attributes
 
 _SIMPLE_SCRIPT = re.compile(r"[-−+]?\d+(?:\.\d+)?|[^\W\d_]")
 _ORDINAL = re.compile(r"st|nd|rd|th|er|re|ère|e|ème|eme|de|o|a|os|as|º|ª")
@@ -34,6 +35,15 @@ def needs_gap_in_row(last: str, node: LexborNode) -> bool:
     if text[:1] in ".,:;%)]" or (len(last) == 1 and len(text) == 1 and text.isalpha()):
         return False
     return unicodedata.category(last[-1]) != "Sc"
+
+
+def is_bare_note_mark(link: LexborNode, attributes: Attributes) -> bool:
+    """Whether only a style sheet sets a footnote's number apart from the numbers in its line."""
+    classes = attributes.get("class") or ""
+    if "footnote-reference" not in classes and attributes.get("role") != "doc-noteref":
+        return False
+    is_raised = (link.parent and link.parent.tag == "sup") or link.css_first("sup")
+    return not is_raised and link.text().isdecimal()
 
 
 def mark_script(spans: list[Span], start: int, sign: str, following: str) -> None:

@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from protocol.results import Page, Section
 from workers.page.blocks import Anchor, Block, BlockKind, BlockTree, word_set
-from workers.page.sections import BlockRange, KeptBlocks, find_sections
+from workers.page.sections import BlockRange, KeptBlocks, ends_block, find_sections, is_bold_term
 
 _MAX_NAME_CHARS = 1_000
 # So few blocks, each this short, may stand between an anchor and the section that it names.
@@ -91,9 +91,10 @@ def _target(anchor: Anchor, kept: KeptBlocks, heads: dict[int, BlockRange]) -> i
     if place >= end:
         return None
     if anchor.span:
-        ends_block = not any(text.strip() for text, _, _ in blocks[index].spans[anchor.span :])
-        is_before_heading = index + 1 in heads and blocks[index + 1].level
-        return index + 1 if ends_block and is_before_heading else index
+        is_before_title = index + 1 in heads and (
+            blocks[index + 1].level or is_bold_term(blocks[index + 1])
+        )
+        return index + 1 if is_before_title and ends_block(anchor, kept.tree) else index
     if anchor.row:
         return index
     for later in range(index + 1, min(index + 1 + _LEAD_IN_BLOCKS, len(blocks))):

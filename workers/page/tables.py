@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborNode
 from workers.page.blocks import BOLD, BREAK, Block, BlockKind, Cell, Span, one_line
 
 _MAX_SPAN = 50
+_MAX_HEADER_ROWS = 3
 _MAX_CELL_BLOCKS, _MAX_CELL_CHARS = 4, 600
 _MAX_LABEL_CHARS = 80
 _LABELLED = "[aria-label], [alt], [title], svg title, input, [class], use"
@@ -65,7 +66,26 @@ def grid(rows: list[list[CellRange]], blocks: list[Block]) -> list[list[Cell]] |
     table = [[line.get(x, []) for x in columns] for line in placed]
     if not all(cell.is_header for cell in rows[0] if cell.start < cell.end):
         table.insert(0, [[] for _ in columns])  # Markdown needs a header, even an empty one.
+    elif (depth := _header_depth(rows)) > 1:
+        table[:depth] = [[_stacked(names) for names in zip(*table[:depth], strict=True)]]
     return table
+
+
+def _header_depth(rows: list[list[CellRange]]) -> int:
+    """How many rows name the columns, where the first groups them with merged cells."""
+    if not any(_span(cell.node.attrs.get("colspan")) > 1 for cell in rows[0]):
+        return 1
+    for depth, row in enumerate(rows[: _MAX_HEADER_ROWS + 1]):
+        filled = [cell for cell in row if cell.start < cell.end]
+        if len(row) < 2 or not filled or not all(cell.is_header for cell in filled):
+            return depth
+    return 1
+
+
+def _stacked(names: tuple[Cell, ...]) -> Cell:
+    """A Markdown table has one header row, so a column's name goes after its group's."""
+    distinct = {id(name): name for name in names if name}
+    return _between(list(distinct.values()), (" / ", 0, ""))
 
 
 def labelled_cells(rows: list[list[CellRange]], blocks: list[Block]) -> list[Block] | None:

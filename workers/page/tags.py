@@ -12,10 +12,12 @@ BOXES = word_set(
     "menu nav noscript ol p pre section summary table td th tr ul"
 )
 SKIPPED = word_set(
-    "-comment audio canvas datalist link meta noembed noframes rp rt source style svg template "
-    "title video"
+    "-comment audio canvas datalist link meta noembed noframes rp rt source style template title "
+    "video"
 )
-LEAVES = word_set("br embed iframe img input math mjx-container object script select textarea xmp")
+LEAVES = word_set(
+    "br embed iframe img input math mjx-container object script select svg textarea xmp"
+)
 MARKS = {
     **dict.fromkeys(("b", "strong"), BOLD),
     **dict.fromkeys(("i", "em"), ITALIC),

@@ -5,28 +5,18 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from workers.page import dom, effects, tags
-from workers.page.blocks import BOLD, CODE, IMAGE, Anchor, BlockKind, BlockTree, one_line, visible
+from workers.page.blocks import BOLD, CODE, BlockKind, BlockTree, one_line
 from workers.page.builder import BlockBuilder
-from workers.page.code import (
-    GUTTERS,
-    anchor_lines,
-    code_language,
-    code_text,
-    is_gutter,
-    is_styled_block,
-    is_unwrapped_block,
-    trimmed,
-)
-from workers.page.controls import control_text, shows_code
+from workers.page.code import GUTTERS, code_language, is_styled_block, is_unwrapped_block, trimmed
 from workers.page.dom import Attributes
-from workers.page.frames import frame_link, is_sizeable
+from workers.page.frames import is_sizeable
+from workers.page.leaves import is_diagram, read_code, read_formula, read_leaf
 from workers.page.limits import MAX_DEPTH, too_deep
 from workers.page.listings import listing
 from workers.page.sites.marks import CONTENT
-from workers.page.spacing import mark_script, needs_gap, needs_gap_in_row
+from workers.page.spacing import is_bare_note_mark, mark_script, needs_gap, needs_gap_in_row
 from workers.page.stylesheet import Stylesheet
 from workers.page.tabs import TAB_CLASSES, TAB_ROLES, labels_content, tab_labels
-from workers.page.tex import formula
 from workers.page.visibility import Visibility
 
 _PERMALINK = re.compile(
@@ -116,6 +106,8 @@ class _Walk:
                 continue
             if tag in tags.SKIPPED or tag is None:
                 continue
+            if tag == "svg" and (href or out.level or not is_diagram(node)):
+                continue
             attributes, classes, style = node.attributes, None, inherited
             if attributes:
                 if tag == "a" and "name" in attributes:
@@ -158,7 +150,7 @@ class _Walk:
                 if label:
                     out.add(BlockKind.PARAGRAPH, label, [(label, BOLD, "")])
                 if tag == "pre":
-                    self.code(node)
+                    read_code(out, node)
                 elif tag not in _READ_WHOLE or not self.read_whole(node, tag, depth):
                     self.children(node, marks, href, style, depth + 1)
                 out.close_box(node, attributes, restore)
@@ -173,10 +165,16 @@ class _Walk:
                 if spans and spans[-1][2] and not marks & CODE:
                     self.separate(node, is_link=target != spans[-1][2])
                 is_jump = target[:1] == "#" or (out.level and "#" in target)
-                if not (is_jump and _PERMALINK_SIGN.fullmatch(node.text())):
+                if is_jump and is_bare_note_mark(node, attributes):
+                    spans.append((f"[{node.text()}]", marks, target))
+                elif not (is_jump and _PERMALINK_SIGN.fullmatch(node.text())):
                     self.children(node, marks, target or href, style, depth + 1)
             elif tag in tags.LEAVES:
-                self.leaf(node, tag, attributes, marks, href, depth)
+                if tag == "iframe" and (html := attributes.get("srcdoc")):
+                    if is_sizeable(attributes):
+                        self.inline_frame(html, depth)
+                else:
+                    read_leaf(out, node, tag, attributes, marks, href, whole_page=self.whole_page)
             elif tag == "sup" or tag == "sub":
                 start, blocks = len(spans), len(out.blocks)
                 self.children(node, marks, href, style, depth + 1)
@@ -263,7 +261,7 @@ class _Walk:
     def skips(self, node: LexborNode, classes: list[str]) -> bool:
         """Read or drop an element whose class says what it is. False if it needs a walk."""
         if not tags.FORMULAS.isdisjoint(classes):
-            return self.math(node)
+            return read_formula(self.out, node)
         if not tags.MENUS.isdisjoint(classes):
             return self.menu(node)
         if not tags.PERMALINKS.isdisjoint(classes):
@@ -331,73 +329,16 @@ class _Walk:
         if not is_prose and needs_gap(out.spans[-1][0], node, is_link=is_link):
             self.spaced()
 
-    def leaf(
-        self, node: LexborNode, tag: str, attributes: Attributes, marks: int, href: str, depth: int
-    ) -> None:
-        out = self.out
-        if tag == "br":
-            out.add_break()
-        elif tag == "img":
-            self.image(attributes, marks, href)
-        elif tag == "script":
-            if (kind := attributes.get("type") or "").startswith("math/tex"):
-                out.add_math(one_line(node.text()), "display" in kind)
-        elif tag == "math" or tag == "mjx-container":
-            self.math(node)
-        elif tag in ("iframe", "embed", "object"):
-            self.frame(tag, attributes, depth)
-        elif tag == "xmp" or (tag == "textarea" and shows_code(node, attributes)):
-            if code := trimmed(visible(node.text())):
-                out.add_code(code, code_language(node))
-        elif attributes.get("type") == "checkbox" and "disabled" in attributes and out.nests:
-            out.spans.append(("[x] " if "checked" in attributes else "[ ] ", 0, ""))
-        elif attributes.get("type") != "hidden":
-            out.boxes[out.box].controls += 1
-            if self.whole_page and (text := control_text(node, tag, attributes)):
-                out.spans.append((f" {text} ", 0, ""))
-
-    def image(self, attributes: Attributes, marks: int, href: str) -> None:
-        out = self.out
-        out.boxes[out.box].images += 1
-        if alt := attributes.get("alt"):
-            classes = attributes.get("class") or ""
-            if "emoji" in classes:
-                out.spans.append((alt, marks, href))
-            elif not tags.FORMULA_IMAGES.isdisjoint(classes.split()):
-                out.add_math(
-                    one_line(alt).removeprefix("\\[").removesuffix("\\]").strip("$ "), False
-                )
-            elif not href and "avatar" not in classes:
-                source = attributes.get("data-src") or attributes.get("src") or ""
-                out.spans.append((alt, IMAGE, source))
-
-    def frame(self, tag: str, attributes: Attributes, depth: int) -> None:
-        if not is_sizeable(attributes):
-            return
-        if html := attributes.get("srcdoc"):
-            tree = dom.parse(html, rendered=False)
-            sheet = Stylesheet(tree, rendered=False)
-            inner = _Walk(
-                tree, self.out, sheet, frozenset(), reveal=self.reveal, whole_page=self.whole_page
-            )
-            if tree.body:
-                self.out.flush()
-                inner.children(tree.body, 0, "", 0, depth + _SRCDOC_DEPTH)
-                self.out.flush()
-        elif link := frame_link(tag, attributes):
-            text, address = link
-            self.out.add(BlockKind.FRAME, text, [(text, 0, address)], len(text))
-
-    def math(self, node: LexborNode) -> bool:
-        if found := formula(node):
-            self.out.add_math(*found)
-        return found is not None
-
-    def code(self, pre: LexborNode) -> None:
-        if (text := code_text(pre)) and not is_gutter(pre, text):
-            block = len(self.out.blocks)
-            self.out.anchors += [Anchor(name, block, row=n) for name, n in anchor_lines(pre)]
-            self.out.add_code(text, code_language(pre))
+    def inline_frame(self, html: str, depth: int) -> None:
+        tree = dom.parse(html, rendered=False)
+        sheet = Stylesheet(tree, rendered=False)
+        inner = _Walk(
+            tree, self.out, sheet, frozenset(), reveal=self.reveal, whole_page=self.whole_page
+        )
+        if tree.body:
+            self.out.flush()
+            inner.children(tree.body, 0, "", 0, depth + _SRCDOC_DEPTH)
+            self.out.flush()
 
     def listing(self, table: LexborNode, depth: int) -> bool:
         if not (found := listing(table)):

@@ -15,6 +15,7 @@ from workers.page.limits import unreadable
 from workers.page.links import Links, link_text
 from workers.page.markdown import to_markdown
 from workers.page.model import Model, shipped
+from workers.page.sections import nest_headings
 from workers.page.selection import Selection, main_content
 from workers.page.signals import prose_size, signals_of
 from workers.page.structure import add_structure
@@ -50,6 +51,7 @@ def read_html(
         chosen = Selection(whole.blocks, [])
     else:
         chosen = main_content(whole, about, model or shipped())
+    nest_headings(whole)
     links = Links(url, about.base)
     page = written(whole, chosen.blocks, tree, links, formats)
     warnings = chosen.warnings + frame_warnings(chosen.blocks, links)

@@ -2,13 +2,14 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
-from workers.page.sites import doxygen, gitea, javadoc, latexml, rustdoc
+from workers.page.sites import doxygen, gitea, javadoc, latexml, mediawiki, rustdoc
 
 _SITES = (
     (doxygen.matches, doxygen.adjust),
     (gitea.matches, gitea.adjust),
     (javadoc.matches, javadoc.adjust),
     (latexml.matches, latexml.adjust),
+    (mediawiki.matches, mediawiki.adjust),
     (rustdoc.matches, rustdoc.adjust),
 )
 

@@ -41,6 +41,14 @@ def adjust(body: LexborNode) -> None:
         for name in (icon.attrs.get("class") or "").split():
             if name in _STATES:
                 icon.insert_after(_STATES[name])
+    for icon in body.css("#issue-list svg.octicon-comment"):
+        icon.insert_after("Comments: ")
+    for icon in body.css("#issue-list svg.octicon-checklist"):
+        icon.insert_after("Tasks done: ")
+    for owner in body.parser.css(
+        "meta[name=author]"
+    ):  # It names the owner, whoever wrote the page.
+        owner.decompose()
     for counts in body.css(
         "#issue-filters, #issue-filters :is(.issue-list-toolbar-left, .small-menu-items)"
     ):

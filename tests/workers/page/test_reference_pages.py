@@ -1,0 +1,217 @@
+"""Manuals, wikis and indexes: what an entry, an anchor or a list of links must come out as."""
+
+import pytest
+
+from mcp_front.shaping.fragments import locate
+from mcp_front.shaping.lookup import look_up
+from mcp_front.shaping.sections import sections_of
+from tests.workers.page.helpers import PROSE, URL, markdown, read, visible_markdown
+from tests.workers.page.test_sites import forge_page
+
+TREES = ["Alder", "Birch", "Cedar", "Damson", "Elder", "Fir", "Hazel", "Larch", "Maple", "Oak"]
+
+
+def at(page, fragment):
+    target = locate(page, sections_of(page), fragment)
+    return page.markdown[target.start : target.end].strip()
+
+
+def focused(page, query, chars=8000):
+    return look_up(page, "markdown", query, chars, question_chars=chars).text
+
+
+def functions(*names):
+    entries = "".join(
+        f"<article><h4 id={name}>{name}(Port)</h4><div><h3>Types</h3>Port = integer()</div>"
+        f"<p>Does {name} once.</p></article>"
+        for name in names
+    )
+    return read(f"<title>Tide -- gauges</title><h1>gauges</h1><p>{PROSE}</p>{entries}")
+
+
+def test_an_entry_keeps_the_parts_whose_headings_outrank_its_own():
+    page = functions("open", "close")
+
+    entry = "#### open(Port)\n\n##### Types\n\nPort = integer()\n\nDoes open once."
+    assert at(page, "open") == focused(page, "open") == entry
+
+
+def test_a_search_that_names_the_page_and_then_an_entry_gets_that_entry():
+    page = functions("open", "close")
+
+    assert focused(page, "tide gauges close") == at(page, "close")
+    assert "Does open once" in focused(page, "open or else close")
+
+
+def test_release_notes_stay_under_their_release():
+    releases = "".join(
+        f"<li><h4>{version}</h4><p>By pilot</p><div><h2>Breaking</h2><p>{note}</p></div></li>"
+        for version, note in [("2.0", "Metres only."), ("1.0", "No more fathoms.")]
+    )
+    page = read(f"<h1>Releases</h1><ul>{releases}</ul>")
+
+    assert [(s.title, s.level) for s in page.sections[1:]] == [
+        *[("2.0", 4), ("Breaking", 5)],
+        *[("1.0", 4), ("Breaking", 5)],
+    ]
+
+
+def test_a_label_above_a_title_does_not_lower_the_title():
+    card = f"<article><h5>News</h5><h2>Ferry</h2><p>{PROSE}</p></article>"
+
+    assert markdown(card * 2).count("\n## Ferry\n") == 2
+
+
+def test_the_longest_of_several_like_articles_is_not_taken_for_the_whole_content():
+    html = f"<article><p>{PROSE} {PROSE}</p></article><article><p>Since May: {PROSE}</p></article>"
+
+    assert "Since May" in markdown(html)
+
+
+@pytest.mark.parametrize("closing", ["", "</p>"])
+def test_an_anchor_before_a_paragraph_in_bold_names_an_entry(closing):
+    entries = "".join(
+        f"<a name={name}></a><hr><p><b>SET {name}_depth =</b> <i>metres</i></p>"
+        f"<p>Sets the {name} mark.<p>It is {name}.{closing}"
+        for name in ("low", "mean", "high")
+    )
+    page = read(f"<h1>Settings</h1><p>{PROSE}</p>{entries}")
+
+    entry = "**SET mean_depth =** *metres*\n\nSets the mean mark.\n\nIt is mean."
+    assert at(page, "mean") == focused(page, "mean_depth") == entry
+
+
+def test_a_paragraph_that_only_opens_in_bold_is_no_entry():
+    notes = "".join(f"<p id=n{n}><b>Note.</b> The tide turns twice a day.</p>" for n in range(4))
+
+    assert [section.title for section in read(f"<h1>Tides</h1>{notes}").sections] == ["Tides"]
+
+
+def test_focus_is_not_drawn_to_the_addresses_of_a_sites_own_links():
+    linked = "".join(f"<p>{PROSE} See <a href=/tidekit/{n}.pdf>this</a>.</p>" for n in range(3))
+    filler = f"<p>{PROSE}</p>" * 20
+    page = read(f"{linked}{filler}<p>Readings are stored for a week. {PROSE}</p>{filler}")
+
+    shown = focused(page, "how long does tidekit keep readings", 2000)
+    assert "stored for a week" in shown
+    assert "/tidekit/" not in shown
+    assert "/tidekit/0.pdf" in focused(page, "pdf")
+
+
+def test_focus_keeps_a_numbered_items_title_with_its_text():
+    items = "".join(f"<li><p><b>{tree}</b><p>{PROSE}<p>{tree} grows. {PROSE}" for tree in TREES)
+
+    shown = focused(read(f"<ol>{items}</ol>"), '"Elder grows"')
+
+    assert "Elder grows" in shown
+    assert "Fir" not in shown
+
+
+LABELS = "<text>Start</text><text>Load</text><text>Load</text><text><tspan>Sail</tspan></text>"
+DIAGRAM = "[Diagram, not shown. Its labels, in no set order: Start; Load; Sail]"
+
+
+@pytest.mark.parametrize(
+    ("svg", "shown"),
+    [
+        (f"<svg><style>a{{}}</style><path/>{LABELS}</svg>", DIAGRAM),
+        (f"<svg>{LABELS.replace('text', 'foreignObject')}</svg>", DIAGRAM),
+        ("<svg><text>Acme</text><text>TM</text></svg>", ""),
+        (f"<svg hidden>{LABELS}</svg>", ""),
+        (f"<svg><defs>{LABELS}</defs></svg>", ""),
+        (f"<a href=/><svg>{LABELS}</svg></a>", ""),
+    ],
+)
+def test_a_diagram_is_mentioned_with_its_labels(svg, shown):
+    assert visible_markdown(svg) == shown
+
+
+def test_a_large_diagram_is_cut_short():
+    shown = visible_markdown(f"<svg>{''.join(f'<text>Buoy{n}</text>' for n in range(999))}</svg>")
+
+    assert shown.endswith("; …]")
+    assert len(shown) < 700
+
+
+def test_a_footnotes_number_is_not_read_as_part_of_the_text():
+    html = "<p>Use port 80 <a class='footnote-reference brackets' href=#n>8</a> here.</p>"
+
+    assert read(html).text == "Use port 80 [8] here."
+
+
+def test_grouped_columns_have_one_header_row():
+    html = (
+        "<table><tr><th rowspan=2>Year<th colspan=2>Level<tr><th>June<th>July"
+        "<tr><td>1976<td>61<td>22</table>"
+    )
+
+    assert markdown(html) == (
+        "| Year | Level / June | Level / July |\n| --- | --- | --- |\n| 1976 | 61 | 22 |"
+    )
+
+
+def test_a_tables_title_is_not_joined_to_its_first_column():
+    html = "<table><tr><th colspan=2>Levels<tr><th>Year<th>June<tr><td>1976<td>61</table>"
+
+    assert "| Year | June |" in markdown(html)
+
+
+def wiki_page(content):
+    return (
+        "<body class='mediawiki ltr'><div class=mw-body><h1>Ferry</h1>"
+        "<div id=siteSub>From Portwiki</div><a class=mw-jump-link href=#head>Jump to search</a>"
+        f"{content}</div><div class=vector-menu><a href=/>Main page</a></div>"
+    )
+
+
+def test_a_wiki_history_keeps_its_revisions():
+    revision = (
+        "<li><span class=mw-changeslist-links><span>cur</span><span><a href=d>prev</a></span>"
+        "</span><input type=radio><span class=mw-changeslist-time>09:10</span>"
+        "<a href=r>09:10, 2 May</a> Pilot <span class=mw-usertoollinks><a href=t>talk</a></span>"
+        " Fix the fare</li>"
+    )
+    html = f"<form><section id=pagehistory class=mw-pager-body><ul>{revision}</ul></section></form>"
+
+    assert read(wiki_page(html)).text == "Ferry\n\n- cur prev 09:10, 2 May Pilot Fix the fare"
+
+
+def test_a_wiki_article_has_no_links_to_missing_pages_or_back_from_its_notes():
+    html = (
+        "<p>It sails to <a class=new href='?action=edit'>Skye</a> and <a href=Mull>Mull</a>.</p>"
+        "<ol><li><span class=mw-cite-backlink>↑ <a href=#a>1.0</a></span> Timetable</ol>"
+    )
+
+    assert read(wiki_page(html)).markdown == (
+        f"# Ferry\n\nIt sails to Skye and [Mull]({URL}Mull).\n\n1. Timetable"
+    )
+
+
+def test_a_forge_names_its_counts_and_does_not_credit_the_owner_with_every_page():
+    counts = (
+        "<div id=issue-list><p><svg class=octicon-checklist></svg>1 / 2</p>"
+        "<p><svg class=octicon-comment></svg>7</p></div>"
+    )
+    page = read(f"<meta name=author content=harbour>{forge_page(counts)}")
+
+    assert page.text == "Tasks done: 1 / 2\n\nComments: 7"
+    assert not page.byline
+
+
+@pytest.mark.parametrize(
+    "item", ["<li><a href=/t/{0}>{0}</a></li>", "<a href=/t/{0}><h3>{0}</h3><p>A tree</p></a>"]
+)
+def test_an_index_keeps_its_links(item):
+    template = "".join(
+        f"<div class='{name}ish {name}like'><a href=/x>Shop</a></div>" for name in TREES
+    )
+    html = (
+        "<meta name=description content=Trees><meta property=og:type content=article>"
+        f"<header>{template}</header><main><h1>Trees</h1><p>{PROSE}</p>"
+        f"<ul>{''.join(map(item.format, TREES))}</ul></main><footer>All rights kept</footer>"
+    )
+
+    text = read(html).text
+    assert [tree for tree in TREES if tree not in text] == []
+    assert "Shop" not in text
+    assert "rights" not in text
