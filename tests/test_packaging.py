@@ -32,22 +32,23 @@ LOCKED = [Requirement(line) for line in (ROOT / "requirements.lock").read_text()
 def test_a_wheel_and_a_git_url_each_install_and_run_from_another_folder(tmp_path):
     require((ROOT / ".git").exists(), "git clone, and test the clone")
     venv, wheels = tmp_path / "venv", tmp_path / "wheels"
-    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
 
-    def pip(*arguments):
-        subprocess.run([venv / "bin" / "pip", "--quiet", *arguments], check=True, cwd=tmp_path)
+    def uv(*arguments):
+        variables = os.environ | {"VIRTUAL_ENV": str(venv)}
+        subprocess.run([BIN / "uv", "--quiet", *arguments], check=True, cwd=tmp_path, env=variables)
 
     def frugal(*arguments):
         command = [venv / "bin" / "frugal", *arguments]
         return subprocess.check_output(command, cwd=tmp_path, env=environment(), text=True)
 
-    pip("wheel", "--no-deps", "--wheel-dir", wheels, ROOT)
-    pip("install", *wheels.iterdir())
+    uv("venv", "--python", sys.executable, venv)
+    uv("build", "--wheel", "--out-dir", wheels, ROOT)
+    uv("pip", "install", *wheels.glob("*.whl"))
     assert "receipt: readability" in frugal("demo")
     assert json.loads(frugal("stats", "--json"))["calls"] == 0
 
-    pip("uninstall", "--yes", "frugal-kernel")
-    pip("install", f"git+file://{ROOT}")
+    uv("pip", "uninstall", "frugal-kernel")
+    uv("pip", "install", f"git+file://{ROOT}")
     assert "receipt: readability" in frugal("demo")
     assert "wikipedia" in frugal("routes")
 
