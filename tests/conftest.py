@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.clock import Clock
-from tests.support.quick import is_quick
+from tests.support.quick import keep_quick
 from tests.support.scripted import Providers
 from tests.support.shared_kernel import stop_shared_kernels
 
@@ -29,8 +29,7 @@ def pytest_xdist_auto_num_workers(config):
 
 def pytest_collection_modifyitems(config, items):
     if config.option.quick:
-        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
-        items[:] = filter(is_quick, items)
+        keep_quick(config, items)
 
 
 def pytest_collection_finish():

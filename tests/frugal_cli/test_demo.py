@@ -17,6 +17,8 @@ from tests.support.needs import require
 from tests.support.providers import Searxng
 from workers.browser.find import find_browser, install_command
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def no_browser(monkeypatch):

@@ -1,12 +1,15 @@
 """The routing rules, through real workers."""
 
 import asyncio
+import threading
 
 import pytest
 
 from kernel.config import load_config
 from tests.support.frugal import environment, eventually, in_process, write_config
 from tests.support.scripted import EMPTY, HANG, HITS, error, hits, outcomes
+
+pytestmark = pytest.mark.quick
 
 
 async def search(providers, *layers, env=None, **arguments):
@@ -201,8 +204,9 @@ async def test_nobody_hedges_into_a_paid_or_narrow_provider(providers):
 
 
 async def test_a_failed_hedge_does_not_start_a_paid_provider_while_the_first_runs(providers):
-    providers.add("slow", HITS | {"delay": 3})
-    providers.add("broken", error("permanent"))
+    hedged = threading.Event()
+    providers.add("slow", lambda _: hedged.wait(20) and HITS | {"delay": 0.5})
+    providers.add("broken", lambda _: hedged.set() or error("permanent"))
     paid = providers.add("paid", cost_per_call=0.001)
     result = await search(providers, 'routing.hedge_after = "50ms"')
     assert result.fields["provider_used"] == "slow" and not paid.requests

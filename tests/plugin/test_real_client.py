@@ -19,6 +19,8 @@ from tests.plugin import sessions
 from tests.plugin.kit import FABLE, HAIKU, OPUS, PLUGIN, ROOT, SONNET, read_lines
 from tests.support.claude_code import USAGE, ClaudeCode, call, say
 
+pytestmark = pytest.mark.slow
+
 LOADED = ("--plugin-dir", str(PLUGIN))
 
 

@@ -6,6 +6,10 @@ The marker `quick` adds a test that does start one, and `slow` leaves any test o
 import inspect
 from functools import cache
 
+from hypothesis import is_hypothesis_test, settings
+
+from tests.plugin.kit import Host
+
 # Whatever starts a process goes through one of these names. `require` finds outside programs.
 _STARTS_A_PROCESS = {
     "subprocess",
@@ -15,6 +19,16 @@ _STARTS_A_PROCESS = {
     "ParserPool",
     "require",
 }
+_EXAMPLES = 20  # for each property test
+
+
+def keep_quick(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+    items[:] = filter(is_quick, items)
+    for test in {item.function for item in items if is_hypothesis_test(item.function)}:
+        # A profile cannot override `@settings`. Hypothesis's own pytest plugin sets this too.
+        own = test._hypothesis_internal_use_settings
+        test._hypothesis_internal_use_settings = settings(own, max_examples=_EXAMPLES)
 
 
 def is_quick(item):
@@ -23,14 +37,15 @@ def is_quick(item):
     if item.get_closest_marker("quick"):
         return True
     fixtures = [found[-1].func for found in item._fixtureinfo.name2fixturedefs.values()]
-    test = item.function.hypothesis.inner_test if "hypothesis" in item.keywords else item.function
+    test = item.function
+    test = test.hypothesis.inner_test if is_hypothesis_test(test) else test
     return not any(map(_starts_a_process, (test, *fixtures)))
 
 
 @cache
 def _starts_a_process(start):
     """Follows the helper functions and classes that it names, as far as they are test code."""
-    pending, seen = [start], set()
+    pending, seen = [start], {Host}  # The plugin's hooks are processes, but take 15 ms.
     while pending:
         helper = inspect.unwrap(pending.pop())
         if helper in seen or not (helper.__module__ or "").startswith("tests."):

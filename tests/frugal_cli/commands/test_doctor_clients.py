@@ -12,6 +12,8 @@ from tests.support.frugal import FRUGAL_KERNEL, write_config
 from tests.support.http_kernel import NO_READERS, TOKEN, http_kernel
 from tests.support.shared_kernel import shared_kernels
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def only_this_home(home, monkeypatch):

@@ -14,6 +14,8 @@ from tests.support.frugal import FRUGAL, environment, eventually, is_alive
 from tests.support.namespaces import unshare
 from tests.support.site import Response, Site
 
+pytestmark = pytest.mark.slow
+
 FAULTY = ["--", sys.executable, str(Path(__file__).with_name("faulty_worker.py"))]
 FAULTS = {
     "no-heartbeat": ("heartbeat", "idle"),

@@ -9,7 +9,7 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def place(request):
     """A config layer for an empty ledger, on each store in turn."""
     if request.param == "sqlite":

@@ -14,6 +14,8 @@ from tests.support.frugal import in_process, write_config
 from tests.support.http_kernel import TOKEN, http_kernel
 from tests.support.scripted import HITS, error
 
+pytestmark = pytest.mark.quick
+
 TOKENS = {"http": {"tokens": {"ada": "ADA_TOKEN", "ci": "CI_TOKEN"}}}
 
 

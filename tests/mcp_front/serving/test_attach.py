@@ -9,10 +9,7 @@ from tests.mcp_front.serving.kit import searching, worker_when
 from tests.support.frugal import FRUGAL_KERNEL, environment, eventually
 from tests.support.held import Held
 from tests.support.http_kernel import http_kernel
-from tests.support.raw_client import (
-    encode,
-    tool_call,
-)
+from tests.support.raw_client import encode, tool_call
 
 SEARCH = {"name": "frugal__search", "arguments": {"query": "tides"}}
 

@@ -13,9 +13,7 @@ from tests.support.frugal import BIN, FRUGAL_KERNEL, environment, eventually, is
 from tests.support.held import Held
 from tests.support.http_kernel import TOKEN
 from tests.support.needs import ROOT, program
-from tests.support.raw_client import (
-    HttpClient,
-)
+from tests.support.raw_client import HttpClient
 
 
 async def search(url):

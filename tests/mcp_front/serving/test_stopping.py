@@ -8,9 +8,7 @@ from tests.mcp_front.serving.kit import searching
 from tests.support.frugal import eventually, is_alive
 from tests.support.held import Held
 from tests.support.http_kernel import http_kernel
-from tests.support.raw_client import (
-    HANDSHAKE,
-)
+from tests.support.raw_client import HANDSHAKE
 
 SEARCH = {"name": "frugal__search", "arguments": {"query": "tides"}}
 

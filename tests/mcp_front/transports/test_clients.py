@@ -10,9 +10,7 @@ from mcp_front.transports.clients import RECEIPT_KEY
 from tests.support.claude_code import ClaudeCode, call
 from tests.support.frugal import ALLOW_LOOPBACK, FRUGAL_KERNEL, environment, mcp_client
 from tests.support.http_kernel import TOKEN, http_kernel
-from tests.support.raw_client import (
-    HANDSHAKE,
-)
+from tests.support.raw_client import HANDSHAKE
 from tests.support.site import Response, Site
 
 CLAUDE_CODE = Implementation(name="claude-code", version="2.1.358")

@@ -15,13 +15,7 @@ import pytest
 from mcp_front.transports import output
 from tests.support.frugal import FRUGAL_KERNEL, environment, eventually, write_config
 from tests.support.http_kernel import NO_READERS, TOKEN, http_kernel
-from tests.support.raw_client import (
-    MODERN_META,
-    HttpClient,
-    RawClient,
-    request,
-    tool_call,
-)
+from tests.support.raw_client import MODERN_META, HttpClient, RawClient, request, tool_call
 from tests.support.scripted import page
 
 

@@ -22,6 +22,7 @@ NAMES = ["frugal__search", "frugal__extract", "frugal__browse", "frugal__execute
 LIST = request("tools/list", {"_meta": MODERN_META})
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_the_python_client_lists_calls_and_hears_of_failover(providers, mode):
     providers.add("first", error("permanent"))
@@ -117,6 +118,7 @@ def test_a_client_that_never_reads_the_log_stalls_nothing(providers):
         assert not client.ask(tool_call("search", query="q"))["result"].get("isError")
 
 
+@pytest.mark.quick
 def test_nothing_is_read_or_imported_from_the_working_directory(tmp_path):
     trap = "raise SystemExit('imported from the working directory')"
     for package in ("workers", "kernel", "protocol", "frugal_cli", "zmq", "psutil"):

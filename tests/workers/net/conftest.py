@@ -3,7 +3,6 @@ import socket
 import pytest
 
 from tests.support.site import Response, Site
-from workers.net import transport
 
 
 @pytest.fixture(autouse=True)
@@ -25,11 +24,6 @@ def names(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
     return table
-
-
-@pytest.fixture(autouse=True)
-def fresh_trust():
-    transport._trust.cache_clear()
 
 
 @pytest.fixture

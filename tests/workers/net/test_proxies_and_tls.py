@@ -15,6 +15,13 @@ from workers.net import transport
 from workers.net.proxies import proxy_for
 
 
+@pytest.fixture(autouse=True)
+def fresh_trust():
+    transport._trust.cache_clear()
+    yield
+    transport._trust.cache_clear()
+
+
 @pytest.fixture(scope="module")
 def authority():
     return trustme.CA()

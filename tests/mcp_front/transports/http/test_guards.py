@@ -11,10 +11,7 @@ from tests.mcp_front.transports.http.conftest import ADA, BO
 from tests.support.frugal import eventually
 from tests.support.held import Held
 from tests.support.http_kernel import NO_READERS, TOKEN, http_kernel
-from tests.support.raw_client import (
-    HANDSHAKE,
-    request,
-)
+from tests.support.raw_client import HANDSHAKE, request
 
 SEARCH = {"name": "frugal__search", "arguments": {"query": "tides"}}
 HEAD = (

@@ -9,10 +9,7 @@ from tests.mcp_front.transports.http.conftest import ADA, BO
 from tests.mcp_front.transports.http.test_guards import metrics
 from tests.support.frugal import eventually
 from tests.support.http_kernel import NO_READERS, http_kernel
-from tests.support.raw_client import (
-    HANDSHAKE,
-    MODERN,
-)
+from tests.support.raw_client import HANDSHAKE, MODERN
 
 FORGED = "PRIVATE\n2027-01-01T00:00:00.000+00:00 info call caller=bo"
 
