@@ -10,7 +10,7 @@ from mcp_front.shaping.fences import find_fences
 from mcp_front.shaping.focus import best_passages
 from mcp_front.shaping.gaps import Focused, Source
 from mcp_front.shaping.json_values import focus_json, parse_values
-from mcp_front.shaping.passages import split_code
+from mcp_front.shaping.passages import split_code, split_rows
 from mcp_front.shaping.phrases import quoted_in, unquoted
 from mcp_front.shaping.sections import is_markdown, main_text, sections_of, with_kind
 from mcp_front.wording import Sentence
@@ -57,6 +57,8 @@ def _look_up(
     # A hosted reader does not say what kind of page it read.
     if page.kind in ("json", "markdown", None) and (values := parse_values(_unfenced(source.text))):
         return focus_json(source, values, query, max_chars, question_chars)
+    if page.kind == "csv" and not source.base:  # A later part does not start with the header.
+        return best_passages(source, query, question_chars, split_rows(source.text, question_chars))
     sections = sections_of(page) if source.text == main_text(page) else []
     for place, definitions, whole in () if quoted_in(query) else _places(page, source, sections):
         if not (matches := find_entries(place, query, definitions, whole)):

@@ -54,6 +54,16 @@ def split_code(text: str, definitions: list[Section], max_chars: int) -> list[Pa
     return splitter.passages
 
 
+def split_rows(text: str, max_chars: int) -> list[Passage]:
+    """A CSV file, whose first line stands over the others as a table's head does."""
+    splitter = _Splitter(text, max_chars)
+    if start := text.find("\n", 0, _LONGEST_TABLE_HEAD) + 1:
+        splitter.passages.append(Passage(0, start, NO_PARENT, is_title=True))
+        splitter.open_titles.append((_TABLE_LEVEL, 0))
+    splitter.add_prose(start, len(text))
+    return splitter.passages
+
+
 class _Splitter:
     def __init__(self, text: str, max_chars: int) -> None:
         self.text = text

@@ -14,7 +14,7 @@ LONGEST_LINE = 2000
 PERMALINK_MARKS = "#¶§🔗\u200b "
 LIST_MARK = r"(?:[-*+]|\d{1,9}[.)]) "
 
-_VERBATIM_KINDS = ("text", "code", "json")  # in which a `#` line is no heading
+_VERBATIM_KINDS = ("text", "code", "json", "csv")  # in which a `#` line is no heading
 _LONGEST_TITLE = 200
 _MAX_SECTIONS = 50_000
 _ENTRY_LEVEL = 7

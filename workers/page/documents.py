@@ -144,6 +144,8 @@ def _kind_of_text(text: str, resource: Resource) -> str:
     claimed, suffix = resource.media_type, resource.suffix[1:]
     if claimed.endswith("json") or suffix == "json" or _JSON_START.match(text):
         return "json"
+    if claimed in ("text/csv", "text/tab-separated-values") or suffix in ("csv", "tsv"):
+        return "csv"
     name = resource.url.partition("?")[0].rpartition("/")[2].lower()
     is_code = suffix in _CODE_SUFFIXES or name in _CODE_FILES or text.startswith("#!")
     return "code" if is_code or _CODE_TYPE.search(claimed) else "text"
