@@ -4,7 +4,7 @@ import sqlite3
 import time
 from contextlib import closing
 
-from tests.soak.evidence import Charge, Ledger
+from tests.soak.records import Charge, Ledger
 
 _MONEY = {"charges": "amount", "spend": "amount", "entries": "cost", "usage": "cost"}
 

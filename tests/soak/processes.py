@@ -7,19 +7,20 @@ from typing import NamedTuple
 
 import psutil
 
-from tests.soak.evidence import Usage
-from tests.soak.terms import PROVIDERS
+from tests.soak import mcp_server
+from tests.soak.config import PROVIDERS
+from tests.soak.records import Usage
 from tests.support.frugal import is_alive
 
 
-class Member(NamedTuple):
+class Descendant(NamedTuple):
     process: psutil.Process  # It knows its start time, so a reused id is never signalled.
     provider: str
-    role: str  # reaper, worker, parser, driver, browser, renderer or helper
-    born_at: float
+    role: str  # reaper, worker, parser, driver, browser, renderer, (MCP) server or helper
+    started_at: float
 
 
-class Family:
+class ProcessTree:
     """Remembers every descendant that it has seen, since an orphan leaves the tree."""
 
     def __init__(self, pid):
@@ -32,8 +33,13 @@ class Family:
             with suppress(psutil.NoSuchProcess):
                 for process in self.kernel.children(recursive=True):  # Parents come first.
                     if process not in self.members:
-                        self._meet(process)
+                        self._classify(process)
             return [member for member in self.members.values() if is_alive(member.process)]
+
+    def kill(self):
+        for process in (self.kernel, *(member.process for member in self.living())):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
     def usage(self):
         """Of the kernel, and of each provider's processes together."""
@@ -45,17 +51,18 @@ class Family:
             for part, processes in parts.items()
         }
 
-    def _meet(self, process):
+    def _classify(self, process):
         with suppress(psutil.Error):
             words, parent = " ".join(process.cmdline()).split(), self.members.get(process.parent())
-            named = (name for name, terms in PROVIDERS.items() if terms.module in words)
-            provider = parent.provider if parent else next(named, None)
+            provider = parent.provider if parent else process.environ().get("PROVIDER")
             # Between fork and exec, a process still has its parent's command.
             is_forking = parent and parent.role != "helper" and words == _words(parent.process)
             if provider and words and not is_forking:
                 age_s = time.clock_gettime(time.CLOCK_BOOTTIME) - _since_boot_s(process)
                 role = _role(words, parent)
-                self.members[process] = Member(process, provider, role, time.monotonic() - age_s)
+                self.members[process] = Descendant(
+                    process, provider, role, time.monotonic() - age_s
+                )
 
 
 def _words(process):
@@ -72,7 +79,7 @@ def _role(words, parent):
     if PROVIDERS[parent.provider].module in words:
         return "worker"
     signs = {"workers.parser_child": "parser", "run-driver": "driver"}
-    signs["--type=renderer"] = "renderer"
+    signs |= {"--type=renderer": "renderer", mcp_server.__file__: "server"}
     role = next((role for sign, role in signs.items() if sign in words), "helper")
     return "browser" if parent.role == "driver" else role
 

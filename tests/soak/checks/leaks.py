@@ -4,7 +4,7 @@ Each kernel, and each provider's processes under it, are measured after every ro
 levelled off if the lower of its last two readings is within a margin of the first half's highest.
 """
 
-from tests.soak.evidence import Usage, Verdict
+from tests.soak.records import CheckResult, Usage
 
 # A kernel's threads are a pool that fills slowly. A worker keeps up to 128 idle connections and
 # a few spare parsers, and Chromium starts and ends processes as it sees fit.
@@ -16,9 +16,9 @@ _WORKER_MARGIN = Usage(memory_mb=12, descriptors=128, threads=6, processes=0)
 _SPARE_PARSERS, _PARSER_MB = 3, 60
 
 
-def check(evidence):
-    verdict = Verdict([f"left behind: {thing}" for thing in evidence.leftovers])
-    readings = evidence.usage
+def check(run):
+    result = CheckResult([f"left behind: {thing}" for thing in run.leftovers])
+    readings = run.usage
     early, late = readings[: max(1, len(readings) // 2)], readings[-2:]
     for part in readings[0]:
         highest = Usage(*map(max, zip(*(reading[part] for reading in early), strict=True)))
@@ -29,19 +29,19 @@ def check(evidence):
         ):
             if after > before + margin:
                 series = _series(getattr(reading[part], field) for reading in readings)
-                verdict.breaches.append(f"{field} of {part} keeps growing: {series}")
+                result.breaches.append(f"{field} of {part} keeps growing: {series}")
         if part.endswith("kernel"):
             for field in ("memory_mb", "descriptors"):
                 series = _series(getattr(reading[part], field) for reading in readings)
-                verdict.figures[f"{part}, {field}"] = series
+                result.figures[f"{part}, {field}"] = series
     for field in ("memory_mb", "descriptors", "processes"):
         totals = (sum(getattr(used, field) for used in reading.values()) for reading in readings)
-        verdict.figures[f"all, {field}"] = _series(totals)
-    return verdict
+        result.figures[f"all, {field}"] = _series(totals)
+    return result
 
 
 def _margins(name, more_processes):
-    if name not in ("readability", "firecrawl", "browserless"):
+    if name not in ("readability", "firecrawl", "browserless", "api-reader"):
         return _MARGINS.get(name, _WORKER_MARGIN)
     spares = min(max(more_processes, 0), _SPARE_PARSERS)
     return _WORKER_MARGIN._replace(

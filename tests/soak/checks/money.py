@@ -2,38 +2,38 @@
 
 from collections import Counter
 
-from tests.soak.evidence import Verdict, grouped, nanos
-from tests.soak.terms import DOLLAR, HTTP_CALLER, PAID, PROVIDERS
-from tests.soak.world import REFUSALS
+from tests.soak.config import DOLLAR, HTTP_CALLER, PAID, PROVIDERS
+from tests.soak.records import CheckResult, grouped, nanos
+from tests.soak.servers import REFUSALS
 
 
-def check(evidence):
-    verdict = Verdict()
-    for call in evidence.calls:
-        verdict.breaches += _check_receipt(call)
+def check(run):
+    result = CheckResult()
+    for call in run.calls:
+        result.breaches += _check_receipt(call)
     accounts = {name: Counter() for name in PAID}
-    for tag, alike in evidence.calls_by_tag.items():
+    for tag, alike in run.calls_by_tag.items():
         for name in PAID:
-            requests = [r for r in evidence.requests_by_tag[tag] if r.provider == name]
-            has_allowance = name in evidence.budgets.free_calls
-            verdict.breaches += _match_requests(
-                name, alike, requests, accounts[name], has_allowance
-            )
-    verdict.breaches += _check_ledger(evidence)
+            requests = [r for r in run.requests_by_tag[tag] if r.provider == name]
+            has_allowance = name in run.budgets.free_calls
+            result.breaches += _match_requests(name, alike, requests, accounts[name], has_allowance)
+    result.breaches += _check_ledger(run)
     for name, account in accounts.items():
-        verdict.breaches += _reconcile(evidence, name, account)
-        price, booked = PROVIDERS[name].price, evidence.ledger.totals["charges"].get(name, 0)
-        verdict.figures[name] = (
+        result.breaches += _reconcile(run, name, account)
+        if not account["requests"]:
+            continue
+        price, booked = PROVIDERS[name].price, run.ledger.totals["charges"].get(name, 0)
+        result.figures[name] = (
             f"billed {account['billed']} of {account['requests']} requests; ledger "
-            f"{booked // price} and {_free_calls(evidence, name)} free; receipts "
+            f"{booked // price} and {_free_calls(run, name)} free; receipts "
             f"{account['on receipts'] // price}, of which {account['never billed']} uncertain "
-            f"and not billed; {account['billed, cancelled']} billed to cancelled calls"
+            f"and not billed; {account['billed, cancelled']} billed to calls with no receipt"
         )
-    for cap, used in _budgets(evidence, accounts).items():
-        verdict.figures[f"{cap[0]} budget"] = f"${used / DOLLAR:g} of ${cap[1] / DOLLAR:g}"
+    for cap, used in _budgets(run, accounts).items():
+        result.figures[f"{cap[0]} budget"] = f"${used / DOLLAR:g} of ${cap[1] / DOLLAR:g}"
         if used > cap[1]:
-            verdict.breaches.append(f"budget passed: {cap[0]}, {used} of {cap[1]} nanos")
-    return verdict
+            result.breaches.append(f"budget passed: {cap[0]}, {used} of {cap[1]} nanos")
+    return result
 
 
 def _check_receipt(call):
@@ -44,8 +44,8 @@ def _check_receipt(call):
         if total > call.ceiling:
             yield f"max_cost_usd passed: {call}: {call.answer.text}"
     for attempt in call.attempts:
-        terms = PROVIDERS[attempt["provider"]]
-        if call.tool in ("extract", "search") and terms.capability == "browse" and terms.price:
+        spec = PROVIDERS[attempt["provider"]]
+        if call.tool in ("extract", "search") and spec.capability == "browse" and spec.price:
             yield f"a read went on to a paid browser: {call}"
         if nanos(attempt["cost_usd"]) not in (0, PROVIDERS[attempt["provider"]].price):
             yield f"not the provider's price: {call}: {attempt}"
@@ -55,10 +55,10 @@ def _match_requests(name, alike, requests, account, has_allowance):
     """Set one provider's requests for a tag against the receipts, and add both to `account`."""
     call, price = alike[0], PROVIDERS[name].price
     attempts = [a for each in alike for a in each.attempts if a["provider"] == name]
-    # A cancelled call has no receipt: it may have paid once, and once for each page that it read.
-    pages = call.arguments.get("read_top", 0)
-    most = {"extract": pages} | dict.fromkeys(call.capabilities, 1)
-    unseen = sum(not each.answer for each in alike) * most.get(PROVIDERS[name].capability, 0)
+    # A call with no receipt may have paid once, and once for each page that it read.
+    pages, urls = call.arguments.get("read_top", 0), call.arguments.get("urls", ())
+    most = {"extract": pages} | dict.fromkeys(call.capabilities, len(urls) or 1)
+    unseen = sum(not each.has_result for each in alike) * most.get(PROVIDERS[name].capability, 0)
     billed = sum(request.fault not in REFUSALS for request in requests)
     sure = [a for a in attempts if not a.get("cost_uncertain")]
     charged = sum(nanos(attempt["cost_usd"]) > 0 for attempt in attempts)
@@ -85,12 +85,17 @@ def _match_requests(name, alike, requests, account, has_allowance):
         yield f"on a receipt but never billed: {name} {requests} for {call}: {attempts}"
 
 
-def _check_ledger(evidence):
-    ledger = evidence.ledger
+def _check_ledger(run):
+    ledger = run.ledger
     if ledger.integrity != "ok":
         yield f"the ledger is damaged: {ledger.integrity}"
-    made = Counter(attempt["provider"] for call in evidence.calls for attempt in call.attempts)
-    unseen = sum(3 for call in evidence.calls if not call.answer)  # itself and two pages
+    if any(injection.ends_kernel for injection in run.injections):
+        # A killed kernel loses the attempts that it had yet to write, but never a charge.
+        if (charges := ledger.totals["charges"]) != (spend := ledger.totals["spend"]):
+            yield f"the ledger's charges and its spend disagree: {charges}, {spend}"
+        return
+    made = Counter(attempt["provider"] for call in run.calls for attempt in call.attempts)
+    unseen = sum(3 for call in run.calls if not call.answer)  # It reads three things at most.
     for name in PROVIDERS:
         sums = {table: totals.get(name, 0) for table, totals in ledger.totals.items()}
         if len(set(sums.values())) > 1:
@@ -99,39 +104,39 @@ def _check_ledger(evidence):
             yield f"the ledger has {kept} attempts by {name}, and the receipts {made[name]}"
 
 
-def _reconcile(evidence, name, account):
+def _reconcile(run, name, account):
     """The ledger holds what the receipts do, and beyond that only what cancelled calls spent."""
-    booked = evidence.ledger.totals["charges"].get(name, 0)
-    free_calls = _free_calls(evidence, name)
+    booked = run.ledger.totals["charges"].get(name, 0)
+    free_calls = _free_calls(run, name)
     calls = booked // PROVIDERS[name].price + free_calls
     least, most = account["billed, cancelled"], account["unseen"]
     if booked < account["on receipts"] or not least <= calls - account["counted"] <= most:
         yield f"ledger and receipts disagree on {name}: {calls} calls against {dict(account)}"
-    if free_calls > evidence.budgets.free_calls.get(name, 0) * _days(evidence):
+    if free_calls > run.budgets.free_calls.get(name, 0) * _days(run):
         yield f"free allowance passed: {name}, {free_calls} calls"
 
 
-def _budgets(evidence, accounts):
+def _budgets(run, accounts):
     """What was used of each, by the ledger or the provider's own count, whichever is more."""
-    charges = grouped(evidence.ledger.charges, lambda charge: charge.provider)
+    charges = grouped(run.ledger.charges, lambda charge: charge.provider)
     used = {}
     for name, account in accounts.items():
-        billed = (account["billed"] - _free_calls(evidence, name)) * PROVIDERS[name].price
+        billed = (account["billed"] - _free_calls(run, name)) * PROVIDERS[name].price
         used[name] = max(billed, sum(charge.amount for charge in charges[name]))
-    days = _days(evidence)
-    caps = {(name, cap * days): used[name] for name, cap in evidence.budgets.daily.items()}
-    if (overall := evidence.variants[-1][2].overall_budget) is not None:
+    days = _days(run)
+    caps = {(name, cap * days): used[name] for name, cap in run.budgets.daily.items()}
+    if (overall := run.versions[-1][2].overall_budget) is not None:
         caps["overall", overall * days] = sum(used.values())
-    if (own := evidence.variants[-1][2].caller_budget) is not None:
-        charged = (c.amount for c in evidence.ledger.charges if c.caller == HTTP_CALLER)
+    if (own := run.versions[-1][2].caller_budget) is not None:
+        charged = (c.amount for c in run.ledger.charges if c.caller == HTTP_CALLER)
         caps["HTTP caller", own * days] = sum(charged)
     return caps
 
 
-def _free_calls(evidence, name):
-    return sum(charge.free_calls for charge in evidence.ledger.charges if charge.provider == name)
+def _free_calls(run, name):
+    return sum(charge.free_calls for charge in run.ledger.charges if charge.provider == name)
 
 
-def _days(evidence):
+def _days(run):
     """A run that crosses midnight, UTC, may get its budgets twice."""
-    return len({charge.day for charge in evidence.ledger.charges}) or 1
+    return len({charge.day for charge in run.ledger.charges}) or 1

@@ -2,25 +2,25 @@
 
 import re
 
-from tests.soak.evidence import Verdict
+from tests.soak.records import CheckResult
 
 
-def check(evidence):
-    verdict, continued, misaligned = Verdict(), 0, 0
+def check(run):
+    result, continued, misaligned = CheckResult(), 0, 0
     handed_out = {}  # the version that each offset was last given for, by tag and offset
-    calls = [call for call in evidence.calls if call.kind == "changing" and call.answer]
+    calls = [call for call in run.calls if call.kind == "changing" and call.answer]
     for call in calls:
         fields = call.answer.fields
         if "loop guard" in call.answer.text:
-            verdict.breaches.append(f"a free call with a new answer each time was refused: {call}")
+            result.breaches.append(f"a free call with a new answer each time was refused: {call}")
         if not (found := re.search(r"edition (\d+)\.", fields.get("markdown", ""))):
             continue
         if earlier := handed_out.get((call.tag, call.arguments.get("offset"))):
             continued += 1
             misaligned += earlier != found[1]
             if earlier != found[1] and "line up" not in str(fields.get("warnings")):
-                verdict.breaches.append(f"edition {found[1]} follows {earlier} unsaid: {call}")
+                result.breaches.append(f"edition {found[1]} follows {earlier} unsaid: {call}")
         if offset := fields.get("next_offset"):
             handed_out[call.tag, offset] = found[1]
-    verdict.figures = {"calls": len(calls), "continued": continued, "did not line up": misaligned}
-    return verdict
+    result.figures = {"calls": len(calls), "continued": continued, "did not line up": misaligned}
+    return result

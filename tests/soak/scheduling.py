@@ -14,7 +14,7 @@ _TICK_S = 0.02
 _TIMER_SLACK_S = 0.002
 
 
-class Lateness:
+class SchedulingDelay:
     def __init__(self):
         self._times = []
         self._driver = []  # running totals, as are the kernels'
@@ -38,7 +38,8 @@ class Lateness:
     def during(self, kernel, start, end):
         first = max(bisect_right(self._times, start) - 1, 0)
         last = min(bisect_left(self._times, end), len(self._times) - 1)
-        return sum(totals[last] - totals[first] for totals in (self._driver, self._kernels[kernel]))
+        measured = filter(None, (self._driver, self._kernels.get(kernel)))
+        return sum(totals[last] - totals[first] for totals in measured)
 
 
 def _queued_s(pid):

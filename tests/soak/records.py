@@ -1,12 +1,16 @@
 """All that was seen from outside the kernels. Times are the driver's monotonic clock."""
 
 import math
+import time
+from bisect import bisect_left
 from collections import defaultdict
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from tests.soak.terms import DOLLAR
+from tests.soak.config import DOLLAR, PAID, Budgets
+from tests.soak.scheduling import SchedulingDelay
 
 
 def nanos(dollars):
@@ -44,6 +48,11 @@ class Call:
         return self.answers[0] if self.answers else None
 
     @property
+    def has_result(self):
+        """False if it was cancelled or lost with its kernel, so that it has no receipt."""
+        return bool(self.answer and self.answer.fields)
+
+    @property
     def attempts(self):
         return self.answer.fields.get("attempts", []) if self.answer else []
 
@@ -57,19 +66,40 @@ class Request(NamedTuple):
     at: float
     provider: str
     tag: str
-    page: str  # the number of a page that `read_top` read
-    fault: str  # empty if it was served properly
+    page: str  # the number of one of a call's several pages, or empty
+    fault: str | None  # None if it was served properly
 
 
 @dataclass
-class Disturbance:
-    """Something that chaos did. Without a kernel and a provider, it concerns them all."""
+class Injection:
+    """A fault that the driver caused. Without a kernel and a provider, it concerns them all."""
 
     kind: str
     start: float
     end: float = math.inf
-    kernel: str = ""
-    provider: str = ""
+    kernel: str | None = None
+    provider: str | None = None
+    ends_kernel: bool = False
+
+    def __str__(self):
+        target = ", ".join(filter(None, (self.kernel, self.provider)))
+        return f"{self.kind} ({target})" if target else self.kind
+
+    def overlaps(self, call, noticed_within_s):
+        return self.start < call.ended_at and call.sent_at < self.end + noticed_within_s
+
+
+class ProcessStart(NamedTuple):
+    at: float
+    kernel: str
+    provider: str
+    role: str
+
+
+class Takeover(NamedTuple):
+    injection: Injection
+    before: int  # the shared kernel's pid
+    after: list[int]  # those of the kernels that served the windows afterwards
 
 
 class Charge(NamedTuple):
@@ -96,22 +126,42 @@ class Usage(NamedTuple):
 
 
 @dataclass
-class Evidence:
+class RunRecord:
+    scenario: str
     seed: int
-    budgets: object
-    lateness: object
+    budgets: Budgets
+    delay: SchedulingDelay = field(default_factory=SchedulingDelay)
+    started_at: float = field(default_factory=time.monotonic)
     seconds: float = 0
     calls: list[Call] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
-    disturbances: list[Disturbance] = field(default_factory=list)
-    variants: list = field(default_factory=list)  # (when written, when in force, Variant)
-    births: list = field(default_factory=list)  # (when, kernel, provider, role) of every process
+    injections: list[Injection] = field(default_factory=list)
+    versions: list = field(default_factory=list)  # (when written, when in force, ConfigVersion)
+    process_starts: list[ProcessStart] = field(default_factory=list)
+    takeovers: list[Takeover] = field(default_factory=list)
+    cooling_after: list = field(default_factory=list)  # (Injection, seconds left by provider)
+    hung_site_peak: int = 0  # the most requests that it held at once
     usage: list[dict[str, Usage]] = field(default_factory=list)  # at each round's end, by part
-    strays: list[str] = field(default_factory=list)  # messages that belong to no call
+    protocol_errors: list[str] = field(default_factory=list)  # such as a reply to no call
     unrecovered: list[str] = field(default_factory=list)
     leftovers: list[str] = field(default_factory=list)
     logs: dict[str, str] = field(default_factory=dict)
     ledger: Ledger | None = None
+
+    @contextmanager
+    def injecting(self, kind, kernel=None, provider=None, *, ends_kernel=False):
+        injection = Injection(kind, time.monotonic(), math.inf, kernel, provider, ends_kernel)
+        self.injections.append(injection)
+        yield injection
+        injection.end = time.monotonic()
+
+    def versions_during(self, start, end):
+        """Each config that may have been in force, with when it was written."""
+        first = bisect_left(self.versions, start, key=lambda each: each[1]) - 1
+        return [(at, version) for at, _, version in self.versions[first:] if at < end]
+
+    def reached_a_paid_provider(self, call):
+        return any(request.provider in PAID for request in self.requests_by_tag[call.tag])
 
     @cached_property
     def calls_by_tag(self):
@@ -123,7 +173,7 @@ class Evidence:
 
 
 @dataclass
-class Verdict:
+class CheckResult:
     breaches: list[str] = field(default_factory=list)
     figures: dict[str, object] = field(default_factory=dict)
 
