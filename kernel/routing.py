@@ -96,12 +96,21 @@ class Router:
         return None
 
     def _allow_for_outage(self) -> None:
-        """Forget failures that had one cause: this machine is offline, or a probe shows it was."""
-        names = []
+        """Forget failures that had one cause: this machine is offline, or an answer shows it was.
+
+        On connections that were already open, being offline shows only as time-outs.
+        """
+        names, tried = set(), {attempt.provider for attempt in self._attempts}
+        together = self._services.failed_together[self._call.params.capability]
         if self._answer:
-            names = [candidate.provider.name for candidate in self._open_circuits[1:]]
+            names = {candidate.provider.name for candidate in self._open_circuits[1:]}
+            if self._answer[0].provider in together:
+                names |= together - tried
+                together.clear()
         elif steps.shows_outage(self._attempts):
-            names = [attempt.provider for attempt in self._attempts]
+            names = tried
+        else:
+            together |= steps.failed_together(self._attempts)
         for name in names:
             if provider := self._services.config.workers.get(name):
                 CircuitBreaker(self._services, provider).forget_failures()

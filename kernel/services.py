@@ -18,6 +18,8 @@ class Services:
         self.ledger = AsyncLedger(config)
         self.pacers: defaultdict[str, Pacer] = defaultdict(Pacer)
         self.probed_at: dict[str, float] = {}  # the latest early probe, by capability
+        # Providers that failed in calls which nobody answered, by capability.
+        self.failed_together: defaultdict[str, set[str]] = defaultdict(set)
 
     def snapshot(self) -> ProviderSnapshot:
         parked = {

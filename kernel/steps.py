@@ -92,6 +92,12 @@ def shows_outage(failed: Sequence[Attempt]) -> bool:
     return Cause.OFFLINE in causes or causes.count(Cause.UNREACHABLE) > 1
 
 
+def failed_together(failed: Sequence[Attempt]) -> set[str]:
+    """Those that may have had one cause in a call that nobody answered, such as a dead router."""
+    names = {a.provider for a in failed if a.failure and a.failure.cause in BREAKER_CAUSES}
+    return names if len(names) > 1 else set()
+
+
 def open_circuits(untried: Sequence[Candidate], snapshot: ProviderSnapshot) -> list[Candidate]:
     """Those held back only by their failures. The fewest go first, so probes take turns."""
     circuits = [
