@@ -5,7 +5,6 @@ import os
 import stat
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
 from typing import Any, BinaryIO
 
 import anyio
@@ -28,12 +27,14 @@ async def serve_stream(
     output = Output(transport)
 
     async def read(size: int) -> bytes:
-        chunk = await reader.read(size)
+        try:
+            chunk = await reader.read(size)
+        except ConnectionError:  # The client died, so its input has ended.
+            return b""
         goes_on = chunk and await output.wait_for_room(has_left)
         return chunk if goes_on else b""
 
-    with suppress(ConnectionError):
-        await serve_lines(server, _lines(read), output.send)
+    await serve_lines(server, _lines(read), output.send)
     await output.finish()
 
 
