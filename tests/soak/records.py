@@ -53,6 +53,11 @@ class Call:
         return bool(self.answer and self.answer.fields)
 
     @property
+    def won_by(self):
+        has_won = self.answer and not self.answer.is_error
+        return self.answer.fields["provider_used"] if has_won else None
+
+    @property
     def attempts(self):
         return self.answer.fields.get("attempts", []) if self.answer else []
 

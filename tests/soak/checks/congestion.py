@@ -27,7 +27,9 @@ def check(run):
         first, requests = _FIRST[call.tool], run.requests_by_tag[call.tag]
         for page, provider in {(r.page, r.provider) for r in requests if _is_worse(r.provider)}:
             moved_on += 1
-            if not excuses.for_moving_on(call, first, page):
+            # The request does not say which of the calls that are alike it was for.
+            alike = run.calls_by_tag[call.tag]
+            if not any(excuses.for_moving_on(each, first, page) for each in alike):
                 result.breaches.append(f"{provider} was asked, though {first} was healthy: {call}")
     if run.hung_site_peak > _SLOTS_FOR_ONE_SITE + _STILL_CLOSING:
         result.breaches.append(f"a hung site held {run.hung_site_peak} of {READER_SLOTS} slots")
@@ -50,10 +52,10 @@ def _is_worse(provider):
 def _starts_with_the_cheapest(run, call):
     if call.tool not in _FIRST or len(call.capabilities) != 1 or "provider" in call.arguments:
         return False
-    alike = run.calls_by_tag[call.tag]  # A cancelled one has no receipt to explain its requests.
+    alike = run.calls_by_tag[call.tag]
     versions = run.versions_during(call.sent_at, max(each.ended_at for each in alike))
     is_cheap = call.tool == "extract" or all(version.strategy == "cheap" for _, version in versions)
-    return is_cheap and all(each.answer for each in alike)
+    return is_cheap and all(each.answer for each in alike)  # A cancelled one has no receipt.
 
 
 def _left_our_queue(call):

@@ -1,4 +1,7 @@
-"""A provider that drops packets is skipped for a while; our own outage is held against nobody."""
+"""A provider that drops packets is skipped for a while, and our own outage counts against nobody.
+
+So the first call after an outage succeeds, and then no provider is cooling down.
+"""
 
 from tests.soak.checks import answers
 from tests.soak.config import OUTAGE_COOLDOWN_S, PAID, PROVIDERS
@@ -16,19 +19,17 @@ def check(run):
         result.breaches += answers.check_count(call)
         result.breaches += answers.check_content(run, call) if call.answer else ()
     for outage, cooling in run.cooling_after:
-        if outage.kind == "offline" and cooling:
-            at_s, lasted_s = outage.start - run.started_at, outage.end - outage.start
-            when = f"{lasted_s:.1f} s offline at {at_s:.1f} s"
-            result.breaches.append(f"cooling down after {when}: {cooling}")
+        if cooling:
+            last = [call for call in run.calls if call.sent_at < outage.end][-1]
+            result.breaches.append(f"cooling down after {outage}: {cooling}; its last call: {last}")
+    calls = [call for call in run.calls if call.answer and not _was_starved(run, call)]
     slowest_s = {}
     for outage in run.injections:
-        calls = [call for call in run.calls if call.answer and not _was_starved(run, call)]
-        if outage.provider:
-            result.breaches += _check_failover(outage, calls)
-        else:
-            result.breaches += _check_first_call(outage, calls)
-        won = (c.ended_at for c in run.calls if c.sent_at > outage.end and _was_won(c, outage))
-        took_s = min(won, default=float("inf")) - outage.end
+        check_calls = _check_failover if outage.provider else _check_first_call
+        result.breaches += check_calls(outage, calls)
+        won = (call for call in run.calls if call.sent_at > outage.end and call.won_by)
+        ends = (call.ended_at for call in won if outage.provider in (None, call.won_by))
+        took_s = min(ends, default=float("inf")) - outage.end
         slowest_s[outage.kind] = max(took_s, slowest_s.get(outage.kind, 0))
     result.figures = {
         f"slowest recovery from {kind}, s": f"{s:.2f}" for kind, s in slowest_s.items()
@@ -45,7 +46,7 @@ def _check_failover(outage, calls):
         if call.answer.is_error or set(asked) & set(PAID):
             yield f"a free provider was healthy during {outage}: {call}: {call.answer.text[-400:]}"
     late = [c for c in during if opens_at + _SLACK_S < c.sent_at < outage.start + OUTAGE_COOLDOWN_S]
-    if late and all(call.attempts[0]["provider"] == outage.provider for call in late):
+    if late and all(outage.provider in str(call.attempts) for call in late):
         yield f"calls still wait for the provider long after {outage} began: {late[-1]}"
 
 
@@ -53,12 +54,6 @@ def _check_first_call(outage, calls):
     after = [call for call in calls if outage.end < call.sent_at < outage.end + _SLACK_S]
     if after and after[0].answer.is_error:
         yield f"the first call after {outage} failed: {after[0]}: {after[0].answer.text}"
-
-
-def _was_won(call, outage):
-    if not call.answer or call.answer.is_error:
-        return False
-    return outage.provider in (None, call.answer.fields["provider_used"])
 
 
 def _was_starved(run, call):

@@ -77,29 +77,32 @@ class _Outages:
         self._random = random.Random(f"{run.seed} outages")
 
     async def inject_each(self):
-        between_calls_s = self._random.choice((0.25, 1))  # Calls that overlap fail as one.
         if self._machine:
-            await self._inject(
-                "offline", self._offline(), self._random.uniform(3, 8), between_calls_s
-            )
-        await self._inject("all drop packets", self._dropping(_CHAIN), 3, between_calls_s)
-        await self._inject("drop packets", self._dropping(["searxng"]), 10, 0.25, "searxng")
+            await self._inject("offline", self._offline(), self._random.uniform(3, 8))
+        await self._inject("all drop packets", self._dropping(_CHAIN), self._random.uniform(2, 6))
+        await self._inject("drop packets", self._dropping(_CHAIN[:1]), 10, _CHAIN[0])
 
-    async def _inject(self, kind, outage, seconds, between_calls_s, provider=None):
+    async def _inject(self, kind, outage, seconds, provider=None):
         await self._open_connections()
+        # Frequent calls use up the open connections, and then meet the outage as they connect.
+        between_calls_s = 0.25 if provider else self._random.choice((0.25, 0.25, 1))
         with outage, self._run.injecting(kind, provider=provider) as injection:
             async with asyncio.TaskGroup() as calling:
                 while time.monotonic() < injection.start + seconds:
                     calling.create_task(self._search())
                     await asyncio.sleep(between_calls_s)
-            self._run.cooling_after.append((injection, await self._cooling()))
         injection.end = time.monotonic()
+        await self._search_until_won(injection, [provider] if provider else _CHAIN)
+        if not provider:
+            self._run.cooling_after.append((injection, await self._cooling()))
+
+    async def _search_until_won(self, injection, providers):
         while time.monotonic() < injection.end + _RECOVERED_WITHIN_S:
             call = await self._search()
-            if call.answer and call.answer.fields.get("provider_used") == _CHAIN[0]:
+            if call.won_by in providers:
                 return
             await asyncio.sleep(0.25)
-        self._run.unrecovered.append(f"{_CHAIN[0]} is still not used after {injection}: {call}")
+        self._run.unrecovered.append(f"no answer from {providers} after {injection}: {call}")
 
     async def _open_connections(self):
         """Some stay in each worker's pool, and an outage leaves them looking alive."""

@@ -64,9 +64,10 @@ class _Windows:
         self._run.takeovers.append(Takeover(opening, kernels[0].pid, [k.pid for k in kernels]))
 
     async def inject_each_fault(self):
-        faults = [self._kill, self._kill, partial(self._kill, frozen_s=1.5), self._pause]
-        faults += [self._freeze_for_good, self._kill_window]
-        for fault in self._random.sample(faults, len(faults)):
+        if not await comes_true(lambda: len(self._kernels()) == 1):  # A resumed one takes 10 s.
+            self._run.unrecovered.append(f"not one kernel, but {self._kernels()}")
+        faults = [self._kill, partial(self._kill, frozen_s=1.5), self._pause, self._kill_window]
+        for fault in [*self._random.sample(faults, len(faults)), self._freeze_for_good]:
             if len(kernels := self._kernels()) != 1 or self._run.unrecovered:
                 return  # It has been recorded, and each further fault would only repeat it.
             calling = asyncio.create_task(self._keep_calling())
@@ -82,7 +83,7 @@ class _Windows:
             serving = [kernel.pid for kernel in self._kernels()]
             if injection.kind == "freeze kernel":
                 serving = [pid for pid in serving if pid != kernels[0].pid]
-                await self._resume_and_see_it_exit(kernels[0])
+                kernels[0].resume()  # It wakes to requests that its windows have given up on.
             self._run.takeovers.append(Takeover(injection, kernels[0].pid, serving))
 
     async def close_all(self):
@@ -102,7 +103,9 @@ class _Windows:
             tree.kill()
         self._run.logs = {window: self._home.log(window) for window in self._processes}
         for log in (self._home.path / "run").glob("shared.log*"):
-            self._run.logs[log.name] = log.read_text(encoding="utf-8", errors="replace")
+            self._run.logs[log.name.replace(".log", "")] = log.read_text(
+                encoding="utf-8", errors="replace"
+            )
 
     async def _kill(self, kernel, frozen_s=0):
         kind = "freeze, then kill kernel" if frozen_s else "kill kernel"
@@ -126,12 +129,6 @@ class _Windows:
             kernel.send_signal(signal.SIGSTOP)
             await self._until_all_are_served()
         return injection
-
-    async def _resume_and_see_it_exit(self, kernel):
-        """It wakes to requests that its windows have given up on."""
-        kernel.send_signal(signal.SIGCONT)
-        if not await comes_true(lambda: not is_alive(kernel)):
-            self._run.leftovers.append(f"kernel {kernel.pid}, which resumed with no windows")
 
     async def _kill_window(self, _kernel):
         window = self._random.choice(_WINDOWS)
