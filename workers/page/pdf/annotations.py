@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
+from msgspec.structs import replace
 from pypdfium2 import raw
 
 from workers.page.blocks import one_line
@@ -58,10 +59,10 @@ def with_values(page: pdfium.PdfPage, words: list[Word]) -> list[Word]:
         if words and np.isfinite(distance[near := int(distance.argmin())]):
             if is_level[near]:
                 place, line = near + int(is_before[near]), words[near].line
-                style = words[near].style._replace(bold=False, is_monospace=False)
+                style = replace(words[near].style, bold=False, is_monospace=False)
             else:
                 place = _end_of_label(words, near, line_ends[words[near].line]) + 1
-                line, style = words[near].line, words[near].style._replace(bold=False)
+                line, style = words[near].line, replace(words[near].style, bold=False)
         added[place].append(Word(text, x0, y0, x1, y1, style.size, False, line, style))
     merged = []
     for index, word in enumerate(words):
@@ -76,7 +77,7 @@ def _end_of_label(words: list[Word], index: int, line_end: int) -> int:
 
 
 def _edges(words: list[Word]) -> Any:
-    return np.array([word.box for word in words]).reshape(-1, 4).T
+    return np.array([edge for word in words for edge in word.box]).reshape(-1, 4).T
 
 
 def _links(page: pdfium.PdfPage) -> Iterator[tuple[str, list[Rect]]]:

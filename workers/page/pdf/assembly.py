@@ -82,7 +82,7 @@ def _starts_line(before: Piece, piece: Piece, base: Style, has_rtl: bool) -> boo
 def _words(line: list[Piece]) -> list[Word]:
     words, index = [line[0].word], 1
     while index < len(line):
-        base, (word, gap, *_) = words[-1], line[index]
+        base, word, gap = words[-1], line[index].word, line[index].gap
         if word.style is base.style and gap:
             words.append(word)
         elif script := _script_at(line, index, base):
@@ -90,7 +90,7 @@ def _words(line: list[Piece]) -> list[Word]:
             is_followed = index < len(line) and _touch(script[-1].word, line[index].word)
             _add_script(base, script, line[index].word.text[0] if is_followed else "")
             if is_followed:
-                line[index] = line[index]._replace(gap="")
+                line[index].gap = ""
             continue
         elif _is_apart(base, word, gap) or (len(words) == 1 and _is_footnote_mark(base, word)):
             words.append(word)
@@ -132,9 +132,9 @@ def _script_at(line: list[Piece], start: int, base: Word) -> list[Piece]:
 
 def _add_script(base: Word, script: list[Piece], following: str) -> None:
     sign, text = _script_sign(base, script[0].word), script[0].word.text
-    for word, gap, *_ in script[1:]:
-        is_spaced = gap and text[-1].isalnum() and word.text[0].isalnum()
-        text += f" {word.text}" if is_spaced else word.text
+    for piece in script[1:]:
+        is_spaced = piece.gap and text[-1].isalnum() and piece.word.text[0].isalnum()
+        text += f" {piece.word.text}" if is_spaced else piece.word.text
     spans: list[Span] = [(base.text[-20:], 0, ""), (text, 0, "")]
     if sign and base.text[-1] + text + following != "LAT":  # the logo of LaTeX
         mark_script(spans, 1, sign, following)

@@ -110,7 +110,7 @@ def continued_headings(bookmarks: list[Bookmark], pages: Collection[int]) -> dic
 
 
 def _keys(title: str) -> set[str]:
-    return {letters(title), letters(_NUMBERING.sub("", title))} - {""}
+    return set(map(letters, {title, _NUMBERING.sub("", title)})) - {""}
 
 
 def _misfit(lines: list[Line], run: range, y: float | None) -> tuple[float, ...]:

@@ -3,20 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby, pairwise
+from operator import attrgetter
+
+from msgspec import Struct
 
 from workers.page.blocks import Span
 from workers.page.pdf.tables import Table
 from workers.page.pdf.words import Rect, Word, upright
 
 _LEADER = re.compile(r"(?: ?[.·]){5,} ?")  # the dots that lead to a page number
+_DOTS = re.compile(r"[.·](?: ?[.·]){4}")  # It finds the same lines, several times faster.
 _AROUND_LINK = re.compile(r"([(\[“]*+)(.*[^.,;:)\]”])?(.*)", re.S)
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
-@dataclass(slots=True, eq=False)
-class Line:
+class Line(Struct, eq=False):
     """Measured with its text upright."""
 
     spans: list[Span]
@@ -37,7 +39,8 @@ class Line:
 
     @property
     def text(self) -> str:
-        return "".join([span[0] for span in self.spans])
+        spans = self.spans
+        return spans[0][0] if len(spans) == 1 else "".join([span[0] for span in spans])
 
 
 def letters(text: str) -> str:
@@ -51,10 +54,10 @@ def lines_of(words: list[Word], page_box: Rect, tables: Sequence[Table] = ()) ->
     unwritten = dict(enumerate(tables))
     lines = []
     for (owner, _), run in groupby(words, lambda word: (owners.get(word), word.line)):
-        line = _line(list(run), page_box)
         if owner is None:
-            lines.append(line)
+            lines.append(_line(list(run), page_box))
         elif table := unwritten.pop(owner, None):
+            line = _line(list(run), page_box)
             line.rows = [[lines_of(cell, page_box) for cell in row] for row in table.rows]
             line.code = None
             lines.append(line)
@@ -71,8 +74,10 @@ def body_size(pages: list[list[Line]]) -> float:
 
 
 def _line(words: list[Word], page_box: Rect) -> Line:
-    style = max(words, key=lambda word: len(word.text)).style
+    lengths = [len(word.text) for word in words]
+    style = words[lengths.index(max(lengths))].style
     extents = [word.extent for word in words]
+    gaps = [b[0] - a[1] for a, b in pairwise(extents)]
     _, foot, _, head = upright(page_box, style.turn)
     line = Line(
         _spans(words),
@@ -85,18 +90,18 @@ def _line(words: list[Word], page_box: Rect) -> Line:
         first_word_width=extents[0][1] - extents[0][0],
         is_bold=style.bold
         and all(w.bold or w.style.is_monospace or len(w.text) < 2 for w in words),
-        is_spread=any(b[0] - a[1] > 2 * style.size for a, b in pairwise(extents)),
+        is_spread=max(gaps, default=0) > 2 * style.size,
         is_broken=words[-1].is_broken,
     )
     if style.is_monospace and all(word.style.is_monospace and not word.link for word in words):
         typed = words[1:] or words  # The first may be a line number in another type.
         width = sum(w.extent[1] - w.extent[0] for w in typed) / sum(len(w.text) for w in typed)
         line.char_width = max(width, 1)
-        gaps = [min(round((b[0] - a[1]) / line.char_width), 80) for a, b in pairwise(extents)]
+        spaces = [min(round(gap / line.char_width), 80) for gap in gaps]
         line.code = words[0].text + "".join(
-            [" " * max(gap, 1) + word.text for gap, word in zip(gaps, words[1:], strict=True)]
+            [" " * max(count, 1) + word.text for count, word in zip(spaces, words[1:], strict=True)]
         )
-    elif _LEADER.search(line.text):
+    elif _DOTS.search(line.text):
         line.spans = [(_LEADER.sub(" … ", text), marks, to) for text, marks, to in line.spans]
         line.is_spread = True
     return line
@@ -104,7 +109,7 @@ def _line(words: list[Word], page_box: Rect) -> Line:
 
 def _spans(words: list[Word]) -> list[Span]:
     spans: list[Span] = []
-    for link, run in groupby(words, lambda word: word.link):
+    for link, run in groupby(words, attrgetter("link")):
         text, space = " ".join([word.text for word in run]), " " if spans else ""
         parts = _AROUND_LINK.fullmatch(text) if link else None
         if link and parts and parts[2] and "(" not in parts[2] and "[" not in parts[2]:

@@ -7,7 +7,10 @@ token in columns that are wider than its letters, so PDFium sees spaces between 
 import re
 from collections.abc import Iterator
 from itertools import chain, groupby, pairwise
+from operator import attrgetter
 from statistics import median
+
+from msgspec.structs import replace
 
 from workers.page.pdf.words import Word
 
@@ -20,7 +23,7 @@ Lines = list[list[Word]]
 
 
 def with_listings(words: list[Word]) -> list[Word]:
-    lines = [list(line) for _, line in groupby(words, lambda word: word.line)]
+    lines = [list(line) for _, line in groupby(words, attrgetter("line"))]
     for run in chain(_spaced_runs(lines), _padded_runs(lines)):
         for line in run:
             line[:] = _closed_up(line)
@@ -37,7 +40,7 @@ def with_listings(words: list[Word]) -> list[Word]:
 
 def _mark(line: list[Word]) -> None:
     for word in line:
-        word.style = word.style._replace(is_monospace=True)
+        word.style = replace(word.style, is_monospace=True)
 
 
 def _fill_columns(words: list[Word]) -> None:

@@ -4,12 +4,15 @@ import ctypes
 import math
 import re
 from collections.abc import Callable, Iterator
+from ctypes import byref
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
+from msgspec import Struct
 from pypdfium2 import raw
 
+from workers.page.pdf.calls import untyped
 from workers.page.pdf.tex_fonts import symbols_of
 from workers.page.pdf.words import PLAIN, Style, Word, upright
 
@@ -27,19 +30,19 @@ _MONOSPACE = re.compile(
 _WHITE = 245
 _OUTLINED = (raw.FPDF_TEXTRENDERMODE_STROKE, raw.FPDF_TEXTRENDERMODE_FILL_STROKE)
 
+_object_at = untyped(raw.FPDFText_GetTextObject, ctypes.c_void_p)
+_box_at = untyped(raw.FPDFText_GetLooseCharBox)
+_matrix_at = untyped(raw.FPDFText_GetMatrix)
+_origin_at = untyped(raw.FPDFText_GetCharOrigin)
+_font_size_at = untyped(raw.FPDFText_GetFontSize, ctypes.c_double)
+_is_unmapped_at = untyped(raw.FPDFText_HasUnicodeMapError)
+_font_of = untyped(raw.FPDFTextObj_GetFont, ctypes.c_void_p)
+_render_mode_of = untyped(raw.FPDFTextObj_GetTextRenderMode)
+_fill_of = untyped(raw.FPDFPageObj_GetFillColor)
+_stroke_of = untyped(raw.FPDFPageObj_GetStrokeColor)
 
-def _untyped(function: Any, result: Any) -> Callable[..., Any]:
-    """The same C function without ctypes' checks, which take most of the time of a call."""
-    untyped = type(function)(ctypes.cast(function, ctypes.c_void_p).value)
-    untyped.restype = result
-    return untyped  # type: ignore[no-any-return]
 
-
-_object_at = _untyped(raw.FPDFText_GetTextObject, ctypes.c_void_p)
-_box_at = _untyped(raw.FPDFText_GetLooseCharBox, ctypes.c_int)
-
-
-class Piece(NamedTuple):
+class Piece(Struct, eq=False, gc=False):
     word: Word
     gap: str  # the white space before it
     start: int  # among the page's characters
@@ -54,15 +57,18 @@ class _Font(NamedTuple):
 
 class TextLayer:
     def __init__(self, layer: pdfium.PdfTextPage) -> None:
-        self._layer = layer.raw
+        self._layer = byref(layer.raw.contents)
         self.text: str = layer.get_text_range()
         if len(self.text) != (count := layer.count_chars()):  # Offsets must count characters.
             codes = (raw.FPDFText_GetUnicode(layer.raw, index) for index in range(count))
             self.text = "".join([chr(code) if code < 0x110000 else "\0" for code in codes])
         self.styles: dict[int, Style] = {}  # by source
-        self._fonts: dict[bytes, _Font] = {}
+        self._fonts: dict[int | None, _Font] = {}  # by address
         self._symbols: dict[int, dict[str, str]] = {}  # by source, if its font is one of TeX's
-        self._box = (ctypes.c_float * 4)()
+        # PDFium's answers are written into these. Making them anew costs more than the calls.
+        self._box, self._matrix = (ctypes.c_float * 4)(), (ctypes.c_float * 6)()
+        self._origin, self._colour = (ctypes.c_double * 2)(), (ctypes.c_uint * 4)()
+        self._to_origin, self._to_colour = _references(self._origin), _references(self._colour)
 
     def pieces(self) -> Iterator[Piece]:
         layer = self._layer
@@ -80,15 +86,12 @@ class TextLayer:
                 gap, start = "", end
 
     def word(self, start: int, end: int, source: int) -> Word:
-        style = self.styles.get(source) or self.styles.setdefault(
-            source, self._style(start, source)
-        )
+        if (style := self.styles.get(source)) is None:
+            style = self.styles[source] = self._style(start, source)
         box, text = self._box, self.text[start:end]
         if symbols := self._symbols.get(source):
             text = "".join(
-                symbols.get(sign, sign)
-                if raw.FPDFText_HasUnicodeMapError(self._layer, at)
-                else sign
+                symbols.get(sign, sign) if _is_unmapped_at(self._layer, at) else sign
                 for at, sign in enumerate(text, start)
             )
         _box_at(self._layer, start, box)
@@ -106,12 +109,12 @@ class TextLayer:
         return word
 
     def _style(self, index: int, source: int) -> Style:
-        layer, drawn = self._layer, ctypes.cast(source, raw.FPDF_PAGEOBJECT)
-        matrix, x, y = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
-        raw.FPDFText_GetMatrix(layer, index, matrix)
-        raw.FPDFText_GetCharOrigin(layer, index, x, y)
-        a, b, font_size = matrix.a, matrix.b, raw.FPDFText_GetFontSize(layer, index)
-        size = abs(font_size * (a * matrix.d - b * matrix.c)) / (math.hypot(a, b) or 1)
+        layer, drawn = self._layer, ctypes.c_void_p(source)
+        _matrix_at(layer, index, self._matrix)
+        _origin_at(layer, index, *self._to_origin)
+        (a, b, c, d), (x, y) = self._matrix[:4], self._origin[:]
+        font_size = _font_size_at(layer, index)
+        size = abs(font_size * (a * d - b * c)) / (math.hypot(a, b) or 1)
         if font_size < 0:
             a, b = -a, -b
         turn = (0 if a >= 0 else 2) if abs(a) >= abs(b) else (1 if b > 0 else 3)
@@ -119,35 +122,37 @@ class TextLayer:
             _box_at(layer, index, self._box)
             left, top, right, bottom = self._box[:]
             size = PLAIN.size if max(top - bottom, right - left) > 1.5 * TINY_POINTS else 0
-        baseline = upright((x.value, y.value, x.value, y.value), turn)[1]
+        baseline = upright((x, y, x, y), turn)[1] if turn else y
         font = self._font(drawn)
         if font.symbols:
             self._symbols[source] = font.symbols
-        return Style(size, baseline, turn, font.is_bold, font.is_monospace, _is_inkless(drawn))
+        return Style(size, baseline, turn, font.is_bold, font.is_monospace, self._is_inkless(drawn))
 
     def _font(self, drawn: Any) -> _Font:
         """A font's name says more than its flags."""
-        font = raw.FPDFTextObj_GetFont(drawn)
-        if (known := self._fonts.get(key := bytes(font))) is None:
+        if (known := self._fonts.get(address := _font_of(drawn))) is None:
             name = ctypes.create_string_buffer(256)
-            raw.FPDFFont_GetBaseFontName(font, name, len(name))
+            raw.FPDFFont_GetBaseFontName(ctypes.cast(address, raw.FPDF_FONT), name, len(name))
             is_bold, is_monospace = _BOLD.search(name.value), _MONOSPACE.search(name.value)
             known = _Font(bool(is_bold), bool(is_monospace), symbols_of(name.value))
-            self._fonts[key] = known
+            self._fonts[address] = known
         return known
 
+    def _is_inkless(self, drawn: Any) -> bool:
+        mode = _render_mode_of(drawn)
+        if mode in (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP):
+            return True
+        if mode in _OUTLINED and not self._is_blank(_stroke_of, drawn):
+            return False
+        return mode == raw.FPDF_TEXTRENDERMODE_STROKE or self._is_blank(_fill_of, drawn)
 
-def _is_inkless(drawn: Any) -> bool:
-    mode = raw.FPDFTextObj_GetTextRenderMode(drawn)
-    if mode in (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP):
-        return True
-    if mode in _OUTLINED and not _is_blank(raw.FPDFPageObj_GetStrokeColor, drawn):
-        return False
-    return mode == raw.FPDF_TEXTRENDERMODE_STROKE or _is_blank(raw.FPDFPageObj_GetFillColor, drawn)
+    def _is_blank(self, get_colour: Callable[..., int], drawn: Any) -> bool:
+        if not get_colour(drawn, *self._to_colour):
+            return False
+        red, green, blue, alpha = self._colour[:]
+        return bool((255 - min(red, green, blue)) * alpha <= (255 - _WHITE) * 255)
 
 
-def _is_blank(get_colour: Callable[..., int], drawn: Any) -> bool:
-    red, green, blue, alpha = ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint()
-    if not get_colour(drawn, red, green, blue, alpha):
-        return False
-    return (255 - min(red.value, green.value, blue.value)) * alpha.value <= (255 - _WHITE) * 255
+def _references(array: "ctypes.Array[Any]") -> list[Any]:
+    """A pointer to each item."""
+    return [byref(array, at) for at in range(0, ctypes.sizeof(array), ctypes.sizeof(array._type_))]

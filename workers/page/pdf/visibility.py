@@ -1,7 +1,6 @@
 """Leaves out the text that a person looking at the page would not see."""
 
 import ctypes
-from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from workers.page.pdf.objects import bounds_of, drawn_objects
 from workers.page.pdf.text_layer import Piece
 from workers.page.pdf.words import Rect
 
@@ -19,7 +19,7 @@ _PAPER = 240  # a grey at least this light counts as white
 def visible_pieces(page: pdfium.PdfPage, pieces: list[Piece]) -> list[Piece]:
     left, bottom, right, top = page.get_bbox()
     shown = {
-        id(piece)
+        piece
         for piece in pieces
         if (word := piece.word).size
         and word.right >= left
@@ -27,16 +27,17 @@ def visible_pieces(page: pdfium.PdfPage, pieces: list[Piece]) -> list[Piece]:
         and word.top >= bottom
         and word.bottom <= top
     }
-    if inkless := [p for p in pieces if p.word.style.is_inkless and id(p) in shown]:
+    if inkless := [p for p in pieces if p.word.style.is_inkless and p in shown]:
         ground = _Ground(page, {p.source for p in pieces if not p.word.style.is_inkless})
-        shown -= {id(piece) for piece in inkless if ground.is_white(piece.word.box)}
+        shown -= {piece for piece in inkless if ground.is_white(piece.word.box)}
     if len(shown) == len(pieces):
         return pieces
     kept, gap = [], ""
     for piece in pieces:
         gap = "\n" if "\n" in gap else piece.gap or gap
-        if id(piece) in shown:
-            kept.append(piece._replace(gap=gap))
+        if piece in shown:
+            piece.gap = gap
+            kept.append(piece)
             gap = ""
     return kept
 
@@ -53,7 +54,7 @@ class _Ground:
         width, height = page.get_size()
         scale = _PIXELS / max(width, height, 1)
         self._size = max(round(width * scale), 1), max(round(height * scale), 1)
-        images = list(_images(page))
+        images = list(drawn_objects(page, raw.FPDF_PAGEOBJ_IMAGE, max_depth=64))
         left_out = [image for image, _ in images]
         left_out += [ctypes.cast(source, raw.FPDF_PAGEOBJECT) for source in plain_text]
         with closing(pdfium.PdfBitmap.new_native(*self._size, raw.FPDFBitmap_Gray)) as bitmap:
@@ -64,8 +65,8 @@ class _Ground:
             for drawn in left_out:
                 raw.FPDFPageObj_SetIsActive(drawn, True)
             self._is_dark = bitmap.to_numpy() < _PAPER
-        for _, box in images:
-            self._under(box)[:] = True
+        for image in images:
+            self._under(bounds_of(*image))[:] = True
 
     def is_white(self, box: Rect) -> bool:
         pixels = self._under(box)
@@ -79,11 +80,3 @@ class _Ground:
         column, row = ctypes.c_int(), ctypes.c_int()
         raw.FPDF_PageToDevice(self._page, 0, 0, *self._size, 0, x, y, column, row)
         return max(column.value, 0), max(row.value, 0)
-
-
-def _images(page: pdfium.PdfPage) -> Iterator[tuple[Any, Rect]]:
-    for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], max_depth=64):
-        box, form = image.get_bounds(), image.container
-        while form is not None:
-            box, form = form.get_matrix().on_rect(*box), form.container
-        yield image.raw, box

@@ -1,12 +1,11 @@
 """A word of a page, with its place and its type."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from msgspec import Struct
 
 Rect = tuple[float, float, float, float]  # left, bottom, right, top
 
 
-class Style(NamedTuple):
+class Style(Struct, frozen=True, gc=False):
     """How one run of text is drawn."""
 
     size: float = 10
@@ -20,8 +19,7 @@ class Style(NamedTuple):
 PLAIN = Style()
 
 
-@dataclass(slots=True, eq=False)
-class Word:
+class Word(Struct, eq=False, gc=False):
     """Its box is in the page's own space: points, with y upward, before any `/Rotate`."""
 
     text: str

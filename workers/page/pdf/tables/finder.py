@@ -11,7 +11,7 @@ from workers.page.pdf.tables.aligned import aligned_grids
 from workers.page.pdf.tables.checks import is_table
 from workers.page.pdf.tables.geometry import Grid, Words, compact, place, words_of
 from workers.page.pdf.tables.ruled import ruled_grids
-from workers.page.pdf.tables.rules import read_plots, read_rules
+from workers.page.pdf.tables.rules import read_paths, read_plots, read_rules
 from workers.page.pdf.words import Rect, Word
 
 _MAX_WORDS = 10_000  # A page with more is a map or a poster.
@@ -29,11 +29,12 @@ def find_tables(page: pdfium.PdfPage, visible: list[Word]) -> list[Table]:
     """No word is in two cells."""
     if not 4 <= len(visible) <= _MAX_WORDS:
         return []
-    turn = mode(word.style.turn for word in visible)  # A wide table is often set sideways.
+    turn = mode([word.style.turn for word in visible])  # A wide table is often set sideways.
     words, tables = place(visible, turn), []
-    free, (across, down) = set(words), read_rules(page, turn)
+    paths = read_paths(page)
+    free, (across, down) = set(words), read_rules(paths, turn)
     # On a typewritten page, monospace type is not a sign of code.
-    is_typewritten = sum(word.style.is_monospace for word in visible) > 0.98 * len(visible)
+    is_typewritten = sum([word.style.is_monospace for word in visible]) > 0.98 * len(visible)
 
     def take(grids: Iterator[Grid], *, ruled: bool = False) -> None:
         for grid in map(compact, grids):
@@ -50,7 +51,7 @@ def find_tables(page: pdfium.PdfPage, visible: list[Word]) -> list[Table]:
     take(aligned_grids([word for word in words if word in free]))
     for column in _page_columns([word for word in words if word in free]):
         take(aligned_grids(column))
-    plots = read_plots(page) if tables else []
+    plots = read_plots(paths) if tables else []
     return [table for table in tables if not _surrounds(table.words, plots)]
 
 

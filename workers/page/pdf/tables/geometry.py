@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
+
+from msgspec import Struct
 
 from workers.page.pdf.words import Word, upright
 
@@ -13,8 +14,7 @@ _PHRASE_GAP = 0.75
 _NUMBER = re.compile(r"[-–−+(<>~$€£¥ ]*\d[\d.,:/ ]*[%)*€ ]*|[-–—]")
 
 
-@dataclass(slots=True, eq=False)
-class Placed:
+class Placed(Struct, eq=False, gc=False):
     """A word on the page turned so that most text is upright. Here y grows downward."""
 
     word: Word
@@ -35,7 +35,7 @@ Grid = list[Row]
 def place(words: list[Word], turn: int) -> Words:
     placed = []
     for order, word in enumerate(words):
-        left, bottom, right, top = upright(word.box, turn)
+        left, bottom, right, top = upright(word.box, turn) if turn else word.box
         x, y = (left + right) / 2, -(top + bottom) / 2
         placed.append(Placed(word, order, left, -top, right, -bottom, x, y))
     return placed

@@ -1,6 +1,5 @@
 """The level and upright lines that a page draws, as strokes or thin filled boxes, and its plots."""
 
-from collections.abc import Iterator
 from ctypes import c_float, c_int
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
@@ -8,6 +7,8 @@ from typing import Any, NamedTuple
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from workers.page.pdf.calls import untyped
+from workers.page.pdf.objects import Drawn, bounds_of, drawn_objects, matrix_of
 from workers.page.pdf.words import Rect, upright
 
 SNAP = 3  # Points within which two rules are one, or touch. Also the thickest rule.
@@ -16,6 +17,8 @@ _MAX_POINTS = 2_000  # So is a path with more.
 _MAX_DEPTH = 8
 _LEAST_PLOT = 40  # Points each way. A smaller drawing may be an icon or a sparkline in a cell.
 _LEAST_SLANTS = 4  # A cell may be crossed out, or split by a diagonal.
+
+_count_segments = untyped(raw.FPDFPath_CountSegments)
 
 Point = tuple[float, float]
 
@@ -29,10 +32,15 @@ class Rule(NamedTuple):
         return self.start - SNAP <= place <= self.end + SNAP
 
 
-def read_rules(page: pdfium.PdfPage, turn: int) -> tuple[list[Rule], list[Rule]]:
+def read_paths(page: pdfium.PdfPage) -> list[Drawn]:
+    paths = drawn_objects(page, raw.FPDF_PAGEOBJ_PATH, max_depth=_MAX_DEPTH)
+    return list(islice(paths, _MAX_PATHS))
+
+
+def read_rules(paths: list[Drawn], turn: int) -> tuple[list[Rule], list[Rule]]:
     """Those across and those down, in the same space as placed words."""
     across, down = [], []
-    for path, matrix in _page_paths(page):
+    for path, matrix in paths:
         for box in _boxes(path, matrix):
             left, bottom, right, top = upright(box, turn)
             if top - bottom <= SNAP < right - left:
@@ -42,52 +50,22 @@ def read_rules(page: pdfium.PdfPage, turn: int) -> tuple[list[Rule], list[Rule]]
     return _joined(across), _joined(down)
 
 
-def read_plots(page: pdfium.PdfPage) -> list[Rect]:
+def read_plots(paths: list[Drawn]) -> list[Rect]:
     """The box of each large line that is drawn with many slanting strokes, in the page's space."""
     plots = []
-    for path, outer in _page_paths(page):
-        if (count := raw.FPDFPath_CountSegments(path)) <= _LEAST_SLANTS:
+    for path, outer in paths:
+        if (count := _count_segments(path)) <= _LEAST_SLANTS:
             continue
-        left, bottom, right, top = bounds = _bounds(path, outer)
+        left, bottom, right, top = bounds = bounds_of(path, outer)
         if min(right - left, top - bottom) < _LEAST_PLOT or not _is_stroked(path):
             continue
-        figures = _figures(path, min(count, _MAX_POINTS), _matrix(path).multiply(outer))
+        figures = _figures(path, min(count, _MAX_POINTS), matrix_of(path, outer))
         strokes = (ends for figure in figures for ends in pairwise(figure))
         slants = sum(min(abs(x - x0), abs(y - y0)) > 0.1 for (x0, y0), (x, y) in strokes)
         # A frame with cut corners has four slants too, and as many level and upright strokes.
         if slants >= max(_LEAST_SLANTS, 0.6 * count):
             plots.append(bounds)
     return plots
-
-
-def _page_paths(page: pdfium.PdfPage) -> Iterator[tuple[Any, pdfium.PdfMatrix]]:
-    objects = (raw.FPDFPage_GetObject(page, n) for n in range(raw.FPDFPage_CountObjects(page)))
-    return islice(_paths(objects, pdfium.PdfMatrix(), _MAX_DEPTH), _MAX_PATHS)
-
-
-def _paths(
-    objects: Iterator[Any], outer: pdfium.PdfMatrix, depth: int
-) -> Iterator[tuple[Any, pdfium.PdfMatrix]]:
-    """Each path, with the matrix of the forms that hold it."""
-    for each in objects:
-        kind = raw.FPDFPageObj_GetType(each)
-        if kind == raw.FPDF_PAGEOBJ_PATH:
-            yield each, outer
-        elif kind == raw.FPDF_PAGEOBJ_FORM and depth:
-            count = raw.FPDFFormObj_CountObjects(each)
-            inside = [raw.FPDFFormObj_GetObject(each, n) for n in range(count)]
-            yield from _paths(iter(inside), _matrix(each).multiply(outer), depth - 1)
-
-
-def _matrix(page_object: Any) -> pdfium.PdfMatrix:
-    raw.FPDFPageObj_GetMatrix(page_object, matrix := raw.FS_MATRIX())
-    return pdfium.PdfMatrix.from_raw(matrix)
-
-
-def _bounds(path: Any, outer: pdfium.PdfMatrix) -> Rect:
-    raw.FPDFPageObj_GetBounds(path, *(edges := (c_float(), c_float(), c_float(), c_float())))
-    bounds: Rect = outer.on_rect(*[edge.value for edge in edges])
-    return bounds
 
 
 def _is_stroked(path: Any) -> bool:
@@ -97,13 +75,13 @@ def _is_stroked(path: Any) -> bool:
 
 def _boxes(path: Any, outer: pdfium.PdfMatrix) -> list[Rect]:
     """Around each stroke, and each fill. A fill's edges are no rules: Word shades line by line."""
-    left, bottom, right, top = bounds = _bounds(path, outer)
-    if min(right - left, top - bottom) <= SNAP:
+    left, bottom, right, top = bounds = bounds_of(path, outer)
+    if right - left <= SNAP or top - bottom <= SNAP:
         return [bounds]
-    is_stroked, count = _is_stroked(path), raw.FPDFPath_CountSegments(path)
+    is_stroked, count = _is_stroked(path), _count_segments(path)
     if count > _MAX_POINTS or (count <= 5 and not is_stroked):
         return []
-    figures = _figures(path, count, _matrix(path).multiply(outer))
+    figures = _figures(path, count, matrix_of(path, outer))
     if is_stroked:
         figures = [list(ends) for figure in figures for ends in pairwise(figure)]
     return [
