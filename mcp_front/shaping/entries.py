@@ -127,15 +127,20 @@ def _asked_for(source: Source, question: str, index: Index) -> list[Match]:
 
 
 def _with_body(text: str, match: Match, by_start: dict[int, Section]) -> Match:
+    section = replace(match.section, end=stacked_end(text, match.section, by_start))
+    return Match(section, match.parents)
+
+
+def stacked_end(text: str, section: Section, by_start: dict[int, Section]) -> int:
     """Signatures that stand one above another share the text under the last."""
-    section = last = match.section
+    last = section
     for _ in range(_MOST_STACKED):
         following = by_start.get(last.end)
         has_body = last.end - last.start > 2000 or "\n" in text[last.start : last.end].strip()
         if has_body or not following or following.level != last.level:
             break
         last = following
-    return Match(replace(section, end=last.end), match.parents)
+    return last.end
 
 
 def _distinct(matches: Iterable[Match]) -> list[Match]:

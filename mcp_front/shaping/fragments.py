@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from mcp_front.shaping.entries import find_entries
+from mcp_front.shaping.entries import find_entries, stacked_end
 from mcp_front.shaping.fences import STRIDE, find, outside_fences, strides
 from mcp_front.shaping.gaps import Source, page_mark_at, page_marks
 from mcp_front.shaping.sections import (
@@ -192,7 +192,8 @@ def _target_at(text: str, sections: list[Section], offset: int) -> Target:
     following = next((section for section in sections if section.start >= offset), None)
     if following and following.start <= space.end():
         around = sections_around(sections, following.start)
-        return Target(following.start, following.end, around[: around.index(following)])
+        end = stacked_end(text, following, {section.start: section for section in sections})
+        return Target(following.start, end, around[: around.index(following)])
     parents = sections_around(sections, offset)
     end = min([following.start if following else len(text), *(each.end for each in parents)])
     return Target(offset, end, parents)

@@ -39,10 +39,11 @@ def main_content(tree: BlockTree, about: About, model: Model) -> Selection:
         kept &= ~copied_passages(page, chance, kept)
     if page.size[kept].sum() < SHORT_PAGE:  # The content may be in a frame.
         kept |= page.of_kind(BlockKind.FRAME)
+    has_prose = bool(page.prose[kept].any())
     chosen = [
         block
         for block, keep in zip(tree.blocks, kept.tolist(), strict=True)
-        if keep and not _is_placeholder(block, tree)
+        if keep and not _is_placeholder(block, tree, has_prose=has_prose)
     ]
     if not chosen:
         return Selection([block for block in tree.blocks if block.kind is not BlockKind.MENU], [])
@@ -62,9 +63,10 @@ def _omission_warnings(page: Measures, kept: Mask) -> list[str]:
     ]
 
 
-def _is_placeholder(block: Block, tree: BlockTree) -> bool:
+def _is_placeholder(block: Block, tree: BlockTree, *, has_prose: bool) -> bool:
+    """On a page with no prose, "Loading…" is kept: it says that the content is missing."""
     if block.kind is not BlockKind.PARAGRAPH or block.nests:
         return False
     box = tree.boxes[block.box]
     is_fallback = box.tag == "noscript" or tree.boxes[box.parent].tag == "noscript"
-    return (is_fallback or len(block.text) < 12) and is_placeholder(block.text)
+    return (is_fallback or (has_prose and len(block.text) < 12)) and is_placeholder(block.text)

@@ -43,6 +43,12 @@ def test_a_search_that_names_the_page_and_then_an_entry_gets_that_entry():
     assert "Does open once" in focused(page, "open or else close")
 
 
+def test_the_first_of_several_signatures_comes_with_their_shared_text():
+    page = read("<h2 id=a>open(Port)</h2><h2>open(Port, Mode)</h2><p>Opens.</p><h2>close()</h2>")
+
+    assert at(page, "a") == "## open(Port)\n\n## open(Port, Mode)\n\nOpens."
+
+
 def test_release_notes_stay_under_their_release():
     releases = "".join(
         f"<li><h4>{version}</h4><p>By pilot</p><div><h2>Breaking</h2><p>{note}</p></div></li>"
@@ -215,3 +221,10 @@ def test_an_index_keeps_its_links(item):
     assert [tree for tree in TREES if tree not in text] == []
     assert "Shop" not in text
     assert "rights" not in text
+
+
+def test_loading_is_kept_where_it_stands_for_the_content():
+    app = "<h1>Orders</h1><p>Loading…</p><form><p>Customer <input></p><p>Harbour <input></p></form>"
+
+    assert "Loading…" in read(app, rendered=True).text
+    assert "Loading…" not in read(f"{app}<p>{PROSE}</p>", rendered=True).text
