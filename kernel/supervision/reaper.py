@@ -98,6 +98,16 @@ else:
     _PR_SET_PDEATHSIG = 1
     _PR_SET_CHILD_SUBREAPER = 36
 
+    if sys.platform == "linux":
+
+        def _has_child() -> bool:
+            """Orphans become our children, so without a child we have no descendant at all."""
+            try:
+                os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            except ChildProcessError:
+                return False
+            return True
+
     def _contain(folder: str) -> Callable[[], bool]:
         if sys.platform == "linux":
             prctl = ctypes.CDLL(None).prctl
@@ -105,14 +115,6 @@ else:
             if prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0:
                 return lambda: _has_child() and _kill_tree()
         return partial(_kill_tree, folder)
-
-    def _has_child() -> bool:
-        """Orphans become our children, so without a child we have no descendant at all."""
-        try:
-            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        except ChildProcessError:
-            return False
-        return True
 
     def _kill_tree(orphans_folder: str | None = None) -> bool:
         """Kill our descendants, and orphans known by that folder. Returns whether any was alive."""
