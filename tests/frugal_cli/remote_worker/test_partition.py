@@ -37,6 +37,15 @@ class Deployment:
                 process.kill()
 
 
+def is_listening():
+    """A killed kernel leaves its socket file, so the file alone proves nothing."""
+    for entry in sockets.entries(sockets.SUPERVISED):
+        if connection := sockets.connect(entry, 10):
+            connection.close()
+            return True
+    return False
+
+
 @asynccontextmanager
 async def searching():
     """Through `--attach`, whose socket is a file and so reaches into the namespace."""
@@ -45,7 +54,7 @@ async def searching():
         result = await client.call_tool("frugal__search", {"query": query})
         return result.structured_content
 
-    await eventually(lambda: sockets.entries(sockets.SUPERVISED), timeout=60)
+    await eventually(is_listening, timeout=60)
     server = StdioServerParameters(command=FRUGAL_KERNEL, args=["--attach"], env=environment())
     async with Client(server) as client:
         yield search

@@ -250,7 +250,8 @@ def test_one_odd_row_does_not_spoil_the_others(providers):
 
     first, second = ask(providers["youcom"])[0].hits
 
-    assert (first.url, first.title, first.snippet) == ("https://example.org/a%20b", "", "One … two")
+    assert (first.url, first.title) == ("https://example.org/a%20b", "7")
+    assert first.snippet == "One … two"
     assert (second.url, second.published_at) == ("https://example.org/news", None)
 
 
