@@ -12,6 +12,7 @@ from kernel.billing.payment import Payment
 from kernel.call import Attempt, Call, CallBudget
 from kernel.chain import Candidate
 from kernel.health.circuit_breaker import CircuitBreaker
+from kernel.health.cooldowns import format_seconds
 from kernel.health.latency import usual_worst_s
 from kernel.ledger.records import Entry, Latency, new_id
 from kernel.reasons import Reason, Skip
@@ -116,9 +117,9 @@ class AttemptRunner:
                 return self._stop_waiting()
             message = f"timed out after {self.timing.used_s:.1f} s"
             if self._delivery is Delivery.UNSENT:
-                message += " without being sent"
+                message += " before the request was sent"
             elif self._is_local_reader and self.timing.queued_s:  # Too congested even to say so.
-                waited = f", having waited {self.timing.queued_s:.1f} s for its turn"
+                waited = f", having waited {self.timing.queued_s:.1f} s in a queue"
                 return self._give_up(message + waited, Cause.BUSY)
             timed_out = Failure(ErrorKind.TRANSIENT, message, cost_uncertain=True)
             return self._record(None, self._explained(timed_out))
@@ -132,7 +133,9 @@ class AttemptRunner:
                 raise _Skipped(Skip(provider.name, Reason.PRIVATE, why))
         self.timing.leave_out(self.timing.used_s, queued=False)
         if not await self._keep_pace():
-            why = "rate limited: it has no free slot soon enough"
+            now, pacer = time.monotonic(), self._services.pacers[provider.name]
+            wait_s = pacer.next_slot_at(provider.rate_limit, now) - now
+            why = f"rate limited: the next free slot is in {format_seconds(wait_s)}"
             raise _Skipped(Skip(provider.name, Reason.COOLDOWN, why))
 
     async def _send_with_retries(self) -> Result:
@@ -193,13 +196,13 @@ class AttemptRunner:
                 return self._read(request, reply)
             except WorkerLost as lost:
                 if lost.sent and isinstance(lost, MachineBusy):
-                    why = f"its worker had too many calls: {lost}"
+                    why = f"its worker was overloaded: {lost}"
                     raise Failure(
                         ErrorKind.TRANSIENT, why, Cause.BUSY, cost_uncertain=True
                     ) from None
                 if lost.sent:
                     raise
-                self._delivery = Delivery.UNSENT  # It was already dead, so ask its successor.
+                self._delivery = Delivery.UNSENT  # It was already dead, so ask the next worker.
             except BadFrame as error:
                 self._delivery = Delivery.UNSENT
                 raise declined(f"the request cannot be sent: {error}") from None
@@ -211,7 +214,7 @@ class AttemptRunner:
             raise TimeoutError
         self._check_still_eligible()
         if not self._is_admitted and not await self._breaker.admits():
-            why = "another call is finding out if it has recovered"
+            why = "cooling down while another call tests whether it has recovered"
             raise _Skipped(Skip(self.provider.name, Reason.COOLDOWN, why))
         self._is_admitted = True
         if skip := await self._payment.reserve():
@@ -260,7 +263,7 @@ class AttemptRunner:
         capability, result = CAPABILITIES[self.provider.capability], reply.result
         self._delivery, self._reported_usd = Delivery.ANSWERED, result.cost_usd if result else None
         if not isinstance(result, capability.result):
-            message = f"its reply is no answer to a {capability.name} request"
+            message = f"its reply holds no {capability.name} result"
             raise Failure(ErrorKind.UNKNOWN, message, cost_uncertain=True)
         result = capability.screen(result, request.params, request.policy)
         if not result.warnings:
@@ -275,7 +278,8 @@ class AttemptRunner:
         if self._retried and timing.left_s <= 0:
             before = self._retried
             failure.message = (
-                f"timed out after {timing.used_s:.1f} s, on a retry after: {before.message}"
+                f"timed out after {timing.used_s:.1f} s while retrying; "
+                f"the earlier error was: {before.message}"
             )
             failure.cause = Cause.PROVIDER if before.cause is Cause.RATE_LIMIT else before.cause
         if failure.cause in steps.SLOWNESS_CAUSES and steps.queue_took_its_time(
@@ -287,8 +291,11 @@ class AttemptRunner:
 
     def _stop_waiting(self) -> Attempt | Skip:
         self._end_wait()
-        why = self._congestion or f"no slot was free (workers.{self.provider.name}.max_concurrency)"
-        why = f"waited {self.timing.queued_s:.1f} s: {why}"
+        why = (
+            self._congestion
+            or f"all its slots were in use (workers.{self.provider.name}.max_concurrency)"
+        )
+        why = f"waited {self.timing.queued_s:.1f} s in a queue: {why}"
         if self._delivery is Delivery.UNSENT:
             return self._skip(Skip(self.provider.name, Reason.BUSY, why))
         return self._give_up(why, Cause.BUSY)

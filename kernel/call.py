@@ -15,7 +15,7 @@ from protocol.results import Result
 Outcome = Literal["won", "weak", "empty", "error"]
 _ENDINGS = {
     "won": "won",
-    "weak": "found only hits that do not cover the query",
+    "weak": "found only hits that match the query poorly",
     "empty": "found nothing",
     "error": "failed",
 }

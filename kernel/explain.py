@@ -67,11 +67,14 @@ def _pin_does_not_fit(config: Config, pin: str, capability: str, host: str | Non
         valid = [p.name for p in workers if p.capability == capability and not p.missing]
         message = f"provider {pin} not configured{nearest(pin, valid)}"
     elif provider.capability != capability:
-        message = f"provider {provider.name} does {provider.capability}, not {capability}"
+        message = f"provider {provider.name} is for {provider.capability}, not {capability}"
     elif provider.hosts and not (host and matches(host, provider.hosts)):
         message = f"provider {provider.name} reads only {', '.join(provider.hosts)}"
     else:
-        message = f"provider {provider.name} may not read {host}, which has a worker of its own"
+        message = (
+            f"provider {provider.name} may not read {host}, "
+            "which is reserved for the provider that lists it in `hosts`"
+        )
     return Problem(Reason.UNCONFIGURED, message)
 
 

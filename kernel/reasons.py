@@ -46,7 +46,7 @@ ALL_SKIPPED = {
     Reason.CEILING: "no {} provider fits under {ceiling}",
     Reason.LEDGER: "no paid {} provider can be called until the ledger works",
     Reason.BUDGET: "every configured {} provider is over its budget",
-    Reason.COOLDOWN: "no {} provider is available just now",
+    Reason.COOLDOWN: "no {} provider is available right now",
     Reason.PRIVATE: "no {} provider may be given this URL",
     Reason.DENIED: "every configured {} provider is denied",
     Reason.UNCONFIGURED: "no {} provider is configured",
@@ -105,8 +105,8 @@ class NoticeKind(Enum):
 
 
 _NARROW = {
-    NoticeKind.NARROW_INDEX: " and may miss much",
-    NoticeKind.WEAK_HITS: ", and these hits do not cover the query, so they may be off topic",
+    NoticeKind.NARROW_INDEX: ", so it may miss relevant pages",
+    NoticeKind.WEAK_HITS: ", and these hits match the query poorly, so they may be off topic",
 }
 _PAGE_FILTERS = {
     "scope": "cannot return the whole page; this is its main content",
@@ -135,10 +135,10 @@ class Notice(Struct, frozen=True):
         if self.kind is NoticeKind.NO_FRAGMENT:
             return f"{self.provider} is hosted, so it read the URL without its #fragment"
         if self.kind in _NARROW:
-            text = f"{self.provider} is a narrow index{_NARROW[self.kind]}"
+            text = f"{self.provider} searches only a small part of the web{_NARROW[self.kind]}"
             if not self.broader:
                 return text
-            return f"{text}; for the wider web, {names.pin.format(self.broader)}"
+            return f"{text}; for a wider search, {names.pin.format(self.broader)}"
         if lacks := [_PAGE_FILTERS[name] for name in self.filters if name in _PAGE_FILTERS]:
             return f"{self.provider} {', and it '.join(lacks)}"
         text = f"{self.provider} cannot filter by {' or '.join(self.filters)}"

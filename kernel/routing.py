@@ -84,7 +84,7 @@ class Router:
             await asyncio.sleep(wait_s)
 
     def _probe_early(self, untried: list[Candidate]) -> float | None:
-        """With nobody else to ask, start one whose circuit is open, or say how soon one may be."""
+        """With no other provider left, probe one in cooldown, or say how soon one may be."""
         snapshot, probed_at = self._services.snapshot(), self._services.probed_at
         if not (circuits := steps.open_circuits(untried, snapshot)):
             return None
@@ -213,4 +213,4 @@ class Router:
 
 
 def _busy(provider: str, why: str) -> Problem:
-    return Problem(Reason.BUSY, f"busy: this machine had no room for {provider}: {why}")
+    return Problem(Reason.BUSY, f"busy: this machine is too loaded to run {provider}: {why}")

@@ -63,7 +63,7 @@ async def why_withheld(provider: Provider, url: str, policy: DomainPolicy) -> st
         return None
     target = parse_url(url)
     if (hosted or provider.is_paid) and matches(target.host, _REDDIT):
-        return "Reddit blocks hosted readers and has no open API, so asking would be wasted"
+        return "Reddit blocks hosted readers and has no open API, so the request would fail"
     if hosted and (why := _why_secret(url, target)):
         return f"it is hosted, and {why}"
     addresses = []
@@ -119,7 +119,7 @@ def _why_secret(url: str, target: Target) -> str | None:
     if found := "a password" if target.has_credentials else find_credential(url):
         return f"the URL holds {found}"
     if is_hash_route(fragment_of(url)):
-        return "the URL's #fragment, which it never gets, chooses the page"
+        return "the page depends on the URL's #fragment, which is never sent to hosted providers"
     return None
 
 

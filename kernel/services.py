@@ -18,12 +18,15 @@ class Services:
         self.ledger = AsyncLedger(config)
         self.pacers: defaultdict[str, Pacer] = defaultdict(Pacer)
         self.probed_at: dict[str, float] = {}  # the latest early probe, by capability
-        # Providers that failed in calls which nobody answered, by capability.
+        # Providers that failed in calls that got no answer, by capability.
         self.failed_together: defaultdict[str, set[str]] = defaultdict(set)
 
     def snapshot(self) -> ProviderSnapshot:
         parked = {
-            name: f"its worker keeps crashing ({pool.last_fault}), {format_seconds(left_s)} left"
+            name: (
+                f"its worker keeps crashing ({pool.last_fault}); "
+                f"the next start is in {format_seconds(left_s)}"
+            )
             for name, pool in self.supervisor.pools.items()
             if (left_s := pool.parked_s)
         }

@@ -31,12 +31,12 @@ _BY_SKIP = {
     Reason.BUDGET: "{ask_user}look at the budgets with `frugal routes`",
     Reason.LEDGER: _DOCTOR,
     Reason.COOLDOWN: "try again when the cooldown is over",
-    Reason.PRIVATE: "{ask_user}enable a provider on this machine",
+    Reason.PRIVATE: "{ask_user}enable a local provider",
 }
 _BY_REASON = {
     Reason.NEEDS_JS: ["{call_browse} with the same URL"],
     Reason.NO_BROWSER: ["no browser is available: " + _DOCTOR],
-    Reason.LOOP: ["use what you have", "change the call", "wait"],
+    Reason.LOOP: ["use the result that you already have", "change the arguments", "wait"],
     Reason.BUSY: ["make fewer calls at once, and try again in a moment"],
 }
 
@@ -61,7 +61,9 @@ def _options(problem: Problem, route: RouteResult, call: Call, config: Config) -
         yield from _BY_REASON[reason]
     elif reason is Reason.UNFIXABLE:
         is_declined = any(a.failure and a.failure.cause is Cause.DECLINED for a in route.attempts)
-        yield "correct the request" if is_declined else f"no provider can get this; {_ELSEWHERE}"
+        yield (
+            "correct the request" if is_declined else f"no provider can get this page; {_ELSEWHERE}"
+        )
     elif reason is Reason.EXHAUSTED:
         yield from _after_failures(problem, route, call, config)
     elif reason is Reason.DEADLINE:

@@ -59,7 +59,7 @@ class Continuation(NamedTuple):
         if not self.offset:
             return None
         if not self.bookmark:
-            unknown = "the page was fetched again and may have changed since"
+            unknown = "the page was fetched again, and may have changed since your last read"
             return None if self.copy else Sentence(unknown)
         if not self.bookmark.fits(page, self.offset):
             return Sentence(
@@ -69,7 +69,7 @@ class Continuation(NamedTuple):
         if self.bookmark.is_ambiguous:
             return Sentence(
                 "the page changed between reads that ended at this {offset}; this part continues "
-                "the latest, and does not line up with the others"
+                "the latest read, and does not line up with the earlier ones"
             )
         if self.is_outdated:
             return Sentence("this part continues an earlier read; the page has changed since")

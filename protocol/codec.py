@@ -46,7 +46,7 @@ def decode(frame: bytes, on_loss: Callable[[str], object] = lambda _: None) -> M
     _check_size(frame)
     fields = _unpack(frame)
     if not isinstance(fields, dict) or not isinstance(fields.get("type"), str):
-        raise BadFrame("a message is a map with a text `type`")
+        raise BadFrame("a message must be a map with a string `type`")
     if fields["type"] not in _TYPES:
         return None
     try:

@@ -89,7 +89,7 @@ class Reply(Struct, tag="reply"):
     def __post_init__(self) -> None:
         if sum(map(bool, (*_results_of(self), self.error, self.cancelled))) != 1:
             results = ", ".join(_REPLY_FIELDS.values())
-            raise ValueError(f"a reply holds exactly one of {results}, error and cancelled")
+            raise ValueError(f"a reply must hold exactly one of {results}, error and cancelled")
 
     @property
     def result(self) -> Result | None:

@@ -79,7 +79,7 @@ def find_credential(url: str) -> str | None:
         url, encoded = unquote(url), url
         if url == encoded:
             return None
-    return "text that is encoded too often to check"
+    return "too many layers of encoding to check for credentials"
 
 
 def _find_as_spelt(url: str) -> str | None:

@@ -92,8 +92,8 @@ def how_to_change_default(config: Config, needed: Nanos = 0) -> str:
     command = f"frugal config set{option} budget.daily_usd"
     higher = 20 * max(1, math.ceil(to_dollars(needed) / 10))
     return (
-        f"This is the default cap. The user can raise it with `{command} {higher}`, "
-        f"or lift it with `{command} none`"
+        f"This is the default budget. The user can raise it with `{command} {higher}`, "
+        f"or remove it with `{command} none`"
     )
 
 

@@ -44,7 +44,7 @@ class History:
         if len(self.repeats) < limit:
             return None
         paid = sum(old.is_paid for old in self.repeats)
-        known = f"{paid} of them paid for" if paid else "with the same answer each time"
+        known = f"and {paid} of them cost money" if paid else "with the same answer each time"
         wait_s = math.ceil(self.repeats[-limit].ended_at + window_s - now)
         message = f"this same call was made {len(self.repeats)} times in {window_s:g} s, {known}"
         return Problem(Reason.LOOP, f"loop guard: {message}; it is allowed again in {wait_s} s")

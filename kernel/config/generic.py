@@ -38,10 +38,14 @@ def with_generic_worker(worker: WorkerTable, written: Table, fail: Fail) -> Work
     """`written` is the table as the user wrote it."""
     kind = "mcp" if "mcp" in written else "api"
     if kind not in written:
-        fail("result", "needs `api` or `mcp` beside it")
+        fail("result", "needs `api` or `mcp` in the same table")
     for other in ("api", "command", "options"):
         if other != kind and written.get(other):
-            hint = "; a shipped provider has one, so use another name" if other == "command" else ""
+            hint = (
+                "; built-in providers have a `command`, so give yours another name"
+                if other == "command"
+                else ""
+            )
             fail(other, f"cannot be used together with `{kind}`{hint}")
     if worker.capability not in PLACEHOLDERS:
         fail("capability", f"must be {' or '.join(PLACEHOLDERS)} for a table with `{kind}`")
@@ -109,10 +113,16 @@ def _checked_placeholders(
         for name in sorted(placeholders_in(template)):
             if part == "command":
                 if name != "python":
-                    how = "values go in `mcp.arguments`, and the key is in `api_key_env`'s variable"
+                    how = (
+                        "put values in `mcp.arguments`; "
+                        "the server gets the key from the variable that `api_key_env` names"
+                    )
                     fail(key, f"cannot hold {{{name}}}: {how}")
             elif name not in known:
-                fail(key, f"holds {{{name}}}, which is no placeholder{v.nearest(name, known)}")
+                fail(
+                    key,
+                    f"holds {{{name}}}, which is not a known placeholder{v.nearest(name, known)}",
+                )
             elif name == "key" and not worker.api_key_env:
                 fail("api_key_env", f"is required, since `{key}` holds {{key}}")
             elif name != "key" and (part == "headers" or (kind == "mcp" and part != "arguments")):
@@ -140,7 +150,10 @@ def _result_map(worker: WorkerTable, fail: Fail) -> ResultMap:
         if groups[0] not in named:
             fail("result.pattern", f"needs a group (?P<{groups[0]}>...)")
     elif worker.api and worker.capability == "extract" and not result.text:
-        fail("result.text", 'is required: where the text lies, or "." for the whole reply')
+        fail(
+            "result.text",
+            'is required: the path to the text in the reply, or "." for the whole reply',
+        )
     return result
 
 
@@ -160,7 +173,7 @@ def _json_table(value: Any) -> Table:
     try:
         json.dumps(table := v.table_of(lambda anything: anything)(value), allow_nan=False)
     except (TypeError, ValueError):
-        raise ValueError("must be a table of what JSON can hold; put a date in quotes") from None
+        raise ValueError("must be a table of JSON values; put dates in quotes") from None
     return dict(table)
 
 

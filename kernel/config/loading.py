@@ -127,7 +127,7 @@ class _ConfigReader:
             tables[name] = self.table(table, key)
             if name not in shipped and "capability" not in table:
                 hint = values.nearest(name, shipped)
-                self.fail(key, f"is not a shipped provider and has no `capability`{hint}")
+                self.fail(key, f"is not a built-in provider and has no `capability`{hint}")
         return tables
 
     def provider(
@@ -168,7 +168,7 @@ class _ConfigReader:
             if name.lower() not in known and not as_address(name):
                 # Not an error, or deleting a caller's token would fail to revoke it.
                 hint = values.nearest(name, config.http.tokens)
-                problem = f"limits nobody, since [http.tokens] has no {name}{hint}"
+                problem = f"has no effect, since [http.tokens] has no caller {name}{hint}"
                 self.warnings += (ConfigWarning(self._path, f"{key}.{k}", problem) for k in table)
         if "daily_usd" not in own and budget.monthly_usd is not None:
             budget = replace(budget, daily_usd=None)
@@ -190,7 +190,7 @@ class _ConfigReader:
                 for name in getattr(policy, key):
                     provider = config.provider(name)
                     if not provider or provider.name not in valid:
-                        problem = f'names "{name}", which is no {capability} provider'
+                        problem = f'names "{name}", which is not one of the {capability} providers'
                         hint = values.nearest(name, valid)
                         self.fail(f"routing.{capability}.{key}", problem + hint)
                     lists[key] += (provider.name,)

@@ -31,7 +31,7 @@ def hold_back(config: Config, shipped: Mapping[str, Provider], user: Mapping[str
     workers = dict(config.workers)
     for provider in config.callable_providers():
         if why := _why_held(provider, config, shipped, user):
-            denial = f"not enabled by name, and your config {why}"
+            denial = f"added by an upgrade, and off until you enable it, because your config {why}"
             workers[provider.name] = replace(provider, denial=denial, needs_opt_in=True)
     return replace(config, workers=workers)
 
@@ -60,7 +60,7 @@ def _why_held(
             return f"restricts {name}"
         # The rest says only that queries should not go to the shipped addresses.
         if not _is_moved(provider, new) and _is_moved(now, old):
-            return f"points {name} elsewhere"
+            return f"gives {name} another address or command"
     if not config.routing.keyless and not _is_moved(provider, new):
         return "has routing.keyless = false"  # Its key may be in the shell for another program.
     return None

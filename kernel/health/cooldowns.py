@@ -9,11 +9,11 @@ _LONGEST_BACKOFF_S = 600
 _LONGEST_COOLDOWN_S = 86400
 
 _DESCRIPTIONS = {
-    Cause.PROVIDER: "circuit open after repeated failures",
+    Cause.PROVIDER: "cooling down after repeated failures",
     Cause.RATE_LIMIT: "cooling down after a rate limit",
-    Cause.QUOTA: "its quota or credit is spent",
-    Cause.AUTH: "it refused the key or this client",
-    Cause.BLOCKED: "cooling down after it blocked us",
+    Cause.QUOTA: "cooling down after its quota or credit ran out",
+    Cause.AUTH: "cooling down after it refused the API key or this client",
+    Cause.BLOCKED: "cooling down after it blocked a request",
 }
 
 

@@ -15,18 +15,21 @@ class Pacer:
         self._not_before = 0.0
         self._cautious_until = 0.0
 
+    def next_slot_at(self, rate: Rate | None, now: float) -> float:
+        at = max(now, self._not_before)
+        if rate and len(self._booked) >= rate.calls:
+            at = max(at, self._booked[-rate.calls] + rate.period_s * _SLACK)
+        return at
+
     def book(self, rate: Rate | None, now: float, longest_wait_s: float) -> float | None:
         """Take the next slot and return the wait for it, or None if that would be too long."""
-        at = max(now, self._not_before)
-        if rate:
-            while len(self._booked) > rate.calls:
-                self._booked.popleft()
-            if len(self._booked) == rate.calls:
-                at = max(at, self._booked[0] + rate.period_s * _SLACK)
+        at = self.next_slot_at(rate, now)
         if at > now and at - now > longest_wait_s:
             return None
         if rate:
             self._booked.append(at)
+            while len(self._booked) > rate.calls:
+                self._booked.popleft()
         if at < self._cautious_until:
             self._not_before = at + self._gap_s
         return at - now

@@ -261,7 +261,9 @@ class AsyncLedger:
 
     def _report(self, error: LedgerError) -> None:
         if str(error) != self.last_error:
-            log.warning("%s; paid calls under a budget that you set are refused", error)
+            log.warning(
+                "%s; paid calls are refused if a budget that you set applies to them", error
+            )
         self.last_error = str(error)
 
 

@@ -27,7 +27,7 @@ class WorkerBroken(WorkerLost):
 
 
 class MachineBusy(WorkerLost):
-    """This machine lacks the means to start a worker, or to run all its calls, just now."""
+    """This machine is short of the resources to start a worker, or to run all its calls."""
 
 
 class WorkerConnection:
@@ -60,7 +60,7 @@ class WorkerConnection:
         self._silent_s = 0
         try:
             if len(frames) != 1:
-                raise BadFrame("a message is one frame")
+                raise BadFrame("a message must be one frame")
             message = decode(frames[0])
         except BadFrame as error:
             self.close(f"it broke the protocol: {error}")
@@ -85,7 +85,7 @@ class WorkerConnection:
         if self._silent_s > heartbeat_timeout_s:
             self.close(f"it sent no heartbeat for {heartbeat_timeout_s:g} s")
         elif max(self._cancelled_for_s.values(), default=0) > CANCEL_GRACE_S:
-            self.close("it did not acknowledge a cancel")
+            self.close("it did not acknowledge a cancelled request")
 
     def stop(self) -> None:
         """Ask the worker to leave. `closed` then holds no reason."""

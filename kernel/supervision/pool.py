@@ -146,7 +146,9 @@ class Pool:
             if not process.connection:
                 process.starting_s += passed_s
                 if process.starting_s > rules.start_timeout:
-                    process.end(f"it sent no hello within {rules.start_timeout:g} s")
+                    process.end(
+                        f"it started, but sent no `hello` message within {rules.start_timeout:g} s"
+                    )
             elif not process.connection.load and (
                 process.connection.retiring or 0 < idle_limit_s < process.connection.idle_s
             ):
@@ -235,8 +237,8 @@ class Pool:
         parks = self._crashes > len(_BACKOFF_S)
         wait_s = max(self._config.routing.cooldown, 1) if parks else _BACKOFF_S[self._crashes - 1]
         self._next_start = time.monotonic() + wait_s
-        then = f"; it keeps crashing, so it is parked for {wait_s:g} s" if parks else ""
-        log.warning("lost a %s worker: %s%s", self.provider.name, fault, then)
+        then = f"; it keeps crashing, so its next start is in {wait_s:g} s" if parks else ""
+        log.warning("a %s worker failed: %s%s", self.provider.name, fault, then)
         if not started and not self.connections:
             self._waiting.fail_all(lost, fault)
 

@@ -68,7 +68,7 @@ class WorkerProcess:
         if self.ended.done():  # It is about to be killed, and nobody would close its connection.
             raise HelloRefused("it was stopped while it was starting")
         if self.connection or not hmac.compare_digest(hello.token.encode(), self._token.encode()):
-            raise HelloRefused("its hello does not hold FRUGAL_WORKER_TOKEN")
+            raise HelloRefused("its `hello` message lacks the token from FRUGAL_WORKER_TOKEN")
         self.connection = connection
         connection.closed.add_done_callback(lambda closed: self.end(closed.result()))
         self._on_hello(connection)

@@ -53,7 +53,7 @@ class RemoteListener:
         self._authenticator.start()
         self._authenticator.configure_curve_callback(credentials_provider=self)
         self._router = RouterSocket(
-            self._admit, lambda why: log.info("refused a remote: %s", why), context
+            self._admit, lambda why: log.info("refused a remote worker: %s", why), context
         )
         self._beating = repeat("the remote heartbeat", _HEARTBEAT_INTERVAL_S, self._beat)
         socket = self._router.socket
@@ -111,5 +111,7 @@ class RemoteListener:
     def _left(self, connection: WorkerConnection) -> None:
         name, _ = self._joined.pop(connection)
         log.info(
-            "a remote %s worker left: %s", name, connection.closed.result() or "we are stopping"
+            "a remote %s worker left: %s",
+            name,
+            connection.closed.result() or "the kernel is stopping",
         )

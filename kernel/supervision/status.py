@@ -53,7 +53,7 @@ def _describe(
     measured = [usage[p.reaper_pid] for p in pool.processes if p.reaper_pid in usage]
     local = [process.connection for process in pool.processes]
     cooldown_s = max(0.0, health.cooldown_until - time.time())
-    state, note = _activity(pool), pool.last_fault and f"last lost because {pool.last_fault}"
+    state, note = _activity(pool), pool.last_fault and f"last failed because {pool.last_fault}"
     if pool.parked_s:
         state, cooldown_s, note = "parked", pool.parked_s, pool.last_fault
     elif cooldown_s:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from kernel.supervision.remote import RemoteListener
 
 # Workers' clocks count ticks, not time. So when a laptop sleeps, or the kernel is held up, no
-# time passes for them and nobody is killed for it.
+# time passes for them and no worker is killed for it.
 _TICK_S = 0.2
 _MEASURE_BUSY_EVERY_S = 1.0
 _MEASURE_IDLE_EVERY_S = 10.0
@@ -106,7 +106,7 @@ class Supervisor:
             for process in pool.processes:
                 used = usage.get(process.reaper_pid)
                 if used and 0 < limit_mb * 2**20 < used.memory_bytes:
-                    pool.end_for_memory(process, f"it passed its memory limit of {limit_mb} MB")
+                    pool.end_for_memory(process, f"it exceeded its memory limit of {limit_mb} MB")
 
     async def _until_worth_measuring(self) -> None:
         """Measuring reads the whole process table, so do it seldom while nothing happens."""

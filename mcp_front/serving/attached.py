@@ -60,7 +60,9 @@ class AttachedClients:
         while self._calls.running and time.monotonic() < self._drain_until:
             await asyncio.sleep(_POLL_S)
         if self._calls.running:
-            log.warning("gave up on calls in flight: %d", len(self._calls.running))
+            log.warning(
+                "stopped without finishing the calls in flight: %d", len(self._calls.running)
+            )
             self._calls.abandon()
         await asyncio.sleep(_POLL_S)  # The SDK writes a reply a few loop iterations later.
         for writer in self._writers:

@@ -44,7 +44,9 @@ class ControlServer:
         try:
             self._listener = sockets.Listener(kind)
         except OSError as error:
-            log.warning("`frugal status`, `reload` and --attach will not find us: %s", error)
+            log.warning(
+                "`frugal status`, `reload` and --attach will not find this kernel: %s", error
+            )
             return False
         self._server = await asyncio.start_server(self._serve, sock=self._listener.socket)
         # Remove stale sockets later, since a client is waiting for the tool list.
@@ -67,7 +69,7 @@ class ControlServer:
                 if command and not refusal:
                     reply = await command(request)
                 else:
-                    reply = {"error": refusal or f"it cannot {name}"}
+                    reply = {"error": refusal or f"it does not know the command {name}"}
                 writer.write(json.dumps(reply).encode() + b"\n")
                 if name in self._streams and "error" not in reply:
                     await self._streams[name](reader, writer)

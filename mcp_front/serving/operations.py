@@ -83,7 +83,9 @@ class Operator:
         if provider.missing:
             return {"error": f"{provider.name} is off: {provider.missing}"}
         if not self._kernel.restart(provider.name):
-            return {"outcome": f"{provider.name} has no process here; any rest is ended"}
+            return {
+                "outcome": f"{provider.name} was not running; its cooldown, if any, was cleared"
+            }
         log.info("restarting %s, as asked", provider.name)
         return {"outcome": f"restarted {provider.name}"}
 

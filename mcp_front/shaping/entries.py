@@ -70,8 +70,8 @@ def show_entries(source: Source, matches: list[Match], max_chars: int) -> Focuse
         focused.gaps += offsets
         focused.warnings.append(
             Sentence(
-                "{count} entries have that name and {left} did not fit: qualify the name, or read"
-                " from {offset} {offsets}",
+                "{count} entries have that name and {left} did not fit: give a fuller name, such as"
+                " Class.method, or read from {offset} {offsets}",
                 count=len(matches),
                 left=len(left_out),
                 offsets=", ".join(map(str, offsets)),

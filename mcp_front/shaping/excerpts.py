@@ -118,12 +118,14 @@ class _Shaper:
         if offset:  # The next part of a long section still stops at its end.
             return target if target and target.start <= offset < target.end else None
         if target and target.is_lines and self.page.kind is None:
-            self._warn("the lines were counted in the provider's text, which may not be the file's")
+            self._warn("line numbers refer to the provider's text, and may differ from the file's")
         if target or is_hash_route(fragment) or fragment.lower() in ("top", "/", "!", "!/"):
             return target
         self.part.is_anchor_unknown = True
         if self.main not in self.whole:
-            self._warn("a #fragment applies to markdown and text, so this is the start of the page")
+            self._warn(
+                "a #fragment applies only to markdown and text, so this is the start of the page"
+            )
         elif self.view.scope == "main" and is_left_out(self.page, fragment):
             self._warn(
                 "the URL's #fragment is outside the main content, so this is the content's start; "
@@ -133,7 +135,7 @@ class _Shaper:
                 self.view = replace(self.view, max_chars=min(self.view.max_chars, _GLIMPSE_CHARS))
         else:
             self.part.similar_anchors = similar_anchors(self.page, self.sections, fragment) or None
-            unknown = "the URL's #fragment names no anchor in the content, so this is its start"
+            unknown = "the URL's #fragment names no anchor in the content, so this is the start"
             if self.page.kind == "html" and self.view.scope == "main":
                 unknown += "; with {scope} page, the rest of the page is searched too"
             self._warn(unknown)
@@ -203,13 +205,17 @@ class _Shaper:
     def _focus(self, question: str, target: Target | None) -> bool:
         """False, with a warning, if the focus cannot be applied."""
         if self.main not in self.whole:
-            self._warn("{focus} applies to markdown and text, so this is the start of the page")
+            self._warn(
+                "{focus} applies only to markdown and text, so this is the start of the page"
+            )
             return False
         if target and self._focus_on(question, target):
             return True
         if self._focus_on(question, None):
             if target:
-                self._warn("nothing in that section matches the focus, so the page was searched")
+                self._warn(
+                    "nothing in that section matches the focus, so the whole page was searched"
+                )
             return True
         shown = "the section" if target else "its start"
         self._warn("nothing on the page matches the focus, so this is {shown}", shown=shown)
@@ -265,7 +271,7 @@ class _Shaper:
             self._warn("there are no headings to outline")
         elif (shown := len(self.part.outline)) < len(sections):
             self._warn(
-                "the outline has {shown} of {total} headings, the deepest left out; "
+                "the outline has {shown} of {total} headings, without the deepest levels; "
                 "raise {max_chars}, or add a #fragment to outline one section",
                 shown=shown,
                 total=len(sections),
@@ -291,7 +297,7 @@ class _Shaper:
             if matches := focus_links(links, labels, question):
                 chosen = matches
             else:
-                self._warn("no link matches the focus, so these are the first")
+                self._warn("no link matches the focus, so these are the first links")
         shown = bisect_right(list(accumulate(len(links[i]) for i in chosen)), room)
         self.part.links = [links[i] for i in chosen[:shown]]
         self.part.link_texts = [texts[i] for i in chosen[:shown]] if texts else None

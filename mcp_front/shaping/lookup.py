@@ -42,7 +42,7 @@ def look_up(
         words = query.translate(dict.fromkeys(map(ord, '"“”„'), " "))
         if focused := _look_up(page, source, words, max_chars, question_chars):
             focused.warnings.append(
-                Sentence("the quoted text is not on the page, so this matches only the words")
+                Sentence("the quoted text is not on the page, so its words were matched separately")
             )
     elif focused and focused.is_weak:
         focused.warnings.append(

@@ -16,7 +16,9 @@ from mcp_front.wording import Words
 
 ROUTING_ARGUMENTS = {
     "provider": Argument("string", "Use only this provider, with no fallback.", limit=100),
-    "max_cost_usd": Argument("number", "Limit on the total cost; 0 is free only.", limit=10**6),
+    "max_cost_usd": Argument(
+        "number", "Total cost limit; 0 uses only free providers.", limit=10**6
+    ),
 }
 
 
@@ -56,7 +58,7 @@ class Tool(NamedTuple):
 
 
 class Invocation:
-    """One tool call. All its routes share one deadline, one ceiling and one receipt."""
+    """One tool call. All its routes share one deadline, one cost limit and one receipt."""
 
     def __init__(
         self, kernel: Kernel, copies: PageCopies, request: ToolRequest, progress: Progress

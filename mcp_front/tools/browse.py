@@ -24,7 +24,7 @@ def _choose(_config: Config, arguments: Arguments) -> Choice:
 
 TOOL = Tool(
     "browse",
-    "Render a page in a browser and return its content. For pages that need JavaScript.",
+    "Render a page that needs JavaScript in a browser, and return its content.",
     {
         "url": URL,
         "format": Argument("string", "Default markdown.", choices=(*TEXT_FORMATS, "outline")),

@@ -131,11 +131,13 @@ def _describe_route(config: Config, call: Call, route: RouteResult) -> Iterator[
 
 TOOL = Tool(
     "execute",
-    "Search, read or render, as a plain request implies. Renders a page that needs it.",
+    "Take a request in plain words, and run search, extract or browse for it.",
     {
         "intent": Argument("string", "Such as: read example.com/docs", required=True, limit=10_000),
         "priority": Argument(
-            "string", "Default balanced.", choices=("cheap", "balanced", "premium")
+            "string",
+            "Price order; balanced (default) follows the config.",
+            choices=("cheap", "balanced", "premium"),
         ),
         "max_chars": MAX_CHARS,
         **ROUTING_ARGUMENTS,

@@ -31,12 +31,12 @@ def _urls(arguments: Arguments) -> tuple[str, ...]:
             raise BadArgument("url", "is required")
         return (as_url(arguments["url"]),)
     if "url" in arguments:
-        raise BadArgument("urls", "takes the place of url, so give only one of them")
+        raise BadArgument("urls", "cannot be used together with url")
     urls = tuple(dict.fromkeys(map(as_url, arguments["urls"])))
     if len(urls) > _MAX_URLS:
         raise BadArgument("urls", f"must be at most {_MAX_URLS}, not {len(urls)}")
     if len(urls) > 1 and arguments.get("offset"):
-        raise BadArgument("offset", "belongs to one page, so give one URL")
+        raise BadArgument("offset", "applies to one page, so give only one URL")
     if 0 < arguments.get("max_chars", 0) < len(urls):
         raise BadArgument("max_chars", f"is shared by {len(urls)} pages, and is too small")
     return urls
@@ -69,7 +69,7 @@ TOOL = Tool(
         "url": replace(URL, required=False),
         "urls": Argument(
             "array",
-            f"In place of url: up to {_MAX_URLS}, which share max_chars.",
+            f"Instead of url: up to {_MAX_URLS} URLs, sharing max_chars.",
             separator=r",?\s+|,(?=https?://)",  # A URL may hold a comma.
         ),
         "formats": Argument(

@@ -24,18 +24,22 @@ from protocol.url_fragments import fragment_of, is_hash_route, with_pdf_search
 MAX_LABEL_CHARS = 300
 
 URL = Argument("string", "An http(s) URL; #anchor returns that section.", required=True)
-MAX_CHARS = Argument("integer", "Most characters to return.")
+MAX_CHARS = Argument("integer", "Maximum characters to return.")
 PAGE_ARGUMENTS = {
     "scope": Argument(
         "string",
-        "Default main, the main content. page is all visible text, menus and forms too.",
+        "main (default): the main content. page: all visible text, menus too.",
         choices=("main", "page"),
     ),
     "max_chars": MAX_CHARS,
-    "offset": Argument("integer", "From next_offset or an outline."),
-    "focus": Argument("string", 'A name, question or "exact text": return that part.', limit=2000),
+    "offset": Argument("integer", "Start at this character, from next_offset or an outline."),
+    "focus": Argument(
+        "string", 'Return only the part matching this name, question or "exact text".', limit=2000
+    ),
     "link_targets": Argument(
-        "string", "Default once: no repeated or same-page URLs.", choices=LINK_TARGETS
+        "string",
+        "Link URLs to keep. once (default) drops repeated and same-page ones.",
+        choices=LINK_TARGETS,
     ),
 }
 

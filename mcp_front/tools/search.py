@@ -125,7 +125,7 @@ TOOL = Tool(
         "query": Argument("string", "What to search for.", required=True, limit=2000),
         "max_results": Argument("integer", "Default 5, at most 20.", limit=20),
         "freshness": Argument(
-            "string", "Only this recent.", choices=("day", "week", "month", "year")
+            "string", "Maximum age of hits.", choices=("day", "week", "month", "year")
         ),
         "include_domains": Argument("array", "Only these domains.", limit=2000),
         "exclude_domains": Argument("array", "Not these domains.", limit=2000),
@@ -133,7 +133,7 @@ TOOL = Tool(
         "read_top": Argument(
             "integer", "Also read this many hits (0-5), focused on the query.", limit=5
         ),
-        "page_max_chars": Argument("integer", "For each page read; default 4000."),
+        "page_max_chars": Argument("integer", "Limit per page for read_top; default 4000."),
         **ROUTING_ARGUMENTS,
     },
     _choose,

@@ -112,7 +112,7 @@ async def test_every_tool_sends_its_hosts_to_it_alone_even_when_it_fails(
                     assert result.is_error == ("leak" in url), result.text
             pinned = await frugal.call("extract", url=site.url("/"), provider="jina")
 
-    assert "has a worker of its own" in pinned.text
+    assert "is reserved for the provider" in pinned.text
     assert not site.visits
 
 

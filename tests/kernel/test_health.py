@@ -74,6 +74,14 @@ def test_a_known_rate_is_paced_and_a_long_wait_is_refused():
     assert waits == [0, 0, 1.05, 1.05, 2.1, 2.1, None]
 
 
+async def test_a_call_over_the_rate_limit_is_told_when_the_next_slot_is(providers):
+    providers.add("paced", HITS, rate_limit="1/4h")
+    async with in_process(providers.config) as frugal:
+        assert not (await frugal.call("search", query="first")).is_error
+        refused = await frugal.call("search", query="second")
+    assert "rate limited: the next free slot is in 4 h" in refused.text
+
+
 async def test_a_new_kernel_knows_of_a_spent_quota_until_the_key_changes(providers):
     keyed = providers.add("keyed", error("permanent", "quota"), HITS, api_key_env="KEY")
     providers.add("backup")
@@ -90,7 +98,9 @@ async def test_after_a_cooldown_one_call_probes_for_all(providers, clock):
     async with in_process(providers.config) as frugal:
         for _ in range(3):
             await frugal.call("search", query="q", provider="flaky")
-        assert "circuit open" in (await frugal.call("search", query="q", provider="flaky")).text
+        assert (
+            "repeated failures" in (await frugal.call("search", query="q", provider="flaky")).text
+        )
         clock.skip(frugal.kernel.config.routing.cooldown)
         await asyncio.gather(*(frugal.call("search", query="q") for _ in range(5)))
         assert len(flaky.requests) == 4

@@ -50,9 +50,9 @@ async def extract(providers, monkeypatch):
         ("https://me:secret@example.org/", "holds a password"),
         ("https://example.org/f?X-Amz-Signature=secret", "a credential in `X-Amz-Signature`"),
         ("https://example.org/reset#id_token=secret", "a credential in `id_token`"),
-        ("https://example.org/#/secret", "chooses the page"),
-        ("https://example.org/#!secret", "chooses the page"),
-        ("https://example.org/#inbox/secret", "chooses the page"),
+        ("https://example.org/#/secret", "depends on the URL's #fragment"),
+        ("https://example.org/#!secret", "depends on the URL's #fragment"),
+        ("https://example.org/#inbox/secret", "depends on the URL's #fragment"),
         ("https://gone.example.org/", "is not in DNS"),
         ("https://www.bad.org/", "refused by domain policy"),
         ("/etc/passwd", "local path"),
@@ -101,7 +101,7 @@ async def test_a_hosted_reader_gets_an_ordinary_query_but_no_fragment(providers,
     assert result.fields["url"] == url
     unserved = [
         "hosted is hosted, so it read the URL without its #fragment",
-        "the URL's #fragment names no anchor in the content, so this is its start",
+        "the URL's #fragment names no anchor in the content, so this is the start",
     ]
     assert result.fields.get("warnings") == (unserved if fragment.strip("/") else None)
 

@@ -20,6 +20,6 @@ async def test_a_spent_quota_cools_its_reader_in_another_kernel_but_not_its_keye
         other = await frugal.call("search", query="tides", provider="elsewhere")
 
     assert outcomes(result) == [("free", "error"), ("keyed", "won")]
-    assert read.is_error and "quota or credit is spent" in read.text
+    assert read.is_error and "quota or credit ran out" in read.text
     assert len(vendor.requests) == 2
     assert outcomes(other) == [("elsewhere", "won")]

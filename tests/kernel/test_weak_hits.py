@@ -19,8 +19,8 @@ async def test_weak_hits_move_on_and_the_receipt_says_why(providers):
     providers.add("broad", HITS, cost_per_call=0.001)
     result = await search(providers)
     assert outcomes(result) == [("small", "weak"), ("broad", "won")]
-    assert "do not cover the query" in result.fields["attempts"][0]["reason"]
-    assert "- small: weak, $0, " in result.text and "do not cover the query" in result.text
+    assert "match the query poorly" in result.fields["attempts"][0]["reason"]
+    assert "- small: weak, $0, " in result.text and "match the query poorly" in result.text
     assert "moths" not in result.text and not result.fields.get("warnings")
 
 
@@ -38,7 +38,7 @@ async def test_the_first_weak_hits_are_the_last_resort(providers, later):
     result = await search(providers)
     assert len(outcomes(result)) == 3 and result.fields["provider_used"] == "small"
     assert result.fields["results"][0]["url"] == "https://example.org/moths"
-    assert "do not cover the query" in result.fields["warnings"][0]
+    assert "match the query poorly" in result.fields["warnings"][0]
 
 
 @pytest.mark.parametrize("limit", [{"provider": "small"}, {"max_cost_usd": 0}])

@@ -45,7 +45,9 @@ async def test_each_failure_gets_only_the_advice_that_applies(providers):
         "Correct the URL's path or query, or use another source.": error(
             "permanent", "target", code="bad_request"
         ),
-        "No provider can get this; use another source.": error("fatal", "target", code="newer"),
+        "No provider can get this page; use another source.": error(
+            "fatal", "target", code="newer"
+        ),
         "Correct the request.": error("fatal", "declined"),
         "Ask the user to check the key of reader, or use another source.": error(
             "permanent", "auth"

@@ -102,8 +102,8 @@ async def test_urls_sent_as_one_text_keep_their_own_commas(providers):
     [
         ({"urls": []}, "url is required"),
         ({"urls": urls(*range(11))}, "urls must be at most 10, not 11"),
-        ({"urls": urls("a"), "url": SITE}, "give only one"),
-        ({"urls": urls("a", "b"), "offset": 5}, "offset belongs to one page"),
+        ({"urls": urls("a"), "url": SITE}, "cannot be used together with url"),
+        ({"urls": urls("a", "b"), "offset": 5}, "offset applies to one page"),
         ({"urls": urls("a", "b"), "max_chars": 1}, "max_chars is shared by 2 pages"),
     ],
 )
@@ -118,4 +118,4 @@ async def test_pages_refused_by_the_default_cap_say_once_how_to_raise_it(provide
         result = await frugal.call("extract", urls=urls("a", "b", "c"))
     assert result.text.count("`frugal config set budget.daily_usd 20`") == 1
     assert result.text.count("Next: ") == 1 and not reader.requests
-    assert all("default cap" in each["skipped"][0]["reason"] for each in result.fields["pages"])
+    assert all("default budget" in each["skipped"][0]["reason"] for each in result.fields["pages"])

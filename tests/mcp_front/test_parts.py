@@ -119,7 +119,7 @@ async def test_forty_calls_past_the_end_pay_five_times(providers, step, at_once)
     async with in_process(providers.config, GUARD) as frugal:
         calls = [read(frugal, 5000 + n * step) for n in range(40)]
         results = await asyncio.gather(*calls) if at_once else [await call for call in calls]
-        assert sum("5 of them paid for" in result["error"] for result in results) == 35
+        assert sum("5 of them cost money" in result["error"] for result in results) == 35
         assert (await read(frugal, 100))["cached"]
     assert len(paid.requests) == 5
 

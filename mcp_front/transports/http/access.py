@@ -28,15 +28,17 @@ class Access:
             ):
                 self._add_token(name, variable, token, config)
             elif name:  # Not an error, or removing a stored token would fail to revoke it.
-                self.warnings.append(f"{name} cannot call: {variable} is not set")
+                self.warnings.append(f"the caller {name} has no token: {variable} is not set")
         if allow_anon and self._proxied_hosts:
-            self.warnings.append("with --allow-anon, anyone whom the proxy lets through may call")
+            self.warnings.append(
+                "with --allow-anon, anyone who gets through the proxy can call Frugal"
+            )
 
     def require_token_or_anon(self) -> None:
         """For the start only: a reload may revoke the last token."""
         if not self._names and not self._allow_anon:
             raise ConfigError(
-                f"--http needs a bearer token: set {SHARED_TOKEN}, name some in [http.tokens], "
+                f"--http needs a bearer token: set {SHARED_TOKEN}, list tokens in [http.tokens], "
                 "or pass --allow-anon on a loopback address"
             )
 
@@ -114,5 +116,7 @@ def _host_of(url: str) -> str:
 def _allowed_host(spelt: str, config: Config) -> str:
     host = _host_of(spelt if "//" in spelt else f"//{spelt}")
     if not host or "*" in host:
-        raise ConfigError(f'{config.path}: http.allowed_hosts needs whole names, not "{spelt}"')
+        raise ConfigError(
+            f'{config.path}: http.allowed_hosts needs exact host names, not "{spelt}"'
+        )
     return host

@@ -110,7 +110,7 @@ class _BoundedProtocol(HttpToolsProtocol):
             self._start_timer()
         super().data_received(data)
         if self._head_bytes > _MAX_HEAD_BYTES:
-            self.send_400_response("The request's head is too large.")
+            self.send_400_response("The request's headers are too large.")
 
     def on_headers_complete(self) -> None:
         self._head_bytes = 0

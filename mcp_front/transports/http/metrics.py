@@ -42,7 +42,7 @@ class Metrics:
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
         self.refusals = Counter(
-            "frugal_http_refusals", "Requests turned away.", ["status"], registry=self._registry
+            "frugal_http_refusals", "HTTP requests refused.", ["status"], registry=self._registry
         )
         self._tool_calls = Counter(
             "frugal_caller_calls",
@@ -52,7 +52,7 @@ class Metrics:
         )
         self._durations = Histogram(
             "frugal_call_duration_seconds",
-            "Time of a whole tool call.",
+            "Duration of a tool call.",
             ["tool"],
             buckets=_BUCKETS_S,
             registry=self._registry,
@@ -104,8 +104,12 @@ class Metrics:
 
     def _by_budget(self) -> Iterator[Metric]:
         by = ["period", "caller", "provider"]
-        limit = GaugeMetricFamily("frugal_budget_limit_usd", "A budget's size.", labels=by)
-        used = GaugeMetricFamily("frugal_budget_used_usd", "What was spent of it.", labels=by)
+        limit = GaugeMetricFamily(
+            "frugal_budget_limit_usd", "The budget's limit in dollars.", labels=by
+        )
+        used = GaugeMetricFamily(
+            "frugal_budget_used_usd", "Dollars spent of the budget.", labels=by
+        )
         for meter in self._budgets:
             labels = [meter.period, meter.caller or "", meter.provider or ""]
             limit.add_metric(labels, to_dollars(meter.limit))
@@ -118,8 +122,10 @@ class Metrics:
         errors = CounterMetricFamily("frugal_errors", "Attempts that failed.", labels=by)
         cost = CounterMetricFamily("frugal_cost_usd", "Dollars spent.", labels=by)
         hits = CounterMetricFamily("frugal_cache_hits", "Answers from the cache.", labels=by)
-        took = CounterMetricFamily("frugal_latency_seconds", "Time in attempts.", labels=by)
-        mean = GaugeMetricFamily("frugal_latency_ms_avg", "Mean time of an attempt.", labels=by)
+        took = CounterMetricFamily(
+            "frugal_latency_seconds", "Total duration of attempts.", labels=by
+        )
+        mean = GaugeMetricFamily("frugal_latency_ms_avg", "Mean duration of an attempt.", labels=by)
         for labels, totals in self._totals.items():
             calls.add_metric(labels, totals.calls)
             errors.add_metric(labels, totals.errors)

@@ -86,7 +86,9 @@ def test_routes_says_how_to_enable_a_provider_that_an_upgrade_held_back(home):
 
     held, out = chain("search")["keenable"], frugal("routes", "search").out
 
-    assert held["out"] == "not enabled by name, and your config denies youcom-free"
+    assert held["out"] == (
+        "added by an upgrade, and off until you enable it, because your config denies youcom-free"
+    )
     assert held["enable_with"] == command and f"  {command}\n" in out
     assert command in frugal("keys", "set", "keenable", stdin=b"a-key").out
     assert frugal(*command.split()[1:]).status == 0

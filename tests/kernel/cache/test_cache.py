@@ -173,7 +173,7 @@ async def test_the_loop_guard_refuses_one_caller_before_anyone_is_paid(providers
     paid = providers.add("paid", cost_per_call=0.001)
     async with in_process(providers.config, "routing.loop_limit = 2") as frugal:
         results = [await frugal.call("search", "looping", query="q") for _ in range(3)]
-        assert "loop guard: " in results[2].text and "change the call" in results[2].text
+        assert "loop guard: " in results[2].text and "change the arguments" in results[2].text
         assert len(paid.requests) == 2
         assert not (await frugal.call("search", "another", query="q")).is_error
         assert not (await frugal.call("search", "looping", query="q", max_results=9)).is_error

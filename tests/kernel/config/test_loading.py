@@ -51,7 +51,7 @@ def test_an_added_worker_runs_in_the_folder_of_its_file():
         ("[workers.serper]\ncost = 1", "workers.serper.cost is not a known key"),
         ('[workers.x]\ncapability = "search"', "workers.x.command is required"),
         ('routing.search.deny = ["bravo"]', "did you mean brave?"),
-        ('routing.search.order = ["jina"]', "which is no search provider"),
+        ('routing.search.order = ["jina"]', "which is not one of the search"),
         ('routing.search.strategy = "cheep"', "did you mean cheap?"),
         ("cache.max_entries = -1", "cache.max_entries must be a whole number, 0 or more"),
         ("budget.daily_usd = nan", "budget.daily_usd must be a number of dollars"),

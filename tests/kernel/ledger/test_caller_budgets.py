@@ -44,7 +44,7 @@ async def test_over_http_the_token_decides_whose_budget_pays(providers):
     async with http_kernel(providers.config, limits, env=tokens) as kernel:
         order = ("a" * 24, "a" * 24, "c" * 24, TOKEN)
         results = [await kernel.call("search", token=token, query="q") for token in order]
-        assert "limits nobody" not in kernel.log
+        assert "has no effect" not in kernel.log
     assert [bool(result.get("isError")) for result in results] == [False, True, False, True]
 
 
@@ -105,4 +105,4 @@ def test_a_misspelt_caller_is_refused_by_config_set_but_only_warned_of_in_the_fi
     assert load_config().budget.callers["ada"].daily_usd == 10**9
 
     assert run_frugal("config", "unset", "http.tokens.ada").status == 0
-    assert "limits nobody" in str(load_config().warnings[0])
+    assert "has no effect" in str(load_config().warnings[0])

@@ -66,7 +66,7 @@ async def test_without_a_ledger_each_kernel_holds_it_in_memory(providers):
         results = await asyncio.gather(*(frugal.call("search", query="q") for _ in range(20)))
     refused = [result.text for result in results if result.is_error]
     assert len(paid.requests) == 1 + 5 and len(refused) == 15
-    assert all("($5 of $5 spent). This is the default cap" in text for text in refused)
+    assert all("($5 of $5 spent). This is the default budget" in text for text in refused)
 
 
 async def test_an_outage_neither_resets_it_nor_loses_what_was_spent_meanwhile(providers):

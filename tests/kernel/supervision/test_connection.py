@@ -43,7 +43,7 @@ async def test_a_cancel_must_be_acknowledged_within_its_grace(connection):
     assert not connection.closed.done()
     connection.receive([encode(Heartbeat())])
     connection.tick(0.01, SILENCE_S)
-    assert connection.closed.result() == "it did not acknowledge a cancel"
+    assert connection.closed.result() == "it did not acknowledge a cancelled request"
 
 
 async def test_an_acknowledged_cancel_is_forgotten(connection):

@@ -123,7 +123,10 @@ async def test_a_worker_that_sends_no_hello_may_only_have_been_slow(providers):
         await eventually(lambda: frugal.kernel._services.supervisor.pool("paid").is_starting)
         run_watchdog(frugal.kernel, seconds=20)
         result = await call
-    assert "sent no hello within 20 s" in result.text and result.fields["total_cost_usd"] == 0
+    assert (
+        "sent no `hello` message within 20 s" in result.text
+        and result.fields["total_cost_usd"] == 0
+    )
     assert "transient" in result.text and "frugal doctor" not in result.text
 
 

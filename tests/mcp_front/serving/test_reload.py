@@ -109,7 +109,7 @@ async def test_a_token_is_revoked_by_removing_its_line_or_its_key():
         await kernel.reload(NO_READERS, {"http": {"tokens": {"bo": "BO"}}})
         assert await statuses() == [401, 200, 401]
         keys.unlink()
-        assert "bo cannot call" in (await frugal("reload")).stderr
+        assert "bo has no token" in (await frugal("reload")).stderr
         assert await statuses() == [401, 401, 401]
 
 

@@ -54,6 +54,6 @@ async def test_a_second_signal_ends_the_wait(serper):
         await eventually(lambda: "stopping" in kernel.log)
         kernel.process.send_signal(signal.SIGINT)
         assert await kernel.exit_code() == 0
-        assert "gave up on calls in flight: 1" in kernel.log
+        assert "without finishing the calls in flight: 1" in kernel.log
         assert "Traceback" not in kernel.log
         assert "stopped during the call" in (await call).json()["error"]["message"]

@@ -8,7 +8,7 @@ from tests.soak.config import LOCAL, PAID, PROVIDERS, READER_SLOTS, SITE
 from tests.soak.records import CheckResult
 
 _FIRST = {"search": "searxng", "extract": "readability"}
-_WAITS = ("without being sent", "waited ")
+_WAITS = ("before the request was sent", "waited ")
 _SLOTS_FOR_ONE_SITE = READER_SLOTS * 3 // 4
 _STILL_CLOSING = 4  # A slot may be taken again before the site sees the last connection close.
 

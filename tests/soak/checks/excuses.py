@@ -109,7 +109,7 @@ class Excuses:
         )
         return call.ended_at - call.sent_at > DEADLINE_S - GRACE_S and all(
             attempt["latency_ms"] / 1000 < PROVIDERS[attempt["provider"]].timeout_s + slack_s
-            or "without being sent" in attempt.get("error", "")  # Its clock never started.
+            or "before the request was sent" in attempt.get("error", "")  # Its clock never started.
             for attempt in attempts
         )
 

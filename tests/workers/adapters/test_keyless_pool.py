@@ -168,4 +168,4 @@ async def test_a_spent_search_cools_down_the_reader_that_shares_its_allowance(pr
         page = await client.call_tool("frugal__extract", {"url": f"{SITE}/page"})
 
     assert (outcomes(page.structured_content), searcher.requests) == ([], 1)
-    assert "quota or credit is spent" in page.content[0].text
+    assert "quota or credit ran out" in page.content[0].text

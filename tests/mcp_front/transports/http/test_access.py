@@ -58,7 +58,7 @@ def test_an_origin_must_be_loopback_or_allowed(origin, admitted):
 
 
 def test_a_wildcard_host_is_refused_rather_than_ignored():
-    with pytest.raises(ConfigError, match="whole names"):
+    with pytest.raises(ConfigError, match="exact host names"):
         access({"allowed_hosts": ["*"]})
 
 
