@@ -32,3 +32,15 @@ async def test_an_answer_from_a_provider_that_never_failed_clears_nobody(provide
             await frugal.call("search", query="q", max_cost_usd=0)
         results = [await frugal.call("search", query="q") for _ in range(2)]
     assert [outcomes(result) for result in results] == [[("paid", "won")]] * 2
+
+
+@pytest.mark.parametrize("cause", ["rate_limit", "quota", "auth", "blocked"])
+async def test_a_cooldown_that_the_provider_asked_for_stays(providers, cause):
+    free = providers.add("free", SILENT, error("permanent", cause, retry_after_s=600), HITS)
+    providers.add("paid", SILENT, HITS, cost_per_call=0.001)
+    async with in_process(providers.config, ONE_TRY) as frugal:
+        await frugal.call("search", query="q")  # They fail together.
+        await frugal.call("search", query="q", provider="free")
+        results = [await frugal.call("search", query="q") for _ in range(2)]
+    assert [outcomes(result) for result in results] == [[("paid", "won")]] * 2
+    assert len(free.requests) == 2
