@@ -6,6 +6,7 @@ here: an error for a line that is not JSON, the batches of revision 2025-03-26, 
 """
 
 import json
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, cast
 
@@ -61,17 +62,16 @@ class _Connection:
                 probed |= message.get("method") == "server/discover"
                 await self._note_cancel(message)
                 yield line
-            elif isinstance(message, list) and message and all(type(m) is dict for m in message):
-                ids = [
-                    m["id"] for m in message if "method" in m and type(m.get("id")) in (int, str)
-                ]
-                if ids:
-                    self._batches.append(dict.fromkeys(ids))
-                for part in message:
-                    await self._note_cancel(part)
-                    yield json.dumps(part)
-            else:
+                continue
+            members = message if isinstance(message, list) else []
+            parts = [member for member in members if isinstance(member, dict)]
+            if not parts or len(parts) < len(members):
                 await self._refuse(INVALID_REQUEST, "Invalid request")
+            if ids := [part["id"] for part in parts if _gets_a_reply(part)]:
+                self._batches.append(dict.fromkeys(ids))
+            for part in parts:
+                await self._note_cancel(part)
+                yield json.dumps(part)
 
     async def write(self, line: str) -> None:
         reply_id = json.loads(line).get("id") if self._batches else None
@@ -103,3 +103,10 @@ class _Connection:
     async def _refuse(self, code: int, message: str) -> None:
         reply = {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message}}
         await self._send(json.dumps(reply).encode() + b"\n")
+
+
+def _gets_a_reply(message: dict[str, Any]) -> bool:
+    """The SDK takes a message with `error` for a reply, and cannot echo a lone surrogate."""
+    request_id = message.get("id")
+    is_text = type(request_id) is str and not re.search("[\ud800-\udfff]", request_id)
+    return "method" in message and "error" not in message and (is_text or type(request_id) is int)
