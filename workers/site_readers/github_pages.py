@@ -50,6 +50,8 @@ def _release(item: Item) -> Iterator[str]:
 
 
 def _facts(head: Item) -> str:
+    from workers.page.markdown import escaped
+
     state = "merged" if head.get("merged") else head["state"]
     if state == "open" and head.get("draft"):
         state = "draft"
@@ -57,7 +59,7 @@ def _facts(head: Item) -> str:
         state += f" as {head['state_reason'].replace('_', ' ')}"
     facts = [f"State: {state}"]
     if labels := [each if isinstance(each, str) else each["name"] for each in head["labels"]]:
-        facts.append(f"Labels: {', '.join(labels)}")
+        facts.append(f"Labels: {escaped(', '.join(labels))}")
     if "base" in head:
         facts.append(f"Branch: `{head['head']['label']}` into `{head['base']['ref']}`")
         size = f"{head['changed_files']} (+{head['additions']} -{head['deletions']})"
