@@ -28,6 +28,8 @@ MAX_FRAMES = 6  # in one page or frame
 MAX_SCROLLS = 4  # to the end of a page that keeps growing
 
 _STUCK_AFTER_S = 5.0
+_STUCK_CPU_S = 3.0  # A page that has had less is waiting for a busy machine.
+_CPU_TIME_WITHIN_S = 5.0
 _FRAMES_WITHIN_S = 6.0
 _MAX_FRAME_DEPTH = 2
 _MAX_TRIES = 20
@@ -58,6 +60,7 @@ class PageLoader:
         self._navigation = tab.navigation
         self._warnings: list[str] = []
         self._screenshot: bytes | None = None
+        self._is_starved = False  # of CPU
 
     async def result(self) -> Document:
         showing = asyncio.create_task(self._show())
@@ -221,7 +224,6 @@ class PageLoader:
 
     async def _settle(self, frame: Frame, settling: Settling, until: float) -> FrameState:
         started = monotonic()
-        until = min(started + MAX_WAIT_S, until)
         while True:
             asked = monotonic()
             state = await self._state(frame)
@@ -231,7 +233,7 @@ class PageLoader:
             )
             if self._tab.scripts_stopped and state.ready_state != "loading":
                 return state
-            if settled or now >= until:
+            if settled or now >= until or (now - started >= MAX_WAIT_S and not self._is_starved):
                 if not frame.parent_frame and (state.is_loading or not settled):
                     self._warn("the page was still loading; for more, set wait_for or wait_ms")
                 return state
@@ -258,12 +260,24 @@ class PageLoader:
                     return await self._tab.run(frame, function, *arguments)
             except TimeoutError:
                 # While the next page is on its way, Chromium holds our calls back.
-                if not frame.parent_frame and not self._navigation.is_navigating:
-                    await self._tab.stop_scripts("stopped responding")
+                is_late = not frame.parent_frame and not self._navigation.is_navigating
+                if is_late and (reason := await self._reason_to_stop()):
+                    await self._tab.stop_scripts(reason)
                     allowed_s *= 3  # Perhaps it is only large.
             except Error:
                 await asyncio.sleep(_SLOWEST_CHECK_S / 4)
         return await self._tab.run(frame, function, *arguments)
+
+    async def _reason_to_stop(self) -> str | None:
+        """Why an unresponsive page gets no more time, or None if it is only short of CPU."""
+        self._is_starved = False
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(min(_CPU_TIME_WITHIN_S, self._wait_until - monotonic())):
+                self._is_starved = await self._tab.cpu_time_s() < _STUCK_CPU_S
+        if not self._is_starved:
+            return "stopped responding"
+        has_time = monotonic() + _STUCK_AFTER_S < self._wait_until
+        return None if has_time else "got too little CPU time to finish loading"
 
     def _warn_of_missing_parts(self) -> None:
         proxy = self._tab.proxy

@@ -72,7 +72,7 @@ class Tab:
             session = await context.new_cdp_session(page)
             frame_id = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
             tab = cls(page, session, frame_id, proxy)
-            await tab.navigation.watch()
+            await asyncio.gather(tab.navigation.watch(), session.send("Performance.enable"))
         except BaseException as error:
             try:
                 if context and isinstance(error, Error):
@@ -152,6 +152,11 @@ class Tab:
         if "exceptionDetails" in answer:
             raise Error(answer["result"].get("description", ""))
         return answer["result"]["value"]
+
+    async def cpu_time_s(self) -> float:
+        """What the page's thread has used. Chromium interrupts a running script to answer."""
+        metrics = (await self._session.send("Performance.getMetrics"))["metrics"]
+        return float(sum(each["value"] for each in metrics if each["name"] == "ThreadTime"))
 
     async def stop_scripts(self, reason: str) -> None:
         """Break out of a loop that the page is stuck in, and let it start no other."""

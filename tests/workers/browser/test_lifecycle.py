@@ -77,6 +77,21 @@ async def test_a_flood_of_requests_is_stopped(site, monkeypatch):
     assert "limit of 50 requests" in flood.warnings[-1]
 
 
+@pytest.mark.parametrize(("cpu_s", "text"), [(60, ARRIVED), (0, "The harbour office.")])
+async def test_a_slow_page_is_stopped_only_once_it_has_had_its_cpu_time(
+    cpu_s, text, site, monkeypatch
+):
+    monkeypatch.setattr("workers.browser.loading._STUCK_AFTER_S", 0.3)
+    monkeypatch.setattr("workers.browser.loading._STUCK_CPU_S", cpu_s)
+    work = f"for (const end = Date.now() + {1500 if cpu_s else 1e9}; Date.now() < end;);"
+    site.routes["/slow"] = page(f"{work} setTimeout(() => {ARRIVE}, 300)")
+    async with own_renderer() as render:
+        slow = await render(site.url("/slow"), LOOPBACK)
+
+    assert slow.markdown == text
+    assert any("stopped responding" in warning for warning in slow.warnings) == (not cpu_s)
+
+
 async def test_a_page_that_eats_memory_costs_only_its_own_call(site, monkeypatch):
     monkeypatch.setattr("workers.browser.chromium.MAX_TAB_BYTES", 300_000_000)
     site.routes["/glutton"] = page("self.hoard = new Uint8Array(3e8).fill(1)")
