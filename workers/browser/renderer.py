@@ -14,6 +14,7 @@ from workers.browser.loading import PageLoader
 from workers.browser.navigation import Document
 from workers.net.sign_in import unless_sign_in
 from workers.page.limits import unreadable
+from workers.page.tracebacks import TRACEBACK
 from workers.page.verdict import judge_body
 from workers.parsers import ParserPool
 
@@ -75,6 +76,9 @@ class Renderer:
                 sent = document.body if is_file else await tab.navigation.sent_body()
                 if sent is not None:
                     judge_body(sent, document.status)
+                    # A debug page hides its plain traceback, so that is read from its source.
+                    if document.status == 500 and not is_file and TRACEBACK.encode() in sent:
+                        await self._parse(document._replace(body=sent), params)
                 raise
         except Exception:
             # A dying browser looks like a failing page.

@@ -1,16 +1,13 @@
 """What an error response says about its cause."""
 
-import re
 from contextlib import suppress
+
+from selectolax.lexbor import LexborHTMLParser
 
 from protocol.errors import MAX_BODY_CHARS, Failure
 from workers.page.media import Resource
+from workers.page.tracebacks import TRACEBACK, shortened
 from workers.page.webpage import read_html
-
-_TRACEBACK = "Traceback (most recent call last):\n"
-_EXCEPTION_LINE = re.compile(r"^\S.*", re.M)
-_FILLER_LINE = re.compile(r"^[ \t^~]*+\n", re.M)
-_START_CHARS = 300
 
 
 def error_body(resource: Resource, *, is_html: bool) -> str | None:
@@ -19,7 +16,7 @@ def error_body(resource: Resource, *, is_html: bool) -> str | None:
     Other error pages seldom say more than their status.
     """
     if resource.status == 500:
-        text = _to_last_frames(_shown(resource) if is_html else resource.text)
+        text = shortened(_shown(resource) if is_html else resource.text, MAX_BODY_CHARS)
     elif 400 <= resource.status < 500 and not is_html:
         text = resource.text
     else:
@@ -29,20 +26,11 @@ def error_body(resource: Resource, *, is_html: bool) -> str | None:
 
 
 def _shown(resource: Resource) -> str:
+    """A debug page also has its traceback in a box to copy from, where it is plainest."""
     with suppress(Failure):
         page = read_html(resource.text, resource.url, ["text"], 200, True, scope="page")
-        return page.text or ""
+        boxes = (box.text() for box in LexborHTMLParser(resource.text).css("textarea"))
+        plain = next((text[text.index(TRACEBACK) :] for text in boxes if TRACEBACK in text), "")
+        shown = page.text or ""
+        return f"{shown.partition(TRACEBACK)[0]}\n{plain}" if plain else shown
     return ""
-
-
-def _to_last_frames(text: str) -> str:
-    """A Python traceback ends with the cause, so its middle is left out, in whole lines."""
-    text = _FILLER_LINE.sub("", text.replace("\r\n", "\n"))
-    start = text.rfind(_TRACEBACK)
-    last = _EXCEPTION_LINE.search(text, start + len(_TRACEBACK)) if start >= 0 else None
-    if not last or last.end() <= MAX_BODY_CHARS:
-        return text
-    head = text[: text.rfind("\n", 0, _START_CHARS) + 1]
-    room = MAX_BODY_CHARS - len(head) - len("…\n")
-    line_end = text.find("\n", last.end() - room - 1, last.end())
-    return f"{head}…\n{text[line_end + 1 if line_end >= 0 else last.start() : last.end()]}"
