@@ -40,7 +40,8 @@ def shortened(text: str, max_chars: int) -> str:
             return 3 if part == TRACEBACK else 1, i
         return 4 if _LIBRARY.search(part) else 2, stops[bisect(stops, i)] - i
 
-    kept, room = set(), max_chars
+    kept: set[int] = set()
+    room = max_chars
     for i in sorted(range(len(parts)), key=rank):
         if (size := len(parts[i]) + len(_GAP) + 2) <= room or not kept:
             kept.add(i)
