@@ -58,18 +58,20 @@ def with_bookmarks(lines: list[Line], bookmarks: list[Bookmark]) -> list[Line]:
     """The lines that spell a bookmark become its heading. Failing that, its title is put in."""
     runs: defaultdict[str, list[range]] = defaultdict(list)
     texts = [line.text for line in lines]
+    spelled = [letters(text) for text in texts]
     for start in range(len(lines)):
         for end in range(start + 1, min(start + _MOST_LINES, len(lines)) + 1):
             if lines[end - 1].rows or len(text := " ".join(texts[start:end])) > _MOST_CHARS:
                 break
-            for key in _keys(text):
+            for key in _keys(text, "".join(spelled[start:end])):
                 runs[key].append(range(start, end))
     downward = sorted((-line.baseline, index) for index, line in enumerate(lines))
     inserted: defaultdict[int, list[Line]] = defaultdict(list)
     taken: dict[int, range] = {}
     for bookmark in bookmarks:
         below = 0 if bookmark.y is None else bisect_right(downward, (-bookmark.y - 2, 0))
-        found = [run for key in _keys(bookmark.title) for run in runs.get(key, ())[:20]]
+        keys = _keys(bookmark.title, letters(bookmark.title))
+        found = [run for key in keys for run in runs.get(key, ())[:20]]
         if found := [run for run in found if not any(index in taken for index in run)]:
             run = min(found, key=lambda run: _misfit(lines, run, bookmark.y))
             heading = lines[run.start]
@@ -109,8 +111,10 @@ def continued_headings(bookmarks: list[Bookmark], pages: Collection[int]) -> dic
     return headings
 
 
-def _keys(title: str) -> set[str]:
-    return set(map(letters, {title, _NUMBERING.sub("", title)})) - {""}
+def _keys(title: str, spelled: str) -> set[str]:
+    """`spelled`, which is the title's `letters`, with and without the numbering."""
+    numbering = _NUMBERING.match(title)
+    return {spelled, spelled[len(letters(numbering[0])) :] if numbering else spelled} - {""}
 
 
 def _misfit(lines: list[Line], run: range, y: float | None) -> tuple[float, ...]:

@@ -89,11 +89,8 @@ class TextLayer:
         if (style := self.styles.get(source)) is None:
             style = self.styles[source] = self._style(start, source)
         box, text = self._box, self.text[start:end]
-        if symbols := self._symbols.get(source):
-            text = "".join(
-                symbols.get(sign, sign) if _is_unmapped_at(self._layer, at) else sign
-                for at, sign in enumerate(text, start)
-            )
+        if source in self._symbols:
+            text = self._with_symbols(text, start, self._symbols[source])
         _box_at(self._layer, start, box)
         left, top, right, bottom = box[:]
         if end - start > 1:
@@ -107,6 +104,12 @@ class TextLayer:
         if text[-1] in _HYPHENS:
             word.text, word.is_broken = text[:-1] + "-", True
         return word
+
+    def _with_symbols(self, text: str, start: int, symbols: dict[str, str]) -> str:
+        return "".join(
+            symbols.get(sign, sign) if _is_unmapped_at(self._layer, at) else sign
+            for at, sign in enumerate(text, start)
+        )
 
     def _style(self, index: int, source: int) -> Style:
         layer, drawn = self._layer, ctypes.c_void_p(source)
