@@ -138,7 +138,9 @@ class BlockBuilder:
             self.flush()
         block = Block(kind, text, self.box, self.nests, spans, link_chars)
         if self._images:
-            block.images, self._images = self._images, []
+            # A note's icon says no more than its title does.
+            block.images = [image for image in self._images if image[0] != f"[{text}]"]
+            self._images = []
         self.blocks.append(block)
         return block
 

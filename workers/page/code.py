@@ -80,7 +80,11 @@ def trimmed(code: str) -> str:
 def is_gutter(pre: LexborNode, text: str) -> bool:
     """Whether a block is only the line numbers of the code in the next cell or column."""
     numbers = text.split("\n") if text[-1].isdecimal() else []
-    if len(numbers) < 2 or not count_up(numbers):
+    if not numbers or not count_up(numbers):
+        return False
+    if pre.attrs.get("class") == "lines" and pre.parent and pre.parent.tag == "td":
+        return True  # YARD's, which leave the code's opening comment unnumbered
+    if len(numbers) < 2:
         return False
     holder: LexborNode | None = pre
     for _ in range(3):

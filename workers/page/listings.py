@@ -42,7 +42,13 @@ def listing(table: LexborNode) -> tuple[list[str | LexborNode], bool] | None:
         lines.clear()
         added.clear()
 
+    last_number = None
     for row in rows:
+        # Search results leave lines out, and the rest must not read as one piece of code.
+        if not is_diff and (number := _line_number(row)):
+            if last_number and number > last_number + 1:
+                lines.append(f"[… line {number}]")
+            last_number = number
         # A side-by-side diff has an unchanged line twice, and a blank beside a changed one.
         needs_context = not any(signs.get(cell.mem_id) for cell, _ in row)
         is_unified = sum(is_code for _, is_code in row) == 1
@@ -73,6 +79,17 @@ def _rows(table: LexborNode) -> Iterator[RowCells]:
                 yield cells
 
 
+def _line_number(row: list[tuple[LexborNode, bool]]) -> int | None:
+    if len(row) != 2 or row[0][1]:
+        return None
+    number = _number_in(row[0][0])
+    return int(number) if count_up([number]) else None
+
+
+def _number_in(cell: LexborNode) -> str:
+    return cell.attrs.get("data-line-number") or cell.text().strip()
+
+
 def _is_code(cell: LexborNode) -> bool:
     return _CODE_CELL.search(cell.attrs.get("class") or "") is not None
 
@@ -80,8 +97,7 @@ def _is_code(cell: LexborNode) -> bool:
 def _is_numbered(rows: list[RowCells]) -> bool:
     if len(rows) < 2 or any(len(row) != 2 for row in rows):
         return False
-    numbers = [row[0].attrs.get("data-line-number") or row[0].text().strip() for row in rows]
-    return count_up(numbers)
+    return count_up([_number_in(row[0]) for row in rows])
 
 
 def _holds_code(table: LexborNode) -> bool:

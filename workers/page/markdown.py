@@ -136,11 +136,16 @@ def _backslash(match: re.Match[str]) -> str:
 def _inline(spans: list[Span], links: Links) -> str:
     if len(spans) == 1 and not (spans[0][1] or spans[0][2]):
         return escaped(one_line(spans[0][0]))
+
+    def link_of(span: Span) -> tuple[str | None, bool]:
+        # Text whose link is dropped joins its neighbours: two code spans must not touch.
+        return (span[2] and links.absolute(span[2])) or None, span[1] == IMAGE
+
     parts: list[str] = []
-    for (target, is_image), group in groupby(tidy(spans), lambda s: (s[2], s[1] == IMAGE)):
+    for (url, is_image), group in groupby(tidy(spans), link_of):
         run = list(group)
         text = _emphasised(run)
-        if target and (url := links.absolute(target)):
+        if url:
             if "[" in text or "]" in text:
                 text = _emphasised(run, in_link=True)
             if ("(" in url or ")" in url) and _BRACKET.search(_BRACKETED.sub("", url)):

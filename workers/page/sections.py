@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import dropwhile
 
 from workers.page.blocks import BOLD, CODE, Anchor, Block, BlockKind, BlockTree, Box, word_set
+from workers.page.sites.marks import ENTRY
 from workers.page.tags import HEADINGS
 
 _MAX_TITLE_CHARS = 200
@@ -154,24 +155,28 @@ def is_bold_term(block: Block) -> bool:
 
 
 def _terms(kept: KeptBlocks, terms: list[Box]) -> Iterator[BlockRange]:
+    places = {f"#{anchor.name}": anchor.block for anchor in kept.tree.anchors} if terms else {}
     for entry in _entries(kept, terms):
         first = kept.blocks[entry.start]
-        is_link = first.link_chars > 0.9 * len(first.text)  # as in a table of contents
-        if not is_link and not _LABEL.fullmatch(first.text):
+        targets = {target for text, _, target in first.spans if text.strip()}
+        is_link = first.link_chars > 0.9 * len(first.text) or (len(targets) == 1 and all(targets))
+        # A table of contents links elsewhere, and an entry may link to itself.
+        is_pointer = is_link and kept.places[entry.start] not in map(places.get, targets)
+        if not is_pointer and not _LABEL.fullmatch(first.text):
             yield entry
 
 
 def _signatures(kept: KeptBlocks) -> Iterator[BlockRange]:
-    """The entries that open with a paragraph of code which is named as a signature."""
     tree = kept.tree
-    named = [box for box in tree.boxes if box.end == box.start + 1 and box.names]
-    return _entries(
-        kept,
-        [box for box in named if _SIGNATURE_NAMES.search(box.names) and _is_code(tree, box)],
-    )
+    return _entries(kept, [box for box in tree.boxes if box.names and _is_signature(tree, box)])
 
 
-def _is_code(tree: BlockTree, box: Box) -> bool:
+def _is_signature(tree: BlockTree, box: Box) -> bool:
+    """A paragraph of code that is named as one, or whatever a site's module has marked."""
+    if ENTRY in box.names:
+        return True
+    if box.end != box.start + 1 or not _SIGNATURE_NAMES.search(box.names):
+        return False
     block = tree.blocks[box.start]
     return block.kind is BlockKind.PARAGRAPH and bool(block.spans[0][1] & CODE)
 

@@ -126,7 +126,7 @@ def _is_unbroken(rows: list[list[CellRange]]) -> bool:
 
 def _holds_data(rows: list[list[CellRange]], blocks: list[Block]) -> bool:
     has_header = len(rows[0]) > 1 and all(cell.is_header for cell in rows[0][1:])
-    if len(rows) < 2 and not has_header:
+    if (len(rows) < 2 and not has_header) or _is_note(rows):
         return False
     # An infobox has its headers down the side.
     has_header |= sum(len(row) > 1 and row[0].is_header for row in rows) >= 2
@@ -146,6 +146,13 @@ def _holds_data(rows: list[list[CellRange]], blocks: list[Block]) -> bool:
             ):
                 return False
     return True
+
+
+def _is_note(rows: list[list[CellRange]]) -> bool:
+    """An icon beside a title and its text, as DocBook sets a warning."""
+    icon = rows[0][0]
+    has_shape = len(rows) == 2 and (len(rows[0]), len(rows[1])) == (2, 1)
+    return has_shape and icon.start == icon.end and _span(icon.node.attrs.get("rowspan")) == 2
 
 
 def _span(value: str | None) -> int:

@@ -228,3 +228,87 @@ def test_loading_is_kept_where_it_stands_for_the_content():
 
     assert "Loading…" in read(app, rendered=True).text
     assert "Loading…" not in read(f"{app}<p>{PROSE}</p>", rendered=True).text
+
+
+def haddock_page():
+    def signature(anchor, before, after):
+        return (
+            f"<p class=src>{before}<a id={anchor} class=def>{anchor[2:]}</a>{after} "
+            f"<a class=link href=src>Source</a> <a class=selflink href=#{anchor}>#</a></p>"
+        )
+
+    return (
+        "<div id=package-header>tides-1.0</div><div id=content><div id=synopsis>Synopsis</div>"
+        f"<div class=top>{signature('v:level', '', ' :: Port -> Int')}"
+        "<div class=doc><p>In metres.</p><h3>Note</h3><p>At noon.</p></div></div>"
+        f"<div class=top>{signature('t:Gauge', 'class ', ' a where')}<div class='subs methods'>"
+        f"{signature('v:reset', '', ' :: a -> a')}<div class=doc>Zeroes it.</div></div>"
+        "<div class='subs instances'><h4>Instances</h4><p>Gauge Buoy</p>"
+        "<div class='subs methods'><p class=src>reset :: Buoy -> Buoy</p></div></div></div></div>"
+    )
+
+
+def test_a_haddock_entry_is_found_by_its_name_or_anchor():
+    page = read(haddock_page())
+
+    level = "level :: Port -> Int\n\nIn metres.\n\n### Note\n\nAt noon."
+    reset = "reset :: a -> a\n\nZeroes it."
+    assert focused(page, "level") == at(page, "v:level") == level
+    assert at(page, "v:reset") == reset
+    assert (
+        focused(page, "Gauge") == f"class Gauge a where\n\n{reset}\n\n#### Instances\n\nGauge Buoy"
+    )
+    assert "reset :: Buoy" in read(haddock_page(), scope="page").text
+
+
+def test_an_odoc_entry_is_found_by_its_name():
+    entries = "".join(
+        f"<div class=odoc-spec><div class='spec value' id=val-{name}><code>val {name} : t -> bool"
+        f"</code></div><div class=spec-doc><p>Whether it is {name}.</p></div></div>"
+        for name in ("high", "low")
+    )
+    page = read(f"<body class=odoc><h1>Tide</h1>{entries}")
+
+    assert focused(page, "high") == "`val high : t -> bool`\n\nWhether it is high."
+
+
+def test_a_term_that_links_to_itself_is_an_entry_and_one_that_links_elsewhere_is_not():
+    page = read(
+        "<h1>Options</h1><dl><dt><a href=#all>1. <code>a</code> or <code>b</code></a></dl>"
+        "<dl><dt id=all><a href=#all>--all-ports</a><dd>Every port.</dl>"
+    )
+
+    assert [section.title for section in page.sections] == ["Options", "--all-ports"]
+
+
+def test_a_note_that_a_table_lays_out_is_read_as_text():
+    html = (
+        "<table><tr><td rowspan=2><img alt=[Caution] src=c.png><th>Caution"
+        "<tr><td><p>Mind the bar.</p><p>It dries.</p></table>"
+    )
+
+    assert markdown(html) == "Caution\n\nMind the bar.\n\nIt dries."
+
+
+def test_line_numbers_beside_a_method_with_a_comment_above_it_are_dropped():
+    html = (
+        "<table><tr><td><pre class=lines>7\n8</pre>"
+        "<td><pre># File 'tide.rb'\n\ndef ebb\nend</pre></table>"
+    )
+
+    assert markdown(html) == "```\n# File 'tide.rb'\n\ndef ebb\nend\n```"
+
+
+def test_a_listing_says_where_it_skips_lines():
+    rows = "".join(
+        f"<tr><td>{number}<td class=lines-code>{code}"
+        for number, code in [(3, "if low:"), (4, "  wait()"), (90, "  sail()")]
+    )
+
+    assert (
+        markdown(f"<table>{rows}</table>") == "```\nif low:\n  wait()\n[… line 90]\n  sail()\n```"
+    )
+
+
+def test_code_stays_one_span_where_its_link_cannot_be_kept():
+    assert markdown("<p><code>[<a href=file:///Int.html>Int</a>]</code></p>") == "`[Int]`"

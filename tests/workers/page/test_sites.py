@@ -95,3 +95,35 @@ def test_a_rustdoc_entry_has_its_own_version():
     first = page.sections[1]
     entry = page.markdown[first.start : first.end]
     assert entry == f"#### pub fn m1()\n\nSince 1.1.0\n\n{PROSE}\n\n"
+
+
+def test_a_forge_says_which_checks_failed_and_what_its_other_icons_mean():
+    checks = "".join(
+        f"<div class=commit-status-item><svg class='commit-status octicon-{icon}'></svg>"
+        f"<div class=status-context>{name}</div></div>"
+        for name, icon in [("lint", "check"), ("tests", "x"), ("docs", "dot-fill")]
+    )
+    html = forge_page(
+        "<p>Raise the mark<span><svg class='commit-status octicon-x'></svg></span></p>"
+        f"{checks}<div class=commit-divergence data-tooltip-content='2 behind and 1 ahead'>"
+        "<div>2</div><div>1</div></div><div class=issue-content-right><div class=item>pilot"
+        "<span data-tooltip-content=Approved><svg></svg></span></div></div>"
+    )
+
+    assert read(html).text.split("\n\n") == [
+        "Raise the mark [checks: failed]",
+        *["lint [passed]", "tests [failed]", "docs [pending]"],
+        *["2 behind and 1 ahead", "pilot Approved"],
+    ]
+
+
+def test_a_dokuwiki_history_links_to_each_change():
+    html = (
+        "<div id=dokuwiki__site><main id=dokuwiki__content><div class=pageId>port:ferry</div>"
+        "<h1>Revisions</h1><p>2 May <a class=diff_link href=d><img alt='Show differences'></a> "
+        "<a class=wikilink2 href=s>Skye</a></p><pre class='code java'>sail();</pre></main></div>"
+    )
+
+    assert read(html).markdown == (
+        f"# Revisions\n\n2 May [diff]({URL}d) Skye\n\n```java\nsail();\n```"
+    )

@@ -2,20 +2,23 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
-from workers.page.sites import doxygen, gitea, javadoc, latexml, mediawiki, rustdoc
-
-_SITES = (
-    (doxygen.matches, doxygen.adjust),
-    (gitea.matches, gitea.adjust),
-    (javadoc.matches, javadoc.adjust),
-    (latexml.matches, latexml.adjust),
-    (mediawiki.matches, mediawiki.adjust),
-    (rustdoc.matches, rustdoc.adjust),
+from workers.page.sites import (
+    dokuwiki,
+    doxygen,
+    gitea,
+    haddock,
+    javadoc,
+    latexml,
+    mediawiki,
+    odoc,
+    rustdoc,
 )
+
+_SITES = (dokuwiki, doxygen, gitea, haddock, javadoc, latexml, mediawiki, odoc, rustdoc)
 
 
 def adjust_known_site(tree: LexborHTMLParser) -> None:
     if body := tree.body:
-        for matches, adjust in _SITES:
-            if matches(body):
-                adjust(body)
+        for site in _SITES:
+            if site.matches(body):
+                site.adjust(body)

@@ -5,6 +5,7 @@ from selectolax.lexbor import LexborNode
 CONTENT = "frugal-content"  # all of it is the page's main content
 BOILERPLATE = "frugal-boilerplate"  # read like a menu
 CODE_BLOCK = "frugal-code"
+ENTRY = "frugal-entry"  # the signature that opens an API entry
 
 
 def mark(root: LexborNode, selector: str, name: str) -> None:
