@@ -92,7 +92,7 @@ def _owner_line(match: Match, *, is_needed: bool) -> str:
 def asks_more(question: str) -> bool:
     """Whether it says something besides a name or a title."""
     names, rest = names_in(question)
-    return bool(names and set(telling_words(rest)) - KINDS)
+    return len(names) > 1 or bool(names and set(telling_words(rest)) - KINDS)
 
 
 def _asked_for(source: Source, question: str, index: Index) -> list[Match]:
@@ -110,8 +110,8 @@ def _asked_for(source: Source, question: str, index: Index) -> list[Match]:
         return (index.titled(question) or (index.named(name) if name else []))[:_MOST_MATCHES]
     if (words or "(" in question) and (titled := index.titled(question)):
         return titled[:_MOST_MATCHES]  # A whole signature picks one overload.
-    found = [  # A word beside a name may be its qualifier, as in `Vec with_capacity`.
-        (index.named(f"{words[0]}.{name}") if len(words) == 1 else []) or index.named(name)
+    found = [
+        (_qualified(index, words[0], name) if len(words) == 1 else []) or index.named(name)
         for name in names[:_MOST_NAMES]
     ]
     matches = [match for each in found for match in each[:_MOST_MATCHES]]
@@ -124,6 +124,13 @@ def _asked_for(source: Source, question: str, index: Index) -> list[Match]:
     if fold(missing).strip() not in held or absent > (len(asked) + 1) // 2:
         return []
     return matches
+
+
+def _qualified(index: Index, word: str, name: str) -> list[Match]:
+    """A word beside a name may be its owner, as in `Vec with_capacity` and `read -t`."""
+    if (matches := index.named(f"{word}.{name}")) or not name.startswith("-"):
+        return matches
+    return [match for match in index.named(word) if name in match.section.title.split()]
 
 
 def _with_body(text: str, match: Match, by_start: dict[int, Section]) -> Match:

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from mcp_front.shaping.gaps import Focused, Part, Source
+from mcp_front.shaping.names import sole_name
 from mcp_front.shaping.paging import cut
 from mcp_front.shaping.passages import NO_PARENT, Passage, split_passages
 from mcp_front.shaping.phrases import find_phrase, quoted_in
@@ -38,6 +39,11 @@ def best_passages(
     if passages is None:
         passages = split_passages(text, max_chars, markdown=source.is_markdown)
     folded, scores = _scored([text[p.start : p.end] for p in passages], question, page_url)
+    if scores and (name := sole_name(question)):
+        # Where the page has `is_leap_day`, the passages with only "day" are of no use.
+        needle = fold(name).strip()
+        if any(has_name := [needle in each for each in folded]):
+            scores = [points if has else 0.0 for points, has in zip(scores, has_name, strict=True)]
     most = max_chars // 40 + 10
     if phrases := quoted_in(question):
         ranked = _rank_by_phrases(text, passages, phrases, scores)[:most]

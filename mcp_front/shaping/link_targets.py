@@ -4,7 +4,7 @@ This runs on the excerpt, after the cut, so offsets always count the page with e
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
 from mcp_front.shaping.fences import outside_fences, strides
@@ -27,6 +27,7 @@ _INLINE = re.compile(
 _LIKE_AN_ADDRESS = re.compile(
     r"[a-z]{3,9}:|[^/#]*+[/#]|.*\.[a-z]\w{1,4}$", re.I
 )  # `f[i](x)` is not
+_TOUCHING = re.compile(r"[^`\\]`\0`[^`]")
 _INDENTED = re.compile(r"^(?:(?: {4}|\t)[^\n]*+\n*+)++", re.M)
 _IN_A_LIST = re.compile(rf"[ \t]|{LIST_MARK}")
 
@@ -57,9 +58,22 @@ def drop_targets(markdown: str, keep: str, page_url: str) -> str:
     pieces, position = [], 0
     for prose in _prose(markdown):
         for start, stop in strides(markdown, *prose):
-            pieces += [markdown[position:start], _INLINE.sub(rewrite, markdown[start:stop])]
+            pieces += [markdown[position:start], _rewritten(markdown[start:stop], rewrite)]
             position = stop
     return "".join([*pieces, markdown[position:]])
+
+
+def _rewritten(text: str, rewrite: Callable[[re.Match[str]], str]) -> str:
+    """Two code spans that a link kept apart become one: touching, their backticks would show."""
+    parts, position = [""], 0
+    for found in _INLINE.finditer(text):
+        new = rewrite(found)
+        if found.start() == position and _TOUCHING.search(f"{parts[-1][-2:]}\0{new[:2]}"):
+            parts[-1:] = parts[-1][:-1], new[1:]
+        else:
+            parts += text[position : found.start()], new
+        position = found.end()
+    return "".join([*parts, text[position:]])
 
 
 def _route(fragment: str) -> str | None:

@@ -9,6 +9,7 @@ from mcp_front.shaping.entries import asks_more, find_entries, show_entries
 from mcp_front.shaping.fences import find_fences
 from mcp_front.shaping.focus import best_passages
 from mcp_front.shaping.gaps import Focused, Source
+from mcp_front.shaping.items import find_items
 from mcp_front.shaping.json_values import focus_json, parse_values
 from mcp_front.shaping.passages import split_code, split_rows
 from mcp_front.shaping.phrases import quoted_in, unquoted
@@ -72,6 +73,9 @@ def _look_up(
         if size <= question_chars or not asks_more(query):
             return show_entries(place, matches, max_chars)
         break
+    may_be_item = source.is_markdown and not quoted_in(query)
+    if may_be_item and (items := find_items(source.text, query, sections)):
+        return show_entries(source, items, question_chars)
     passages = split_code(source.text, sections, question_chars) if page.kind == "code" else None
     return best_passages(source, query, question_chars, passages, page_url=page.url)
 

@@ -18,9 +18,12 @@ _NUMBERING = re.compile(r"^\W*(?:\d+|[A-Z](?=\.\d))(?:\.\d+)*[.)]?\s+")
 _BRACKETS = re.compile(r"<[^<>]*+>|\[[^\[\]]*+\]")
 _PREFIX = re.compile(r"^(?:func \([^()]*?(\w+)\) |pub ?\(\w+\)|#\s*define|@\w+(?:\([^()]*\))? )")
 _AFTER_NAME = re.compile(
-    r"[({=;]|(?<!:):(?!:)| (?:->|→|[-–—]|extends|implements|where|for|do|struct|interface)(?: |$)"
+    r"[({=;]|(?<!:):(?!:)"
+    r"| (?:->|→|⇒|::|[-–—]|extends|implements|where|for|do|struct|interface)(?: |$)"
 )
-_LABEL = re.compile(r"^(?:[A-Z][a-z]+|Static method|Class [Mm]ethod|[A-Z]\w+ (?:Function|Type)): ")
+_LABEL = re.compile(r"^(?:[A-Z][a-z]+|Static method|Class [Mm]ethod|[A-Z]\w+ (?:Function|Type))?: ")
+_RESULTS = re.compile(r"^(?:[\w…]+|\[[^\[\]]*+\]) = (?=[\w.]+ \()")  # `y = sin (x)`
+_COMMAND = re.compile(r"[a-z][\w-]*+(?=[^(=:]*? (?:\[|-\w|\.\.\.|…))")  # `read [ -r ] name ...`
 _OWNER = re.compile(
     r"(?:[a-z]+ ){0,3}(?:[Cc]lass|enum|exception|impl|[Ii]nterface|module|namespace|struct|trait)"
     r"(?:<|:? (?!(?:[Mm]ethod|[Aa]ttribute|[Vv]ariable|[Mm]ember)s\b))"
@@ -37,6 +40,7 @@ KINDS = frozenset(
 class Match(NamedTuple):
     section: Section
     parents: tuple[Section, ...]  # outermost first
+    is_item: bool = False  # a parameter or option in a list
 
 
 def names_in(question: str) -> tuple[list[str], str]:
@@ -51,6 +55,14 @@ def names_in(question: str) -> tuple[list[str], str]:
 
     rest = _IN_QUESTION.sub(take, _BRACKETS.sub("", question))
     return list(dict.fromkeys(names)), rest
+
+
+def sole_name(question: str) -> str | None:
+    """If the question is one name that no prose would hold, that name without its qualifiers."""
+    names, rest = names_in(question)
+    if len(names) != 1 or rest.strip():
+        return None
+    return name if _LIKE_CODE.search(name := name_parts(names[0])[-1]) else None
 
 
 class Index:
@@ -71,16 +83,18 @@ class Index:
 
     def named(self, name: str) -> list[Match]:
         """The sections that fit the name best, in page order."""
-        wanted = _parts(name)
+        wanted = name_parts(name)
         last = wanted[-1].lower()
         anchored = defaultdict(list)
         for anchor, offset in self._anchors.items():
             if anchor.lower().endswith(f".{last}"):
                 anchored[offset].append(anchor)
+            elif anchor[1:].lower() == f":{last}":  # Haddock's `t:Name` and `v:name`
+                anchored[offset].append(anchor[2:])
         by_fit = defaultdict(list)
         for match in self._holding(last.removeprefix("--no-").lstrip("-"), anchored):
             own = [*_declared(match.section), *anchored.get(match.section.start, ())]
-            fits = [fit for each in own if (fit := self._fit(wanted, _parts(each), match))]
+            fits = [fit for each in own if (fit := self._fit(wanted, name_parts(each), match))]
             if fits:
                 by_fit[max(fits)].append(match)
         return by_fit[max(by_fit)] if by_fit else []
@@ -98,8 +112,9 @@ class Index:
         """Whether the letter case agrees, then how near the qualifiers stand. None for no fit."""
         is_same_case = wanted[-1] == own[-1]
         if wanted[-1].startswith("-"):  # `-v` is not `-V`.
-            return (True, 0) if is_same_case else None
-        if wanted[-1].lower() != own[-1].lower().removeprefix("--"):
+            if not is_same_case:
+                return None
+        elif wanted[-1].lower() != own[-1].lower().removeprefix("--"):
             return None
         qualifiers, own_qualifiers = ([p.lower() for p in parts[:-1]] for parts in (wanted, own))
         if not qualifiers:
@@ -118,9 +133,13 @@ class Index:
 
 def owner_of(match: Match) -> str | None:
     """The class or the like that an entry stands in, if the entry's own name leaves that out."""
-    if not (names := _declared(match.section)) or any(len(_parts(name)) > 1 for name in names):
+    if match.is_item:
+        return match.parents[-1].title if match.parents else None
+    if not (names := _declared(match.section)) or any(len(name_parts(name)) > 1 for name in names):
         return None
     for parent in reversed(match.parents):
+        if parent.is_entry and names[0].startswith("-"):  # Each command has its own `-f`.
+            return parent.title
         if _OWNER.match(parent.title):
             return (
                 parent.title if "impl" in parent.title else parent.title.split("(")[0].strip("{: ")
@@ -128,7 +147,7 @@ def owner_of(match: Match) -> str | None:
     return None
 
 
-def _parts(name: str) -> list[str]:
+def name_parts(name: str) -> list[str]:
     if name.startswith("-"):
         return [name]
     return [part for part in _SEPARATOR.split(name) if part and part != "prototype"] or [name]
@@ -141,11 +160,15 @@ def _title_words(title: str) -> list[str]:
 def _declared(section: Section) -> list[str]:
     """The names that a title declares, and not those that it only mentions."""
     titles = section.title.split("; ") if section.is_entry else [section.title]
-    return [name for title in titles for name in _declared_by(title, is_entry=section.is_entry)]
+    names = [name for title in titles for name in _declared_by(title, is_entry=section.is_entry)]
+    commands = (_COMMAND.match(title) for title in titles if section.is_entry)
+    return names + [found[0] for found in commands if found and found[0] not in KINDS]
 
 
 def _declared_by(title: str, *, is_entry: bool) -> list[str]:
-    title = _LABEL.sub("", _NUMBERING.sub("", title), 1)
+    title, labels = _LABEL.subn("", _NUMBERING.sub("", title), 1)
+    if labels and is_entry and (results := _RESULTS.match(title)):
+        title = title[results.end() :]
     if title.startswith("-"):
         return [name for option in _OPTION.finditer(title) for name in _spellings(option)]
     prefix = _PREFIX.match(title)

@@ -21,6 +21,7 @@ LINK = "[b](https://b.org/)"
         ("[`[T]`](https://c.org/)", None, "`[T]`"),
         (f"- a\n\n    {LINK}", None, "- a\n\n    b"),
         (f"`a`, {LINK}, `c`", None, "`a`, b, `c`"),
+        ("`Vec<`[`T`](#t)`>` [`a`](#a)[`b`](#b)", "`Vec<T>` `ab`", "`Vec<T>` `ab`"),
     ],
 )
 def test_targets_go_and_text_stays(markdown, once, none):

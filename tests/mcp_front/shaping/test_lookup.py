@@ -289,3 +289,97 @@ def test_a_method_in_a_source_file_says_whose_it_is():
 def test_json_from_a_hosted_reader_gives_whole_values(form):
     text = form.format(json.dumps({"ports": [{"id": n} for n in range(500)], "meta": {"v": 2}}))
     assert ask(text, "meta.v", "markdown").text == "$.meta.v = 2"
+
+
+def long_function(name, item):
+    others = "".join(f"- **berth{n}** – {'Moors the boat. ' * 20}\n" for n in range(40))
+    return (
+        f"## {name}(port)\n\nParameters\n\n{others}{item}\n- **last** – The last of them all.\n\n"
+    )
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "**max_wait=-1** –",
+        "**`max_wait`**",
+        "`max_wait`:",
+        "`max_wait` (int)",
+        "**max_wait** (*int*)",
+    ],
+)
+@pytest.mark.parametrize(
+    "query", ["max_wait", "set_sail max_wait", "set_sail.max_wait", "max_wait default"]
+)
+def test_a_parameter_of_a_long_entry_is_its_list_item(opening, query):
+    item = f"- {opening} Seconds to wait; by default for ever.\n\n  - Zero sails at once."
+
+    assert ask(long_function("set_sail", item), query).text == f"[in set_sail(port)]\n\n{item}"
+
+
+def test_a_parameter_is_told_apart_by_its_function():
+    items = {name: f"- **wait** – How long {name} may take." for name in ("set_sail", "tie_up")}
+    text = "".join(long_function(*pair) for pair in items.items())
+
+    assert ask(text, "tie_up wait").text == f"[in tie_up(port)]\n\n{items['tie_up']}"
+    assert not ask(text, "wait").is_entry
+
+
+@pytest.mark.parametrize("item", ["`max_wait` is now honoured on Sundays too.", "**max_wait**"])
+def test_an_item_that_only_mentions_a_name_is_no_entry(item):
+    assert not ask(f"- {item}\n- Other.\n\nSet max_wait to zero to sail.", "max_wait").is_entry
+
+
+def test_a_long_entry_is_ranked_for_a_second_name_that_it_holds():
+    text = long_function("set_sail", "- Give max_wait in seconds.")
+
+    shown = ask(text, "set_sail max_wait", max_chars=3000).text
+    assert "Give max_wait in seconds" in shown
+
+
+def test_a_name_that_the_page_has_is_not_matched_by_its_parts():
+    days = "".join(f"## Day {n}\n\nA leap of one day is a day.\n\n" for n in range(9))
+
+    shown = ask(f"{days}## Checks\n\nCall is_leap_day in February.", "is_leap_day").text
+    assert "is_leap_day" in shown
+    assert "A leap" not in shown
+
+
+def manual(entries):
+    return read_document(
+        f"<dl>{entries}</dl>".encode(), "text/html", "https://a.org/", ["markdown"]
+    )
+
+
+def found_in(page, query):
+    return look_up(page, "markdown", query, 20_000, question_chars=8000).text
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        ": y = moor (x, n)",
+        ": [y, z] = moor (x)",
+        ": moor (x)",
+        "#moor ⇒ Berth",
+        "moor :: Boat -> Berth",
+        "moor [ -f ] boat berth ...",
+        "moor boat berth line rope [ cleat ]",
+    ],
+)
+def test_a_name_is_found_in_each_languages_form_of_signature(title):
+    page = manual(f"<dt>{title}<dd>Ties it up.<dt>sail<dd>First moor, then sail.")
+
+    assert found_in(page, "moor").endswith("\n\nTies it up.")
+    assert "sail" not in found_in(page, "moor")
+
+
+def test_an_option_belongs_to_the_command_that_is_asked_about():
+    page = manual(
+        "<dt>moor [ -f ] boat<dd><dl><dt>-f<dd>Fore line.</dl>"
+        "<dt>sail [ -f ] boat<dd><dl><dt>-f<dd>Fast.</dl>"
+        "<dt>load -f cargo<dd>Fills the hold.<dt>tow boat ...<dd>Pulls."
+    )
+
+    assert found_in(page, "sail -f") == "[in sail [ -f ] boat]\n\n-f\n\nFast."
+    assert found_in(page, "load -f") == "load -f cargo\n\nFills the hold."
