@@ -19,6 +19,7 @@ from workers.page.walk import read_blocks
 from workers.page.webpage import read_html, written
 
 MAX_CONVERTED_CHARS = 10_000_000
+TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")  # such as a build log's colours
 _BASE64 = re.compile(r"(?<=;base64,)(?:[A-Za-z0-9+/=]{16,}+(?:\n(?=[A-Za-z0-9+/=]{16}))?)++")
 _URL = re.compile(r"""https?://[^\s<>"'`\\)\]]*[^\s<>"'`\\)\].,;:!?]""")
 _FRONT_MATTER = re.compile(r"---\n(.{0,5000}?)\n---\n", re.S)
@@ -164,7 +165,7 @@ def verbatim(text: str, resource: Resource, html: str | None) -> Page:
 
 
 def _clean(text: str) -> str:
-    return visible(text).replace("\r\n", "\n").replace("\r", "\n")
+    return visible(TERMINAL_CODE.sub("", text)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _require_text(text: str) -> None:

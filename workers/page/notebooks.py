@@ -9,14 +9,19 @@ import msgspec
 from msgspec import Struct
 
 from protocol.results import Page
-from workers.page.documents import converted, from_text, html_as_markdown, with_fence_closed
+from workers.page.documents import (
+    TERMINAL_CODE,
+    converted,
+    from_text,
+    html_as_markdown,
+    with_fence_closed,
+)
 from workers.page.limits import nothing_to_read
 from workers.page.markdown import fenced
 from workers.page.media import Resource
 
 Lines = str | list[str] | None
 
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
 # One string or a list of them, which may be cut short.
 _PICTURE = re.compile(
     r'("(?:image/\w+|png|jpeg)":\s*+)(?:\[[\w+/=\\",\s]*+\]?|"[\w+/=\\]*+"?)', re.ASCII
@@ -111,7 +116,7 @@ def _output(output: Output, url: str) -> str:
     if any(name.startswith("image/") for name in data):
         return "*(image left out)*"
     error = "\n".join(output.traceback) or (output.ename and f"{output.ename}: {output.evalue}")
-    text = _TERMINAL_CODE.sub("", plain or _joined(output.text) or error)
+    text = TERMINAL_CODE.sub("", plain or _joined(output.text) or error)
     # A progress bar redraws its line, and only the last state is shown.
     lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")]
     return text and fenced("\n".join(lines), "output")

@@ -99,6 +99,12 @@ def test_markdown_is_passed_on_and_the_other_formats_derive_from_it():
     assert "script" not in page.html
 
 
+def test_a_log_loses_its_colour_codes_whole():
+    log = "\x1b[0K\x1b[32;1m12\x1b[0m passed in a[1m]\n"
+
+    assert read(log, "text/plain", URL + "job.log").markdown == "12 passed in a[1m]\n"
+
+
 def test_a_hosted_readers_markdown_loses_its_control_characters():
     page = read_markdown("# A\x1b\u200b\r\n\r\nb", URL, FORMATS)
 
