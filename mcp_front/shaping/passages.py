@@ -12,6 +12,8 @@ from protocol.results import Section
 NO_PARENT = -1
 _LONGEST = 500
 _LONGEST_TABLE_HEAD = 1800
+_MOST_HEAD_LINES = 10
+_CSV_CELL = re.compile(r'"[^"]*+"|[^,;\s][^,;\t]*+')
 _LONGEST_TITLE = 400
 _LONGEST_CODE = 100_000
 # Past this many, small blocks are merged: each passage lengthens the garbage collector's pauses.
@@ -55,13 +57,21 @@ def split_code(text: str, definitions: list[Section], max_chars: int) -> list[Pa
 
 
 def split_rows(text: str, max_chars: int) -> list[Passage]:
-    """A CSV file, whose first line stands over the others as a table's head does."""
+    """A CSV file, whose header stands over the others as a table's head does."""
     splitter = _Splitter(text, max_chars)
-    if start := text.find("\n", 0, _LONGEST_TABLE_HEAD) + 1:
+    if start := _header_end(text):
         splitter.passages.append(Passage(0, start, NO_PARENT, is_title=True))
         splitter.open_titles.append((_TABLE_LEVEL, 0))
     splitter.add_prose(start, len(text))
     return splitter.passages
+
+
+def _header_end(text: str) -> int:
+    """An export may put a title or notes above the header. They fill few of the columns."""
+    lines = text[:_LONGEST_TABLE_HEAD].split("\n")[:-1][:_MOST_HEAD_LINES]
+    filled = [len(_CSV_CELL.findall(line)) for line in lines]
+    last = next((n for n, count in enumerate(filled) if 2 * count > max(filled)), 0)
+    return sum(len(line) + 1 for line in lines[: last + 1])
 
 
 class _Splitter:

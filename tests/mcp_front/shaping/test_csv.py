@@ -15,3 +15,12 @@ async def test_rows_come_whole_and_under_their_header(header, name):
     text = (await excerpt(page, View(600, question="612x"))).texts["markdown"]
 
     assert text.startswith("port,depth,fee\n") and "\nBerth 612x,612,1224\n" in text
+
+
+@pytest.mark.parametrize("above", ["sep=,\n", "Harbour report,,\n,,\n", "# Exported: today\n\n"])
+async def test_the_header_is_found_under_a_title(above):
+    page = read(above + ROWS, "text/csv")
+
+    text = (await excerpt(page, View(600, question="612x"))).texts["markdown"]
+
+    assert text.startswith(f"{above}port,depth,fee\n\n[…") and "\nBerth 612x,612,1224\n" in text
