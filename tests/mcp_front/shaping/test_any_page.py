@@ -104,12 +104,12 @@ async def test_any_fragment_gives_text_and_an_unknown_one_says_so(page, name, fo
     assert part.is_anchor_unknown == any("URL's #fragment" in w.template for w in part.warnings)
 
 
-@given(numbered_pages, st.data(), st.integers(400, 1500))
-async def test_a_focus_shows_its_word_and_each_gap_leads_to_what_was_left_out(page, data, room):
+@given(numbered_pages, st.integers(0, 200), st.integers(800, 3000))
+async def test_a_focus_shows_its_word_and_each_gap_leads_to_what_was_left_out(page, pick, room):
     words = WORD.findall(page.markdown)
-    word = data.draw(st.sampled_from(words))
+    word = words[pick % len(words)]
 
-    part = await excerpt(page, View(2 * room, question=word))
+    part = await excerpt(page, View(room, question=word))
 
     shown = part.texts["markdown"]
     assert word in shown

@@ -17,8 +17,12 @@ damaged = st.dictionaries(st.sampled_from(FIELDS), st.sampled_from(ODD), min_siz
 members = st.none() | damaged | st.sampled_from([7, "x", []])  # None is a sound request.
 
 
-@given(st.lists(members | st.lists(members, max_size=3) | st.binary(), max_size=5), st.data())
-async def test_a_sound_request_is_answered_once(plan, data):
+@given(
+    st.lists(members | st.lists(members, max_size=3) | st.binary(), max_size=5),
+    st.sampled_from([b"\n", b"\r\n"]),
+    st.integers(1, 300),
+)
+async def test_a_sound_request_is_answered_once(plan, line_end, chunk_size):
     numbers, sound, answered = iter(range(2, 99)), [], []
 
     def build(step):
@@ -30,8 +34,7 @@ async def test_a_sound_request_is_answered_once(plan, data):
         return request("ping", request_id=next(numbers)) | step if isinstance(step, dict) else step
 
     lines = [encode(handshake("2025-03-26")), *(encode(build(step)) for step in plan), b""]
-    unread = bytearray(data.draw(st.sampled_from([b"\n", b"\r\n"])).join(lines))
-    chunk_size = data.draw(st.integers(1, 300))
+    unread = bytearray(line_end.join(lines))
 
     async def read(_size):
         chunk, unread[:chunk_size] = bytes(unread[:chunk_size]), b""
