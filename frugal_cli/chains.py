@@ -29,7 +29,7 @@ class Step(NamedTuple):
 
 
 def enable_command(provider: Provider) -> str | None:
-    """For a provider that an upgrade added, and that waits to be named."""
+    """For a provider that an upgrade added, and that the user has yet to enable."""
     command = f"frugal config set workers.{provider.name}.enabled true"
     return command if provider.needs_opt_in else None
 
@@ -60,13 +60,13 @@ def print_chain(steps: Sequence[Step]) -> None:
         price = format_usd(step.price) if step.price else "free"
         cells = [step.provider.name, price, "; ".join(step.notes)]
         if step.skip:
-            cells[-1] = f"out: {step.skip.why}"
+            cells[-1] = f"skipped: {step.skip.why}"
             rows.append([Styled(cell, "dim") for cell in ("-", *cells)])
         else:
             rows.append([Styled(cell, "") for cell in (str(step.position), *cells)])
     output.print_table(["#", "Provider", "Per call", "Notes"], rows, right=["Per call"])
     if commands := list(filter(None, (enable_command(step.provider) for step in steps))):
-        output.say("Newer providers see nothing of yours until you enable them by name:")
+        output.say("Providers added by an upgrade get no queries or URLs until you enable them:")
         for command in commands:
             output.say(f"  {command}")
 

@@ -1,4 +1,4 @@
-"""`--dry-run`: what a call or a server would do, with no worker started and nobody called."""
+"""`--dry-run`: what a call or a server would do, with no worker started or provider called."""
 
 import asyncio
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from protocol.capabilities import CAPABILITIES
 async def explain_call(
     kernel: Kernel, tool: Tool, given: dict[str, Any], audience: Audience, as_json: bool
 ) -> int:
-    """Returns the exit status: 1 if nobody would be asked. Raises BadArgument."""
+    """Returns the exit status: 1 if no provider would be tried. Raises BadArgument."""
     request = tool.read(kernel.config, given)
     urls = request.arguments.get("urls", ())
     requests = [tool.read(kernel.config, given | {"urls": None, "url": url}) for url in urls]
@@ -35,7 +35,7 @@ async def explain_call(
             output.say(f"Error: {audience.word(each.problem)}", err=True)
     is_blocked = all(each.problem for each in explained)
     if not as_json and not is_blocked:
-        output.say("A dry run: nobody was called.", dim=True)
+        output.say("Dry run: no provider was called.", dim=True)
     return int(is_blocked)
 
 
@@ -57,7 +57,7 @@ class _Explanation(NamedTuple):
             output.say()
             chains.print_chain(self.steps)
         if self.browsers and not self.problem:
-            output.say("\nIf the page needs JavaScript, these join in:")
+            output.say("\nIf the page needs JavaScript, these are tried too:")
             chains.print_chain(self.browsers)
         output.say()
 

@@ -37,7 +37,7 @@ COMMANDS: HelpSections = {
         ),
     },
     "Set up": {
-        "mcp": LazyCommand("main:mcp", "Add Frugal to your MCP clients, or serve one."),
+        "mcp": LazyCommand("main:mcp", "Add Frugal to your MCP clients, or run the server."),
         "keys": LazyCommand("commands.keys:keys", "Store the keys of paid providers."),
         "config": LazyCommand("commands.config:config", "Show, change or import the settings."),
         "doctor": LazyCommand("commands.doctor:doctor", "Check everything, and say how to fix it."),
@@ -46,8 +46,10 @@ COMMANDS: HelpSections = {
         ),
     },
     "See what it does": {
-        "routes": LazyCommand("commands.routes:routes", "Show each chain as it would run now."),
-        "stats": LazyCommand("commands.stats:stats", "Show the bill."),
+        "routes": LazyCommand(
+            "commands.routes:routes", "Show the order in which providers are tried."
+        ),
+        "stats": LazyCommand("commands.stats:stats", "Show spending, savings and budgets."),
         "status": LazyCommand("commands.kernels:status", "Show running kernels and their workers."),
     },
     "Operate": {
@@ -55,13 +57,15 @@ COMMANDS: HelpSections = {
             "commands.kernels:reload", "Make running kernels read the config again."
         ),
         "restart": LazyCommand("commands.kernels:restart", "Restart a provider's worker."),
-        "worker": LazyCommand("commands.worker:worker", "Write, check and run your own workers."),
+        "worker": LazyCommand("commands.worker:worker", "Check and run your own workers."),
     },
 }
 MCP_COMMANDS: HelpSections = {
     "Commands": {
         "install": LazyCommand("commands.install:install", "Add Frugal to your MCP clients."),
-        "uninstall": LazyCommand("commands.install:uninstall", "Remove Frugal from them."),
+        "uninstall": LazyCommand(
+            "commands.install:uninstall", "Remove Frugal from your MCP clients."
+        ),
         "serve": LazyCommand("serve:main", "Serve the tools; the same as `frugal-kernel`."),
     }
 }
@@ -154,7 +158,7 @@ def main(ctx: click.Context) -> None:
 
 @click.group(cls=LazyGroup, sections=MCP_COMMANDS)
 def mcp() -> None:
-    """Add Frugal to your MCP clients, or serve one."""
+    """Add Frugal to your MCP clients, or run the server."""
 
 
 @main.command()

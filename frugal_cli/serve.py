@@ -32,7 +32,13 @@ def _duration(text: str) -> float:
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("--config", "config_path", type=Path, metavar="FILE", help="Your supervisor.toml.")
+@click.option(
+    "--config",
+    "config_path",
+    type=Path,
+    metavar="FILE",
+    help="Use this file, not $FRUGAL_HOME/supervisor.toml.",
+)
 @click.option(
     "--http",
     "address",
@@ -42,8 +48,12 @@ def _duration(text: str) -> float:
     metavar="[ADDR]",
     help=f"Serve Streamable HTTP at /mcp, by default on {_DEFAULT_HOST}:{_DEFAULT_PORT}.",
 )
-@click.option("--attach", is_flag=True, help="Share one kernel with your other windows.")
-@click.option("--allow-anon", is_flag=True, help="Ask for no token. Loopback only.")
+@click.option("--attach", is_flag=True, help="Share one kernel with your other MCP client windows.")
+@click.option(
+    "--allow-anon",
+    is_flag=True,
+    help="Accept HTTP requests without a token. Only on a loopback address.",
+)
 @click.option(
     "--rate-limit-rpm",
     type=click.IntRange(0),
@@ -51,16 +61,21 @@ def _duration(text: str) -> float:
     help="Requests a minute for each caller; 0 is no limit.",
 )
 @click.option(
-    "--max-request-bytes", type=click.IntRange(1), metavar="N", help="The largest request body."
+    "--max-request-bytes",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The size limit of an HTTP request's body.",
 )
 @click.option(
     "--request-timeout",
     type=_duration,
     metavar="TIME",
-    help="How long a request may take to arrive (30s). It never cuts a call short.",
+    help="Time limit for receiving an HTTP request, not for running it. Default 30s.",
 )
-@click.option("--call-timeout", type=_duration, metavar="TIME", help="The deadline of a call.")
-@click.option("--stateless", is_flag=True, expose_value=False, help="HTTP always is.")
+@click.option("--call-timeout", type=_duration, metavar="TIME", help="Time limit for a whole call.")
+@click.option(
+    "--stateless", is_flag=True, expose_value=False, help="Has no effect: HTTP is always stateless."
+)
 @click.option("--dry-run", is_flag=True, help="Check the config, print each chain and exit.")
 @click.version_option(__version__, "-v", "--version", message="frugal-kernel %(version)s")
 def main(attach: bool, dry_run: bool, **flags: Any) -> None:
@@ -98,4 +113,6 @@ def _check_http_flags(given: dict[str, Any]) -> None:
         from protocol.url_policy import is_loopback
 
         if not is_loopback(host := given["address"][0]):
-            raise click.UsageError(f"--allow-anon works on loopback only, and {host} is not")
+            raise click.UsageError(
+                f"--allow-anon works only on a loopback address, and {host} is not one"
+            )

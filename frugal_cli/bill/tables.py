@@ -37,7 +37,7 @@ def headlines(bill: Bill) -> list[Headline]:
     lines = [Headline("Spent", format_usd(total.spent), calls)]
     if bill.saved is not None:
         names = ", ".join(saving.baseline.name for saving in bill.savings)
-        lines.append(Headline("Saved", format_usd(bill.saved), f"against {names}"))
+        lines.append(Headline("Saved", format_usd(bill.saved), f"compared with using only {names}"))
     # The sum is negative if the period holds only the later parts of a page.
     chars_saved = max(0, total.chars_kept_out)
     return [
@@ -99,7 +99,7 @@ def _savings(bill: Bill) -> BillTable:
         )
         for saving in bill.savings
     ]
-    note = "Answers are wins and cache hits, priced as if the baseline had given them all."
+    note = "Would cost is the baseline provider's price for every answer, including cache hits."
     return BillTable("Savings", headers, rows, 2, note)
 
 
@@ -108,7 +108,11 @@ def _budgets(bill: Bill) -> BillTable:
         (f"{m.name} (default)" if m.is_default else m.name, m.limit, m.used, m.left)
         for m in bill.meters
     ]
-    note = "" if bill.ends_today else "Budgets are today's and this month's, whatever the period."
+    note = (
+        ""
+        if bill.ends_today
+        else "Budgets are shown for today and this month, not for the chosen period."
+    )
     return BillTable("Budgets", ["Budget", "Limit", "Used", "Left"], rows, 1, note)
 
 

@@ -42,7 +42,10 @@ def kernel_command() -> Path:
     # uvx and `pipx run` work from a cache, which is cleared without notice.
     is_cached = any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents[:2])
     if not installed or is_cached:
-        raise ClientError(f"{KERNEL} has no lasting place here. Run: uv tool install {KERNEL}")
+        raise ClientError(
+            f"{KERNEL} is not installed at a permanent path that clients can start. "
+            f"Run: uv tool install {KERNEL}"
+        )
     for folder in os.get_exec_path():
         link = Path(folder, Path(installed).name)
         if link.is_absolute() and link.is_symlink() and link.resolve() == Path(installed).resolve():
@@ -86,7 +89,9 @@ def _remote(client: Client, server: HttpServer, existing: dict[str, Any]) -> dic
     if client.url_key is None:
         raise ClientError("its config file cannot name a URL. Install without --url")
     if server.needs_token and client.token is None:
-        raise ClientError("it could only hold the token in plain text. Install without --url")
+        raise ClientError(
+            "its config file could hold the token only in plain text. Install without --url"
+        )
     entry: dict[str, Any] = {"type": client.http_type} if client.http_type else {}
     entry[client.url_key] = server.url
     if server.needs_token and client.token:

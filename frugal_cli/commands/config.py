@@ -28,8 +28,8 @@ from protocol.url_policy import parse_url
 
 _ALLOW_PRIVATE = ("routing", "domains", "allow_private")
 _STARTER_TOP = """\
-# Your settings for Frugal, laid over its defaults key by key. Uncomment only what you change,
-# and the rest will follow upgrades. `frugal config show` lists what is in force.
+# Your settings for Frugal. Each overrides one default. Uncomment only what you change, so that
+# upgrades can update the other defaults. `frugal config show` lists the current values.
 """
 _STARTER_END = """\
 # To change a provider:
@@ -46,7 +46,7 @@ def config() -> None:
 @config.command()
 @config_option
 def init() -> None:
-    """Write a starter file, with the defaults as comments."""
+    """Write a starter config file, with the defaults as comments."""
     target = config_path(None, os.environ)
     if target.exists():
         raise ConfigError(f"{target} already exists, and was left as it is")
@@ -62,17 +62,17 @@ def init() -> None:
 @config.command()
 @config_option
 def path() -> None:
-    """Print where your file is, or would be."""
+    """Print the path of your config file, whether or not it exists."""
     output.say(str(config_path(None, os.environ)))
 
 
 @config.command()
 @click.argument("prefix", required=False, default="")
-@click.option("--all", "everything", is_flag=True, help="Also every provider's defaults.")
+@click.option("--all", "everything", is_flag=True, help="Also list every provider's defaults.")
 @output.json_option
 @config_option
 def show(prefix: str, everything: bool, as_json: bool) -> None:
-    """Show the values in force and where each comes from, with secrets hidden.
+    """Show the current values and where each comes from, with secrets hidden.
 
     PREFIX narrows the list, as in `routing.search` or `workers.serper`.
     """
@@ -114,7 +114,7 @@ def show(prefix: str, everything: bool, as_json: bool) -> None:
 @output.json_option
 @config_option
 def get(key: str, as_json: bool) -> None:
-    """Print the value in force of one setting, with secrets hidden. Exits with 1 if it has none."""
+    """Print the current value of one setting, with secrets hidden. Exits with 1 if it has none."""
     parts, loaded = _key(key), load_config()
     for warning in loaded.warnings:
         output.warn(str(warning))
@@ -197,9 +197,9 @@ def allow(place: str) -> None:
 @config_option
 @edit_lock()
 def import_yaml(source: Path, dry_run: bool) -> None:
-    """Bring in the Go router's models.yaml.
+    """Import the Go router's models.yaml.
 
-    Your own settings and comments stay. Whatever has no counterpart here is named.
+    Your own settings and comments stay. Settings that cannot be imported are listed.
     """
     from frugal_cli.settings.yaml_import import YamlImport
 
@@ -232,7 +232,9 @@ def import_yaml(source: Path, dry_run: bool) -> None:
 def _parts(dotted: str) -> Key:
     parts = tuple(dotted.strip().split("."))
     if not all(parts):
-        raise click.BadParameter("it must be like limits.max_chars", param_hint="KEY")
+        raise click.BadParameter(
+            "it must be a dotted name, such as limits.max_chars", param_hint="KEY"
+        )
     return parts
 
 
@@ -242,9 +244,13 @@ def _key(dotted: str) -> Key:
     if provider_name(parts[0]) in read_table(SHIPPED)["workers"]:
         raise click.UsageError(f"a provider's settings are under workers: workers.{dotted}")
     if re.fullmatch(r"[A-Z0-9_]+_(KEY|TOKEN|URL)", parts[0]):
-        raise click.UsageError(f"that is a variable, not a setting: frugal keys set {parts[0]}")
+        raise click.UsageError(
+            f"that is an environment variable, not a setting. Run: frugal keys set {parts[0]}"
+        )
     if parts[0] == "workers" and parts[2:] == ("api_key",):
-        raise click.UsageError(f"keys are kept apart from settings: frugal keys set {parts[1]}")
+        raise click.UsageError(
+            f"API keys are stored separately from settings. Run: frugal keys set {parts[1]}"
+        )
     return parts
 
 

@@ -30,13 +30,15 @@ _COLOURS = {"ok": "green", "skip": None, "warn": "yellow", "fail": "red"}
 
 @click.command()
 @click.option("--probe", is_flag=True, help="Make one real call to each free provider.")
-@click.option("--probe-paid", is_flag=True, help="Also to each paid one, at its price.")
+@click.option(
+    "--probe-paid", is_flag=True, help="Also make one to each paid provider. This costs money."
+)
 @click.option(
     "--probe-url",
     metavar="URL",
     default="https://example.com/",
     show_default=True,
-    help="The page that probes read.",
+    help="The page to read with --probe.",
 )
 @click.option(
     "--timeout",
@@ -44,7 +46,7 @@ _COLOURS = {"ok": "green", "skip": None, "warn": "yellow", "fail": "red"}
     metavar="DURATION",
     default="30s",
     show_default=True,
-    help="For each probe, and each client's entry.",
+    help="Time limit for each probe and each client check.",
 )
 @click.option("--strict", is_flag=True, help="Exit with 1 on warnings too.")
 @output.json_option
@@ -75,7 +77,7 @@ def _run_checks(probes: Probes, timeout_s: float) -> list[Check]:
     try:
         config = load_config()
     except ConfigError as error:
-        fix = "do as that says, then run `frugal doctor` for the checks that need the config"
+        fix = "correct this, then run `frugal doctor` again for the remaining checks"
         return [Check("config", "file", "fail", str(error), fix), *check_clients(timeout_s)]
     # A probe is one call, so it is not retried.
     probing = replace(config, limits=replace(config.limits, call_timeout=timeout_s, retries=0))

@@ -35,7 +35,11 @@ _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first."
     default=None,
     help="Share one kernel among all client windows (the default), or give each its own.",
 )
-@click.option("--url", metavar="URL", help="Use a team's server instead of starting one here.")
+@click.option(
+    "--url",
+    metavar="URL",
+    help="Connect to a team's server instead of starting one on this machine.",
+)
 @click.option("--no-plugin", is_flag=True, help="Do not offer the Claude Code plugin.")
 def install(
     ids: Sequence[str],
@@ -118,7 +122,7 @@ class _Run:
                 say(f"{client.name}: {'already set up' if server else 'not installed'}")
             is_default = isinstance(server, StdioServer) and server.attach is None
             if change and is_default and "--attach" not in change.after["args"]:
-                say("  It keeps a private kernel, since its entry has options of its own.")
+                say("  It will not use the shared kernel, because its entry has custom options.")
         if pending and not yes:
             _confirm()
         return [client for client in pending if self.attempt(client, _apply, server, clients)]
@@ -168,7 +172,10 @@ def _offer_plugin(is_wanted: bool, yes: bool) -> bool:
     except click.Abort:
         if can_ask():
             raise
-        say("\nThe plugin was left as it is: there is no terminal to ask on. Pass --yes.")
+        say(
+            "\nThe plugin was left as it is: "
+            "there is no terminal to ask for confirmation. Pass --yes."
+        )
         return False
     # Planned afresh, as in `_apply`.
     backup = PluginChange(is_wanted=is_wanted).settings.save()
@@ -236,7 +243,9 @@ def _confirm() -> None:
     except click.Abort:
         if can_ask():
             raise
-        raise click.ClickException("there is no terminal to ask on. Pass --yes.") from None
+        raise click.ClickException(
+            "there is no terminal to ask for confirmation. Pass --yes."
+        ) from None
     if not agreed:
         say("Nothing was changed.")
         raise click.exceptions.Exit(1)

@@ -10,7 +10,7 @@ from frugal_cli.control.client import HOW_TO_RESTART, KernelReply, ask_all
 from kernel import format_seconds
 from mcp_front.serving import sockets
 
-_COLUMNS = ("Worker", "State", "PID", "Memory", "Restarts", "In flight", "Rest", "Note")
+_COLUMNS = ("Worker", "State", "PID", "Memory", "Restarts", "In flight", "Cooldown", "Note")
 _STYLES = {"ready": "green", "busy": "green", "resting": "yellow", "parked": "red"}
 
 
@@ -31,7 +31,7 @@ def status(as_json: bool) -> None:
 
 @click.command()
 def reload() -> None:
-    """Make the running kernels read their config and keys again, dropping no call."""
+    """Make the running kernels read their config and keys again. No call is interrupted."""
     _report(_ask("reload"))
 
 
@@ -89,7 +89,7 @@ def _print_kernel(answer: KernelReply) -> None:
     if kernel["ledger_trouble"]:
         output.warn(kernel["ledger_trouble"])
     rows = map(_row, kernel["workers"])
-    output.print_table(_COLUMNS, rows, right=("Memory", "Restarts", "In flight", "Rest"))
+    output.print_table(_COLUMNS, rows, right=("Memory", "Restarts", "In flight", "Cooldown"))
 
 
 def _row(worker: dict[str, Any]) -> list[object]:

@@ -36,8 +36,8 @@ _MAX_KEY_BYTES = 8192
 def keys() -> None:
     """Store keys in a file that only you can read.
 
-    Desktop clients pass on no shell variables, so Frugal keeps its own. A variable that is set
-    in the environment wins over a stored key.
+    Desktop clients do not pass on shell variables, so Frugal stores keys itself. A variable that
+    is set in the environment overrides a stored key.
     """
 
 
@@ -72,7 +72,7 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
     store.store_key(variable, value)
     output.say(f"Stored {variable} in {output.shown_path(keys_path(os.environ))}")
     if os.environ.get(variable, "").strip() not in ("", value):
-        output.warn(f"this shell has another {variable}, and the environment wins")
+        output.warn(f"this shell sets {variable} to another value, which overrides the stored one")
     config = billed_keys.start_using(variable, config)
     known = store.known_variables(config)
     if not store.is_read(variable, config):
@@ -84,7 +84,7 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
                 _explain_paid_provider(provider)
             elif provider.api_key_env == variable and provider.needs_opt_in:
                 command = chains.enable_command(provider)
-                output.say(f"{provider.name} stays off until you enable it by name: {command}")
+                output.say(f"{provider.name} stays off until you enable it: {command}")
     finally:
         tell_running_kernels()
 
@@ -93,7 +93,7 @@ def set_key(name: str, misplaced: tuple[str, ...]) -> None:
 @output.json_option
 @config_option
 def list_keys(as_json: bool) -> None:
-    """Show which keys are set, and where. Never their values."""
+    """Show which keys are set, and where. Values are never shown."""
     config, stored = load_config(), store.stored_keys()
     known = store.known_variables(config)
     rows = [
@@ -111,7 +111,7 @@ def list_keys(as_json: bool) -> None:
     for row in rows:
         state = str(row["source"] or "not set")
         if state == "environment" and row["stored"]:
-            state += ", over a stored one"
+            state += ", overriding a stored key"
         cells = (str(row["name"]), ", ".join(known.get(str(row["name"]), "-")), state)
         table.append([output.Styled(cell, "" if row["source"] else "dim") for cell in cells])
     return output.print_table(["Key", "For", "From"], table)
@@ -121,7 +121,7 @@ def list_keys(as_json: bool) -> None:
 @click.argument("name")
 @config_option
 def remove(name: str) -> None:
-    """Forget a stored key."""
+    """Delete a stored key."""
     stored = store.stored_keys()
     # A stored value may be why the config does not load, so removing it must not need that.
     variable = name.upper() if name.upper() in stored else _variable(name, load_config())
@@ -159,11 +159,14 @@ def _why_no_key(provider: Provider, config: Config) -> str:
     name = provider.name
     twin = config.provider(name.partition("-free")[0])
     if twin and twin.api_key_env and twin.capability == provider.capability:
-        return f"{name} is the service without a key. To use yours: frugal keys set {twin.name}"
+        return (
+            f"{name} is the keyless version of that service. "
+            f"To use your key: frugal keys set {twin.name}"
+        )
     if name in read_table(SHIPPED)["workers"]:
         return f"{name} works without a key, and Frugal sends it none."
     return (
-        f"{name}'s table names no key. If it takes one, first name a variable for it: "
+        f"{name} has no `api_key_env`. If it takes a key, first name a variable for it: "
         f"frugal config set workers.{name}.api_key_env VARIABLE"
     )
 
@@ -212,7 +215,7 @@ def _explain_paid_provider(provider: Provider) -> None:
     if free_calls := own.provider.free_calls_per_month:
         price += f" after {free_calls:,} free ones a month"
     if own.skip:
-        return output.say(f"{price}. It is out of the {capability} chain: {own.skip.why}")
+        return output.say(f"{price}. It is skipped in the {capability} chain: {own.skip.why}")
     after = f", after {', '.join(ahead)}" if ahead else ""
     output.say(f"{price}. It is number {own.position} in the {capability} chain{after}.")
 

@@ -17,7 +17,7 @@ from protocol.capabilities import CAPABILITIES
 @output.json_option
 @config_option
 def routes(capability: str | None, as_json: bool) -> None:
-    """Show each chain as it would run now: prices, budgets, and why any provider is out."""
+    """Show the providers in the order they would be tried, with prices and why any is skipped."""
 
     async def report(kernel: Kernel) -> None:
         data: dict[str, Any] = {}

@@ -29,13 +29,13 @@ _DEFAULT_PERIOD = "30d"
     metavar="WHEN",
     help="The last day to include: yesterday, a date, or a month such as 2026-12. Default today.",
 )
-@click.option("--all", "all_time", is_flag=True, help="Everything in the ledger.")
+@click.option("--all", "all_time", is_flag=True, help="Include everything in the ledger.")
 @click.option(
     "--baseline",
     "baselines",
     multiple=True,
     metavar="PROVIDER",
-    help="Count savings against this paid provider, not the cheapest. One for each tool.",
+    help="Compute savings against this paid provider, not the cheapest. Repeat for each tool.",
 )
 @output.json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print one row for each provider and caller.")
@@ -43,7 +43,7 @@ _DEFAULT_PERIOD = "30d"
     "--html",
     "page",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write one self-contained page, with charts.",
+    help="Write a self-contained HTML page, with charts.",
 )
 @config_option
 def stats(
@@ -55,7 +55,7 @@ def stats(
     as_csv: bool,
     page: Path | None,
 ) -> None:
-    """Show the bill: what each provider did and cost, what was saved, and what budget is left."""
+    """Show each provider's calls and cost, the savings, and what is left of each budget."""
     if since and all_time:
         raise click.UsageError("--since and --all cannot be used together.")
     if as_json and as_csv:

@@ -64,7 +64,9 @@ def __getattr__(name: str) -> click.Command:
             type=click.Path(dir_okay=False, path_type=Path),
             help="Where to save an image. Default: a new file in this folder.",
         ),
-        click.Option(["--dry-run"], is_flag=True, help="Show the chain, and call nobody."),
+        click.Option(
+            ["--dry-run"], is_flag=True, help="Show which providers would be tried, and call none."
+        ),
     ]
     epilog = f"Example: frugal {name} {_EXAMPLES[name]}" if name in _EXAMPLES else None
     command = click.Command(

@@ -14,12 +14,14 @@ from protocol.capabilities import CAPABILITIES
 
 _COLOURS = {"passed": "green", "broken": "red", "not exercised": "yellow"}
 _INCOMPLETE = 3  # 2 is a usage error.
-_NOT_ISOLATED = "this system cannot cut it off from the network; --online sends requests anyway"
+_NOT_ISOLATED = (
+    "this system cannot block the worker's network access; --online sends requests anyway"
+)
 
 
 @click.group()
 def worker() -> None:
-    """Check a worker of your own, or serve a kernel on another machine."""
+    """Check a worker of your own, or run one for a kernel on another machine."""
 
 
 def _as_options(_context: click.Context, _option: click.Parameter, text: str) -> dict[str, Any]:
@@ -41,28 +43,40 @@ def _as_variables(
 
 @worker.command(context_settings={"allow_interspersed_args": False})
 @click.option("--capability", type=click.Choice(CAPABILITIES), default="search", show_default=True)
-@click.option("--query", "--url", "ask_for", help="One that the worker can answer.")
+@click.option("--query", "--url", "ask_for", help="A query or URL that the worker can answer.")
 @click.option(
     "--answer",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A saved reply of its provider, for the stand-in to serve.",
+    help="A saved reply from the provider, for the mock server to return.",
 )
 @click.option(
-    "--options", metavar="JSON", default="{}", callback=_as_options, help="Its options table."
+    "--options",
+    metavar="JSON",
+    default="{}",
+    callback=_as_options,
+    help="The worker's `options` table.",
 )
 @click.option(
-    "--env", multiple=True, metavar="NAME=VALUE", callback=_as_variables, help="For the worker."
+    "--env",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_as_variables,
+    help="Set an environment variable for the worker.",
 )
-@click.option("--serial", is_flag=True, help="Its table has max_concurrency = 1.")
-@click.option("--online", is_flag=True, help="Leave it the network: it may then spend money.")
+@click.option(
+    "--serial", is_flag=True, help="The worker runs one call at a time (max_concurrency = 1)."
+)
+@click.option(
+    "--online", is_flag=True, help="Let the worker use the network. It may then spend money."
+)
 @click.option(
     "--patience",
     type=click.FloatRange(1, 100),
     metavar="N",
     default=1.0,
-    help="Multiply every time limit, on a busy machine.",
+    help="Multiply every time limit by N, for a busy machine.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @click.argument("command", nargs=-1, required=True)
 def check(
     capability: str,
@@ -76,10 +90,10 @@ def check(
     as_json: bool,
     command: tuple[str, ...],
 ) -> None:
-    """Play the kernel against COMMAND, and report each rule of the protocol.
+    """Run COMMAND as a worker, and check it against each rule of the protocol.
 
-    The worker gets a false key, a stand-in for its provider and no network. Exits with 1 if it
-    breaks a rule, and with 3 if it breaks none but sent no result to judge.
+    The worker gets a fake key, a mock server as its provider, and no network. Exits with 1 if it
+    breaks a rule, and with 3 if it breaks none but sent no result to check.
     """
     from frugal_cli.conformance.netns import isolate_network
 
@@ -88,8 +102,8 @@ def check(
     import mimetypes
 
     from frugal_cli.conformance import kit
+    from frugal_cli.conformance.mock_server import ARTICLE, MockServer, ResponseBody
     from frugal_cli.conformance.rules import Experiments
-    from frugal_cli.conformance.stand_in import ARTICLE, ResponseBody, StandIn
     from kernel import Launch
     from kernel.config import Provider
 
@@ -104,20 +118,20 @@ def check(
     environment = {
         name: text for name, text in os.environ.items() if online or "PROXY" not in name.upper()
     }
-    with StandIn(body) as stand_in:
+    with MockServer(body) as mock_server:
         provider = Provider(
             name="check",
             capability=capability,
             command=command,
             folder=Path.cwd(),
-            base_url=stand_in.base_url,
+            base_url=mock_server.base_url,
             api_key_env="FRUGAL_API_KEY",
             api_key="not-a-real-key",
             env=env,
             options=options,
         )
         launch = Launch.of(provider, environment)
-        experiments = Experiments(launch, stand_in, CAPABILITIES[capability], ask_for, patience)
+        experiments = Experiments(launch, mock_server, CAPABILITIES[capability], ask_for, patience)
         verdicts = kit.check(experiments, skipped)
 
     counts = Counter(verdict.outcome for verdict in verdicts.values())
@@ -144,7 +158,7 @@ def _printable(text: str) -> str:
 @click.option("--replace", is_flag=True, help="Make a new key even if there is one.")
 @config_option
 def keygen(replace: bool) -> None:
-    """Give this machine a key for remote workers, and print its public half."""
+    """Create this machine's key pair for remote workers, and print the public key."""
     import zmq
 
     from frugal_cli.keys import store_key
@@ -154,7 +168,9 @@ def keygen(replace: bool) -> None:
     config = load_config()
     name = config.remote.secret_key_env
     if replace and os.environ.get(name, "").strip():
-        raise click.ClickException(f"{name} is set, and would hide a new key; unset it first")
+        raise click.ClickException(
+            f"{name} is set in the environment, and would override a new key; unset it first"
+        )
     if replace or name not in config.environment:
         store_key(name, zmq.curve_keypair()[1].decode())
         click.echo(f"Stored a new secret key as {name}. Its public key:", err=True)
@@ -163,11 +179,20 @@ def keygen(replace: bool) -> None:
 
 @worker.command()
 @click.argument("provider")
-@click.option("--kernel", "address", required=True, help="Its remote.listen: tcp://HOST:PORT.")
-@click.option("--kernel-key", required=True, help="What `frugal worker keygen` printed there.")
+@click.option(
+    "--kernel",
+    "address",
+    required=True,
+    help="The kernel's remote.listen address: tcp://HOST:PORT.",
+)
+@click.option(
+    "--kernel-key",
+    required=True,
+    help="The kernel's public key, from `frugal worker keygen` on its machine.",
+)
 @config_option
 def join(provider: str, address: str, kernel_key: str) -> None:
-    """Serve PROVIDER, from this machine's config, to a kernel on another machine."""
+    """Run PROVIDER's worker, from this machine's config, for a kernel on another machine."""
     from frugal_cli.remote_worker.joining import RemoteWorker
     from kernel.config import load_config
     from mcp_front.serving.logs import set_up_logs

@@ -20,7 +20,7 @@ class RuleResult(NamedTuple):
 
 _REPLIES = ("replies",)
 RULES = {
-    "handshake": Rule("Says hello first, with the version and its token", Experiments.handshake),
+    "handshake": Rule("Sends `hello` first, with the version and its token", Experiments.handshake),
     "replies": Rule("Replies exactly once to each request", Experiments.replies),
     "results": Rule("Sends hits or pages that the kernel can use", Experiments.results, _REPLIES),
     "errors": Rule("Reports a failure as an error", Experiments.errors, _REPLIES),
@@ -30,7 +30,9 @@ RULES = {
     "cancel": Rule("Replies within a second of a cancel", Experiments.cancel, _REPLIES),
     "heartbeat": Rule("Sends a heartbeat every second", Experiments.heartbeat),
     "busy-heartbeat": Rule(
-        "Keeps it up during a request", Experiments.busy_heartbeat, (*_REPLIES, "heartbeat")
+        "Keeps sending heartbeats during a request",
+        Experiments.busy_heartbeat,
+        (*_REPLIES, "heartbeat"),
     ),
     "unknown-fields": Rule(
         "Ignores fields and types that it does not know", Experiments.unknown_fields, _REPLIES
@@ -38,7 +40,7 @@ RULES = {
     "stop": Rule("Exits when told to stop", Experiments.stop),
     "parent": Rule("Exits when its stdin ends", Experiments.parent),
     # Every message is judged as it arrives, so this one has no experiment of its own.
-    "frames": Rule("Sends only valid messages, and no flood", lambda _: None),
+    "frames": Rule("Sends only valid messages, and not too many", lambda _: None),
 }
 RULES_WITH_REQUESTS = [name for name, rule in RULES.items() if "replies" in (name, *rule.needs)]
 
@@ -54,14 +56,16 @@ def check(experiments: Experiments, skipped: Mapping[str, str]) -> dict[str, Rul
                     raise NotExercised(skipped[name])
                 for needed in ("handshake", *rule.needs):
                     if needed in broken:
-                        raise NotExercised(f"it broke `{needed}` first")
+                        raise NotExercised(f"needs the rule `{needed}`, which it broke")
                 rule.experiment(experiments)
                 results[name] = RuleResult("passed")
             except NotExercised as why:
                 results[name] = RuleResult("not exercised", str(why))
             except RuleBroken as error:
                 broken.setdefault(error.rule or name, RuleResult("broken", str(error)))
-                results[name] = RuleResult("not exercised", f"it broke `{error.rule}` first")
+                results[name] = RuleResult(
+                    "not exercised", f"stopped when it broke the rule `{error.rule}`"
+                )
                 experiments.close_worker()
     finally:
         experiments.close_worker()

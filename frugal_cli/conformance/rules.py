@@ -5,7 +5,7 @@ from itertools import count
 
 import msgspec
 
-from frugal_cli.conformance.stand_in import Mode, StandIn
+from frugal_cli.conformance.mock_server import MockServer, Mode
 from frugal_cli.conformance.worker_under_test import RuleBroken, WorkerUnderTest
 from kernel import Launch
 from protocol.capabilities import Capability
@@ -19,7 +19,7 @@ _ANSWER_S = 10.0
 _SHORT_ANSWER_S = 1.5
 _TWO_HEARTBEATS_S = 3.0
 _GRACE_S = CANCEL_GRACE_S + 0.2  # The kernel checks five times a second.
-_CANNOT_HANG = "it does not call the stand-in, so no request could be made to hang"
+_CANNOT_HANG = "it does not call the mock server, so no request could be made to hang"
 
 
 class NotExercised(Exception):
@@ -32,12 +32,12 @@ class Experiments:
     def __init__(
         self,
         launch: Launch,
-        stand_in: StandIn,
+        mock_server: MockServer,
         capability: Capability,
         ask_for: str | None,
         time_scale: float,
     ) -> None:
-        self._launch, self._stand_in, self._time_scale = launch, stand_in, time_scale
+        self._launch, self._mock_server, self._time_scale = launch, mock_server, time_scale
         self._capability, self._ask_for = capability, ask_for
         self._numbers = count(1)
         self._worker: WorkerUnderTest | None = None
@@ -61,7 +61,7 @@ class Experiments:
             raise RuleBroken(f"its reply to a {name} request holds no `{field}` or `error`")
 
     def results(self) -> None:
-        self._stand_in.begin("answer")
+        self._mock_server.begin("answer")
         self.worker.send(request := self._request(_ANSWER_S))
         reply = self._reply_to(request.id)
         if self.worker.losses:
@@ -74,15 +74,15 @@ class Experiments:
         if not reply.result or reply.result.is_empty:
             got = f"an error ({reply.error.message[:120]})" if reply.error else "no hits"
             option = "--url" if self._capability.has_target else "--query"
-            option = "--answer" if self._stand_in.requests else option
+            option = "--answer" if self._mock_server.requests else option
             raise NotExercised(f"it replied with {got}; give it something to find with {option}")
 
     def errors(self) -> None:
         error = self._reply_to(self._ask("fail")).error
         if not error:
-            if self._stand_in.requests:
-                raise RuleBroken("the stand-in answered 503, and it replied with no `error`")
-            raise NotExercised("it does not call the stand-in, so it could not be made to fail")
+            if self._mock_server.requests:
+                raise RuleBroken("the mock server answered 503, and it replied with no `error`")
+            raise NotExercised("it does not call the mock server, so it could not be made to fail")
         for name, word, known in ("kind", error.kind, ErrorKind), ("cause", error.cause, Cause):
             if word not in list(known):
                 raise RuleBroken(f"its error's `{name}` is {word[:40]!r}, not {' or '.join(known)}")
@@ -91,28 +91,30 @@ class Experiments:
 
     def once(self) -> None:
         self._reply_to(self._ask("fail"))
-        if not (requests := Counter(self._stand_in.requests)):
-            raise NotExercised("it does not call the stand-in, so its requests cannot be counted")
+        if not (requests := Counter(self._mock_server.requests)):
+            raise NotExercised(
+                "it does not call the mock server, so its requests cannot be counted"
+            )
         if (times := max(requests.values())) > 1:
             raise RuleBroken(f"after a 503 it sent the same request {times} times")
 
     def deadline(self) -> None:
         request_id = self._ask("hang", _SHORT_ANSWER_S)
         self._reply_to(request_id, _SHORT_ANSWER_S)
-        if not self._stand_in.requests:
+        if not self._mock_server.requests:
             raise NotExercised(_CANNOT_HANG)
 
     def concurrency(self) -> None:
         first = self._ask("hang")
         if self._hangs(first):
-            requests, second = len(self._stand_in.requests), self._ask()
+            requests, second = len(self._mock_server.requests), self._ask()
             began = self.worker.wait_until(
-                lambda: len(self._stand_in.requests) > requests or second in self.worker.replies,
+                lambda: len(self._mock_server.requests) > requests or second in self.worker.replies,
                 _ANSWER_S / 2,
             )
             if not began or first in self.worker.replies:
                 raise RuleBroken("a second request waited for the first; pass --serial if it must")
-            self._stand_in.begin("answer")
+            self._mock_server.begin("answer")
             self._reply_to(first)
             self._reply_to(second)
             return
@@ -145,11 +147,11 @@ class Experiments:
         if not self._hangs(request_id):
             raise NotExercised(_CANNOT_HANG)
         self._await_heartbeats("waiting for its provider")
-        self._stand_in.begin("answer")
+        self._mock_server.begin("answer")
         self._reply_to(request_id)
 
     def unknown_fields(self) -> None:
-        self._stand_in.begin("answer")
+        self._mock_server.begin("answer")
         extra = {"added_later": {"values": [1, 2.5, None, "text"]}}
         fields = msgspec.to_builtins(self._request(_ANSWER_S)) | extra
         self.worker.send_fields({"type": "added_later"} | extra)
@@ -169,7 +171,7 @@ class Experiments:
     def _screen(self, result: Result, request: Request) -> Result:
         """As the kernel does before it passes a result on."""
         if not isinstance(result, self._capability.result):
-            raise RuleBroken(f"its reply is no answer to a {self._capability.name} request")
+            raise RuleBroken(f"its reply holds no {self._capability.name} result")
         try:
             return self._capability.screen(result, request.params, request.policy)
         except Failure as failure:
@@ -190,26 +192,26 @@ class Experiments:
             self._launch, self._time_scale, orphanable=orphanable
         )
         if not worker.wait_until(lambda: worker.has_greeted, _START_S):
-            raise RuleBroken(f"it sent no hello within {_START_S:g} s", "handshake")
+            raise RuleBroken(f"it sent no `hello` within {_START_S:g} s", "handshake")
         return worker
 
     def _request(self, seconds: float) -> Request:
-        # Requests that must reach the stand-in are unique, in case the worker has a cache.
-        number, is_answered = next(self._numbers), self._stand_in.mode == "answer"
+        # Requests that must reach the mock server are unique, in case the worker has a cache.
+        number, is_answered = next(self._numbers), self._mock_server.mode == "answer"
         if self._capability.has_target:
-            value = (is_answered and self._ask_for) or f"{self._stand_in.url}/page-{number}"
+            value = (is_answered and self._ask_for) or f"{self._mock_server.url}/page-{number}"
         else:
             query = self._ask_for or "test"
             value = query if is_answered else f"{query} {number}"
         params = self._capability.make_params(value)
-        policy = DomainPolicy(allow_private=(f"127.0.0.1:{self._stand_in.server_port}",))
+        policy = DomainPolicy(allow_private=(f"127.0.0.1:{self._mock_server.server_port}",))
         return Request(
             f"check-{number}", params, int(seconds * self._time_scale * 1000), 0.0, policy
         )
 
     def _ask(self, mode: Mode | None = None, seconds: float = _ANSWER_S) -> str:
         if mode:
-            self._stand_in.begin(mode)
+            self._mock_server.begin(mode)
         self.worker.send(request := self._request(seconds))
         return request.id
 
@@ -219,9 +221,11 @@ class Experiments:
         return self.worker.replies[request_id]
 
     def _hangs(self, request_id: str) -> bool:
-        """Wait until the request has reached the stand-in, or was answered without it."""
+        """Wait until the request has reached the mock server, or was answered without it."""
         replies = self.worker.replies
-        self.worker.wait_until(lambda: self._stand_in.requests or request_id in replies, _ANSWER_S)
+        self.worker.wait_until(
+            lambda: self._mock_server.requests or request_id in replies, _ANSWER_S
+        )
         return request_id not in replies
 
     def _await_heartbeats(self, state: str) -> None:

@@ -111,11 +111,12 @@ class WorkerUnderTest:
         if not self._peer:
             self._greet(peer, message)
         elif peer != self._peer:
-            raise RuleBroken("it spoke over a second connection", "frames")
+            raise RuleBroken("it sent messages over a second connection", "frames")
         elif isinstance(message, Reply):
             if message.id not in self._asked:
                 raise RuleBroken(
-                    f"it replied to {message.id[:40]!r}, which is no request", "replies"
+                    f"it replied to {message.id[:40]!r}, which is not the id of any request",
+                    "replies",
                 )
             if message.id in self.replies:
                 raise RuleBroken("it replied twice to one request", "replies")
@@ -132,7 +133,7 @@ class WorkerUnderTest:
         if hello.version != VERSION:
             raise RuleBroken(f"its hello has version {hello.version}, not {VERSION}", "handshake")
         if hello.token != self._token:
-            raise RuleBroken("its hello does not hold FRUGAL_WORKER_TOKEN", "handshake")
+            raise RuleBroken("its hello lacks the token from FRUGAL_WORKER_TOKEN", "handshake")
         self._peer = peer
 
     def _keep_last_output(self) -> None:

@@ -33,7 +33,9 @@ def _shared_kernel() -> Connection | None:
         except BadConfig as error:
             raise NoKernel(error) from None
         except OSError as error:
-            _warn(f"no shared kernel could start ({error}); serving this window alone")
+            _warn(
+                f"no shared kernel could start ({error}); starting a private kernel for this client"
+            )
             return None
     kernel, welcome, entry = accepted
     for warning in welcome.get("warnings", ()):
@@ -41,7 +43,7 @@ def _shared_kernel() -> Connection | None:
 
     def close_if_frozen() -> None:
         if is_frozen(entry):
-            _warn("the shared kernel does not answer; the next call will go to another")
+            _warn("the shared kernel does not answer; the next call will go to a new one")
             kernel.shutdown(socket.SHUT_RDWR)
 
     replies = kernel.makefile("rb")

@@ -62,7 +62,7 @@ def ask(entry: Path, command: str, **arguments: str) -> KernelReply | None:
     except (OSError, ValueError) as error:
         if not entry.exists():  # It exited while we were asking.
             return None
-        reply = {"error": str(error) if isinstance(error, OSError) else "it hung up"}
+        reply = {"error": str(error) if isinstance(error, OSError) else "it closed the connection"}
     else:
         # Another version blames the config for keys that it does not know, even shipped ones.
         status = ask(entry, "status") if "error" in reply and command == "reload" else None

@@ -92,7 +92,7 @@ def _locked(path: Path, deadline: float) -> Iterator[None]:
     try:
         while not _try_lock(descriptor):
             if time.monotonic() > deadline:
-                raise TimeoutError(f"another window has been starting it for {_START_S:g} s")
+                raise TimeoutError(f"another client has been starting it for {_START_S:g} s")
             time.sleep(_POLL_S)
         yield
     finally:

@@ -98,9 +98,11 @@ class Relay:
         try:
             self._use(self._greeted(self._reconnect()))
             if not self._send(line, requests):
-                raise NoKernel("the new one stopped too")
+                raise NoKernel("The restarted kernel stopped too.")
         except (NoKernel, OSError) as error:
-            self._fail(requests, f"The call was not made, as Frugal has no kernel. {error}")
+            self._fail(
+                requests, f"The call was not made, because Frugal's kernel is not running. {error}"
+            )
 
     def _send(self, line: bytes, requests: Unanswered) -> bool:
         """False if the kernel cannot have had the line."""
@@ -123,7 +125,7 @@ class Relay:
             try:
                 connection.send(_line(self._handshake))
                 if not connection.replies.readline():
-                    raise NoKernel("the new one stopped too")
+                    raise NoKernel("The restarted kernel stopped too.")
             finally:
                 self._greeting = None
             connection.send(_line({"jsonrpc": "2.0", "method": "notifications/initialized"}))

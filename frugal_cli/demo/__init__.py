@@ -1,1 +1,1 @@
-"""`frugal demo`: the real kernel and workers, against stand-ins on loopback."""
+"""`frugal demo`: the real kernel and workers, against mock servers on loopback."""

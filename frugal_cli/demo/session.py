@@ -14,7 +14,7 @@ import tomlkit
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from frugal_cli.demo.stand_ins import StandIns
+from frugal_cli.demo.mock_server import MockServer
 from kernel import format_usd, to_nanos
 from kernel.config import SHIPPED, Table, read_table
 
@@ -35,7 +35,7 @@ def expect(holds: object, claim: str) -> None:
 @dataclass
 class DemoSession:
     client: Client
-    stand_ins: StandIns
+    mock_server: MockServer
     browser: Path | None
 
     async def call(self, tool: str, **arguments: str) -> ToolOutput:
@@ -59,28 +59,28 @@ class DemoSession:
         raise StepFailed(f"expected a running {module}")
 
 
-def config_for(stand_ins: StandIns, browser: Path | None) -> Table:
-    """Every provider is off, except the two local ones and the two that have stand-ins."""
+def config_for(mock_server: MockServer, browser: Path | None) -> Table:
+    """Every provider is off, except the two local ones and the two that have mock servers."""
     off = {name: {"enabled": False} for name in read_table(SHIPPED)["workers"]}
     used: Table = {
-        "searxng": {"base_url": stand_ins.url("/searxng"), "timeout": "2s"},
-        "serper": {"base_url": stand_ins.url("/serper")},
+        "searxng": {"base_url": mock_server.url("/searxng"), "timeout": "2s"},
+        "serper": {"base_url": mock_server.url("/serper")},
         "readability": {},
     }
     if browser:
         used["playwright"] = {"options": {"executable": str(browser)}}
     return {
         "limits": {"retries": 0},
-        "routing": {"hedge_after": "0", "domains": {"allow_private": [stand_ins.address]}},
+        "routing": {"hedge_after": "0", "domains": {"allow_private": [mock_server.address]}},
         "workers": off | used,
     }
 
 
 @asynccontextmanager
 async def open_session(
-    home: Path, log: Path, stand_ins: StandIns, browser: Path | None
+    home: Path, log: Path, mock_server: MockServer, browser: Path | None
 ) -> AsyncIterator[DemoSession]:
-    config = tomlkit.dumps(config_for(stand_ins, browser))
+    config = tomlkit.dumps(config_for(mock_server, browser))
     (home / "supervisor.toml").write_text(config, encoding="utf-8")
     # The SDK adds only PATH, HOME and the like: none of the user's keys, proxies or settings.
     kernel = StdioServerParameters(
@@ -90,7 +90,7 @@ async def open_session(
     )
     with log.open("w", encoding="utf-8") as errors:
         async with Client(stdio_client(kernel, errors)) as client:
-            yield DemoSession(client, stand_ins, browser)
+            yield DemoSession(client, mock_server, browser)
 
 
 def say(text: str) -> None:

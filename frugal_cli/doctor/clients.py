@@ -28,7 +28,9 @@ async def _client(client: ClientStatus, in_any: bool, timeout_s: float) -> Check
     if not client.installed:
         return Check(*about, "skip" if in_any else "warn", "does not have Frugal", client.install)
     if client.command_exists is False:
-        return Check(*about, "fail", f"its command is gone: {client.command}", client.install)
+        return Check(
+            *about, "fail", f"its command no longer exists: {client.command}", client.install
+        )
     if client.url or client.attaches:
         from frugal_cli.doctor import handshake  # The SDK is slow to import.
 
@@ -42,6 +44,6 @@ def _plugin() -> Iterator[Check]:
     about, install = ("clients", "Claude Code plugin"), "frugal mcp install --client claude-code"
     try:
         if gone := missing_paths():
-            yield Check(*about, "fail", f"what it points at is gone: {', '.join(gone)}", install)
+            yield Check(*about, "fail", f"its files no longer exist: {', '.join(gone)}", install)
     except ClientError as error:
         yield Check(*about, "warn", str(error), "fix that file")

@@ -35,15 +35,17 @@ def check_keys(config: Config) -> Iterator[Check]:
     path, stored = keys_path(os.environ), keys.stored_keys()
     if os.name == "posix" and path.exists() and path.stat().st_mode & 0o077:
         fix = f"chmod 600 {shlex.quote(str(path))}"
-        yield Check("keys", "file", "fail", f"others have access to {shown_path(path)}", fix)
+        yield Check("keys", "file", "fail", f"other users have access to {shown_path(path)}", fix)
     known = keys.known_variables(config)
     in_use = [name for name in known if config.environment.get(name)]
     for name in in_use:
         if name not in stored:
-            problem = "only in this shell's environment, which a desktop client does not pass on"
+            problem = (
+                "set only in this shell's environment, which a desktop client does not pass on"
+            )
             yield Check("keys", name, "warn", problem, f"frugal keys set {name}")
         elif stored[name] != config.environment[name]:
-            problem = "this shell's value differs from the stored one, and wins"
+            problem = "this shell's value differs from the stored one, and overrides it"
             yield Check("keys", name, "warn", problem, f"unset it, or: frugal keys set {name}")
         else:
             yield Check("keys", name, "ok", "stored")
@@ -65,7 +67,7 @@ def check_ledger(config: Config) -> Check:
         fix = "check ledger.url, and that the server is up"
         if not config.ledger.url:
             fix = (
-                f"see that {shown_path(config.home)} is writable and the disk has room. If the "
+                f"check that {shown_path(config.home)} is writable and the disk has room. If the "
                 "file is damaged, move it aside: the bill and the budgets then start from zero"
             )
         return Check("ledger", "store", "fail", str(error), fix)

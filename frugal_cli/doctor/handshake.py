@@ -54,7 +54,7 @@ async def try_attach(client: ClientStatus, timeout_s: float) -> Check:
         return Check(*about, "ok", f"{client.command} --attach lists the tools")
     fix = (
         f"correct that, or the entry in {shown_path(client.config)}. "
-        f"To do without the shared kernel: {client.install} --private"
+        f"To stop using the shared kernel: {client.install} --private"
     )
     if not problem:
         return Check(*about, "warn", f"it lists the tools, but says: {warning}", fix)
@@ -112,13 +112,13 @@ def _headers(entry: dict[str, Any], variables: _Variables) -> dict[str, str]:
 def _unauthorized(client: ClientStatus, server: str, unset: list[str], *, has_token: bool) -> Check:
     about, reinstall = ("clients", client.name), f"{client.install} --url URL"
     if any(name.startswith("input:") for name in unset):
-        problem = f"{server} wants a token, which only {client.name} holds"
+        problem = f"{server} needs a token, which only {client.name} holds"
         return Check(*about, "warn", problem, f"to read it from the environment: {reinstall}")
     if unset:
         fix = f"set {unset[0]} here, and in the environment that starts {client.name}"
-        return Check(*about, "fail", f"{server} wants a token, and {unset[0]} is not set", fix)
+        return Check(*about, "fail", f"{server} needs a token, and {unset[0]} is not set", fix)
     if has_token:
         fix = "ask whoever runs the server for a valid token"
         return Check(*about, "fail", f"{server} refuses the token", fix)
     fix = f"set FRUGAL_AUTH_TOKEN, then: {reinstall}"
-    return Check(*about, "fail", f"{server} wants a token, and the entry names none", fix)
+    return Check(*about, "fail", f"{server} needs a token, and the entry names none", fix)

@@ -20,7 +20,7 @@ _PROBE_QUERY = "python"
 _FIXES = {
     Reason.BUDGET: "wait for the next UTC day or month, "
     "or raise the budget with `frugal config set`",
-    Reason.LEDGER: "repair the ledger, as its own check says",
+    Reason.LEDGER: "repair the ledger: see the Ledger check above",
     Reason.COOLDOWN: "wait, or fix the cause and run: frugal restart {name}",
 }
 
@@ -71,7 +71,7 @@ async def check_running(kernel: Kernel, probes: Probes) -> list[Check]:
 def _chain(capability: str, steps: list[Step]) -> Check:
     if names := [step.provider.name for step in steps if not step.skip]:
         return Check("chains", capability, "ok", ", ".join(names))
-    fix = f"`frugal routes {capability}` says why each is out"
+    fix = f"`frugal routes {capability}` says why each is skipped"
     return Check("chains", capability, "warn", "no provider can be called", fix)
 
 
@@ -134,10 +134,10 @@ def _fix_for(provider: Provider, failure: Failure) -> str:
     if failure.cause is Cause.AUTH and provider.api_key_env:
         return f"store a valid key: frugal keys set {provider.api_key_env}"
     if failure.cause in (Cause.QUOTA, Cause.RATE_LIMIT):
-        return "wait for its limit to pass, or add credit with the provider"
+        return "wait for its limit to reset, or add credit with the provider"
     if CAPABILITIES[provider.capability].has_target and failure.cause is not Cause.PROVIDER:
         return "check the network, or try another page with --probe-url"
     return (
-        "check the network, and the provider's address and status. To do without it: "
+        "check the network, and the provider's address and status. To turn it off: "
         f"frugal config set workers.{provider.name}.enabled false"
     )

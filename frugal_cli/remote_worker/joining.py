@@ -27,7 +27,9 @@ _LAST_REPLIES_S = 0.3
 _DISCONNECT_REASONS = {
     zmq.Event.CLOSED: "nothing can be reached at that address",
     zmq.Event.DISCONNECTED: "the connection was closed",
-    zmq.Event.HANDSHAKE_FAILED_AUTH: "it refused this machine's key, which is in no remote_keys",
+    zmq.Event.HANDSHAKE_FAILED_AUTH: (
+        "it refused this machine's key, which is not in any provider's remote_keys"
+    ),
     zmq.Event.HANDSHAKE_FAILED_NO_DETAIL: "the handshake failed; check --kernel-key",
     zmq.Event.HANDSHAKE_FAILED_PROTOCOL: "the handshake failed; check --kernel and --kernel-key",
 }
@@ -76,7 +78,7 @@ class RemoteWorker:
                 joined = tasks.create_task(self._stay_joined(relay))
                 await stop.wait()
                 relay.is_stopping = True
-                log.info("stopping, after %d calls in flight", worker.calls)
+                log.info("stopping once %d calls in flight have finished", worker.calls)
                 while worker.calls:  # Each ends with its time-out at the latest.
                     await asyncio.sleep(0.05)
                 await asyncio.sleep(_LAST_REPLIES_S)
@@ -118,7 +120,11 @@ class RemoteWorker:
                 await asyncio.wait([serving, disconnect], return_when="FIRST_COMPLETED")
                 if serving.done():
                     reason = serving.result()
-                    return f"it said stop: {reason[:200]!r}" if reason else "it said stop"
+                    return (
+                        f"it told this worker to stop: {reason[:200]!r}"
+                        if reason
+                        else "it told this worker to stop"
+                    )
                 return _DISCONNECT_REASONS[
                     zmq.Event(parse_monitor_message(disconnect.result())["event"])
                 ]

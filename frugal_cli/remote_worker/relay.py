@@ -48,7 +48,7 @@ class Relay:
     def _check_capability_and_price(self, request: Request) -> None:
         provider = self._provider
         if request.params.capability != provider.capability:
-            raise declined(f"on its own machine, {provider.name} does {provider.capability}")
+            raise declined(f"on its own machine, {provider.name} is for {provider.capability}")
         # A kernel that took it for free would retry it, and keep it out of every budget.
         if provider.cost_per_call > to_nanos(request.max_cost_usd):
             raise declined(

@@ -1,6 +1,6 @@
 """Providers that are free without a key and billed with one. The key and the price go together.
 
-Their shipped tables name no key, or one that was in the shell would be billed and counted as free.
+Their built-in tables name no key, or one that was in the shell would be billed and counted as free.
 """
 
 from typing import Any

@@ -30,14 +30,14 @@ _UNCHANGED_KEYS = {
 _REMOVED_KEYS = {
     "routing.failure_cooldown": "routing.cooldown also sets the cooldown after repeated failures",
     "routing.injection_scan": "Frugal does not scan pages for prompt injection",
-    "routing.domains.deny_private": "private addresses are refused, but for those that you name"
+    "routing.domains.deny_private": "private addresses are always refused. Allow one"
     " with: frugal config allow HOST:PORT",
 }
 _WHEN_ZERO = {
     "limits.max_chars": "0 meant no cap. Here a result is cut at {} characters, and `offset`"
-    " reads on",
+    " gets the next part",
     "limits.call_timeout": "0 meant no deadline. Here every call has one: {}",
-    "cache.max_entries": "0 would turn the cache off, so it holds {}",
+    "cache.max_entries": "0 would turn the cache off here, so the default is used: {}",
 }
 
 
@@ -109,8 +109,8 @@ class YamlImport:
             return None
         if setting == "base_url" and default:
             self.to_check.append(
-                f"{name} would use {default}. If yours is only an older address of that service: "
-                f"frugal config unset workers.{name}.base_url"
+                f"{name}'s default address is {default}. If yours is only an older address "
+                f"of that service: frugal config unset workers.{name}.base_url"
             )
         if setting == "api_key_env" and not default:  # It must keep working without a key.
             self._import(old, ("workers", name, "api_key_required"), False)
@@ -124,8 +124,8 @@ class YamlImport:
         for name, provider in self._target.check(self._target.table).workers.items():
             if provider.is_paid and not provider.missing and name not in self._listed:
                 self.to_check.append(
-                    f"{name} is paid and is not in the YAML file, but its key is set, so it joins "
-                    f"its chain. To keep it out: frugal config set workers.{name}.enabled false"
+                    f"{name} is paid and is not in the YAML file, but its key is set, so it can be "
+                    f"called. To turn it off: frugal config set workers.{name}.enabled false"
                 )
 
     def _import(self, old: Key, key: Key, value: Any) -> bool:

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from frugal_cli.commands.demo import demo
-from frugal_cli.demo import stand_ins, tour
+from frugal_cli.demo import mock_server, tour
 from frugal_cli.demo.session import config_for
 from kernel.config import build_config
 from tests.support.frugal import FRUGAL, is_alive
@@ -38,7 +38,7 @@ def test_the_demo_shows_every_step_and_touches_nothing_of_the_users(tmp_path):
 
     assert (done.returncode, done.stderr) == (0, "")
     for shown in (
-        "stand-ins",
+        "mock servers",
         "| Monday | 06:12 | 4.8 m |",
         "receipt: serper, $0.001",
         "The kernel killed pid",
@@ -63,13 +63,16 @@ def test_without_a_browser_that_step_is_skipped_with_the_install_command(no_brow
 
 @pytest.mark.parametrize(
     ("page", "reason"),
-    [(stand_ins.NOTICE, "expected the page's table"), (stand_ins.APP, "page likely requires JS")],
+    [
+        (mock_server.NOTICE, "expected the page's table"),
+        (mock_server.APP, "page likely requires JS"),
+    ],
     ids=["a wrong answer", "an error"],
 )
 def test_a_step_that_does_not_do_what_it_claims_fails_the_demo(
     no_browser, monkeypatch, page, reason
 ):
-    monkeypatch.setitem(stand_ins.PAGES, "/tides", page)
+    monkeypatch.setitem(mock_server.PAGES, "/tides", page)
 
     result = CliRunner().invoke(demo)
 
@@ -81,7 +84,7 @@ def test_a_step_that_does_not_do_what_it_claims_fails_the_demo(
 
 def test_every_provider_of_the_demo_is_local_or_on_loopback_whatever_keys_are_set(tmp_path):
     keys = dict.fromkeys(("SERPER_API_KEY", "BRAVE_API_KEY", "FIRECRAWL_API_KEY"), "key")
-    with stand_ins.serve_stand_ins() as server:
+    with mock_server.serve_mocks() as server:
         table = config_for(server, Path(sys.executable))
 
     workers = build_config(table, tmp_path / "supervisor.toml", keys).workers

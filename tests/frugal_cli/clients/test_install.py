@@ -251,7 +251,7 @@ def test_an_entry_with_options_is_never_given_attach_which_would_refuse_them(mcp
     default, asked = mcp("install", "--yes"), mcp("install", "--yes", "--attach")
 
     assert (default.exit_code, asked.exit_code) == (0, 1)
-    assert "keeps a private kernel" in default.stdout and "does not take" in asked.stderr
+    assert "not use the shared kernel" in default.stdout and "does not take" in asked.stderr
     assert entry(home, "cursor")["args"] == old["args"]
 
 

@@ -58,8 +58,8 @@ def test_the_environment_wins_and_the_commands_say_so(monkeypatch):
 
     done = quick("keys", "set", "marginalia", stdin="stored-one")
 
-    assert "the environment wins" in done.err
-    assert "environment, over a stored one" in quick("keys", "list").out
+    assert "overrides the stored one" in done.err
+    assert "environment, overriding a stored key" in quick("keys", "list").out
     assert load_config().workers["marginalia"].api_key == "from-the-shell"
 
 

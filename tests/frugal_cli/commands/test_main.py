@@ -46,7 +46,7 @@ def test_help(spelling):
     done = quick(spelling)
 
     assert done.status == 0
-    assert "Show the bill." in done.out
+    assert "Show spending, savings and budgets." in done.out
 
 
 def test_a_misspelt_command_is_a_usage_error():

@@ -19,8 +19,8 @@ def test_routes_gives_the_order_the_prices_and_why_others_are_out(searxng, serpe
 
     assert lines[0] == "search (serper first, then cheap)"
     assert lines[2:4] == ["1 serper $0.001", "2 searxng free"]
-    assert "- brave $0.005 out: BRAVE_API_KEY is not set" in lines
-    assert "- wikipedia free out: denied by routing.search.deny" in lines
+    assert "- brave $0.005 skipped: BRAVE_API_KEY is not set" in lines
+    assert "- wikipedia free skipped: denied by routing.search.deny" in lines
 
 
 def test_routes_knows_what_earlier_commands_spent_and_who_rests(searxng, serper):
@@ -69,7 +69,7 @@ def test_a_budget_that_cannot_be_checked_keeps_paid_providers_out(serper, home):
 
     done = frugal("routes", "search", env=serper.env)
 
-    assert "out: its budget cannot be checked" in done.out
+    assert "skipped: its budget cannot be checked" in done.out
     assert "cannot be used" in done.err
 
 

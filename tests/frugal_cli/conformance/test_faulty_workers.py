@@ -29,7 +29,7 @@ FAULTS = {
     "wrong-version": ("handshake", "version 2"),
     "delimiter": ("handshake", "2 frames"),
     "replies-twice": ("replies", "twice"),
-    "wrong-id": ("replies", "no request"),
+    "wrong-id": ("replies", "not the id of any request"),
     "page-for-hits": ("replies", "`search`"),
     "file-urls": ("results", "file:///notes"),
     "unix-time": ("results", "`published_at` of hit 1"),

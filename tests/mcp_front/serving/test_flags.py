@@ -31,8 +31,8 @@ def test_an_address_is_loopback_unless_it_names_a_host(spelt, address):
     [
         ("--http 70000", "must be an address"),
         ("--http http://localhost:80", "must be an address"),
-        ("--http 0.0.0.0:0 --allow-anon", "loopback only"),
-        ("--http [::]:0 --allow-anon", "loopback only"),
+        ("--http 0.0.0.0:0 --allow-anon", "only on a loopback address"),
+        ("--http [::]:0 --allow-anon", "only on a loopback address"),
         ("--allow-anon", "needs --http"),
         ("--attach --http", "no other option"),
         ("--call-timeout 5", "must be a duration"),

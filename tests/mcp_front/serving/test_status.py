@@ -25,7 +25,7 @@ async def test_with_no_kernel_each_command_says_so():
         assert "No kernel is running" in ended.stderr
 
 
-async def test_status_follows_a_worker_through_a_call_a_rest_and_a_crash(serper):
+async def test_status_follows_a_worker_through_a_call_a_cooldown_and_a_crash(serper):
     async with http_kernel(searching(serper), env=serper.env) as kernel:
         (status,) = await running_kernels()
         (warm,) = status["workers"]
@@ -48,11 +48,11 @@ async def test_status_follows_a_worker_through_a_call_a_rest_and_a_crash(serper)
         serper.fail("quota")
         await kernel.call("search", query="tides")
         table = (await frugal("status")).stdout
-        assert re.search(r"^serper +resting .* \d+ min +its quota", table, re.M)
+        assert re.search(r"^serper +resting .* \d+ min +cooling .* its quota", table, re.M)
         assert serper.env[serper.key_env] not in table
 
 
-async def test_restart_replaces_a_worker_without_dropping_its_call_and_ends_its_rest(serper):
+async def test_restart_replaces_a_worker_without_dropping_its_call_and_ends_its_cooldown(serper):
     async with http_kernel(searching(serper), env=serper.env) as kernel:
         before, held = await kernel.worker("serper"), Held(serper)
         call = asyncio.create_task(kernel.call("search", query="tides"))

@@ -35,7 +35,7 @@ NOTICE = "<!doctype html><title>Notice</title><p>The north slipway is closed unt
 PAGES = {"/tides": ARTICLE, "/notice": NOTICE, "/gauge": APP}
 
 
-class StandIns(ThreadingMixIn, HTTPServer):
+class MockServer(ThreadingMixIn, HTTPServer):
     daemon_threads = True
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class StandIns(ThreadingMixIn, HTTPServer):
 
 
 class _DemoHandler(BaseHTTPRequestHandler):
-    server: StandIns
+    server: MockServer
 
     def do_GET(self) -> None:
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -86,8 +86,8 @@ class _DemoHandler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serve_stand_ins() -> Iterator[StandIns]:
-    with StandIns() as server:
+def serve_mocks() -> Iterator[MockServer]:
+    with MockServer() as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield server

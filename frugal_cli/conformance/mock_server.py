@@ -26,11 +26,11 @@ ARTICLE = ResponseBody(
 _OUTAGE = ResponseBody(b"Service Unavailable", "text/plain")
 
 
-class StandIn(ThreadingHTTPServer):
+class MockServer(ThreadingHTTPServer):
     """Under `base_url` it serves `answer`; everywhere else, an article."""
 
     def __init__(self, answer: ResponseBody) -> None:
-        super().__init__(("127.0.0.1", 0), _StandInHandler)
+        super().__init__(("127.0.0.1", 0), _MockServerHandler)
         self.answer = answer
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.base_url = f"{self.url}/provider"
@@ -38,7 +38,7 @@ class StandIn(ThreadingHTTPServer):
         self.requests: list[tuple[str, str, bytes]] = []  # method, path and body
         self.released = threading.Event()
 
-    def __enter__(self) -> "StandIn":
+    def __enter__(self) -> "MockServer":
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         return self
 
@@ -54,8 +54,8 @@ class StandIn(ThreadingHTTPServer):
         earlier.set()
 
 
-class _StandInHandler(BaseHTTPRequestHandler):
-    server: StandIn
+class _MockServerHandler(BaseHTTPRequestHandler):
+    server: MockServer
 
     def handle(self) -> None:
         with suppress(OSError):  # A cancelled worker hangs up.
