@@ -102,6 +102,8 @@ def test_text_is_not_taken_for_markup():
         ("Pass the option --dry-", "run to it", "--dry-run"),
         ("The Anglo-", "French line", "Anglo-French"),
         ("A deep-water berth and a deep-", "water quay", "deep-water quay"),
+        ("For a harbour, set HAR-", "BOUR_PATH now", "HARBOUR_PATH"),
+        ("Open the file tide-", "log_2 now", "tide-log_2"),
         ("A well-", "known berth", "well-known"),
         ("Mind the naviga-", "tion lights", "navigation"),
     ],
@@ -412,3 +414,61 @@ def test_labels_around_a_plotted_line_are_no_table():
     assert "| 000 | 100 | 200 |" in markdown(grid + labels)
     chart = markdown(grid + labels + line)
     assert "|" not in chart and "220" in chart
+
+
+@pytest.mark.parametrize(
+    ("rules", "second_at", "shown"),
+    [
+        ([(88.6, 700.2, 3.6)], 92.2, "tide_log"),
+        ([(88.6, 700.2, 3), (92.2, 700.2, 3)], 95.2, "tide__log"),
+        ([(88.6, 700.2, 3.6)], 97, "tide_ log"),
+        ([(93.4, 700.2, 3.6)], 97, "tide _log"),
+        ([(88.6, 703, 3.6)], 92.2, "tide log"),  # a dash of a drawing
+        ([(84, 699, 4)], 92.2, "tide log"),  # an underline
+        ([(88.6, 700.2, 12)], 101, "tide log"),  # a blank to fill in
+    ],
+)
+def test_an_underscore_may_be_drawn_as_a_rule(rules, second_at, shown):
+    drawn = "".join(f"{x} {y} {width} 0.4 re f\n" for x, y, width in rules)
+
+    assert read(document(text("tide") + drawn + text("log", x=second_at))).text == shown
+
+
+def in_bitmap_font(rows, narrow=250):
+    widths = " ".join(str(narrow if chr(code) in "il.,()" else 500) for code in range(128))
+    names = " ".join(f"/a{code}" for code in range(128))
+    glyphs = " ".join(f"/a{code} 7 0 R" for code in range(128) if code != 32)
+    font = (
+        "<< /Type /Font /Subtype /Type3 /FirstChar 0 /LastChar 127 /FontBBox [0 0 200 700]"
+        f" /FontMatrix [.001 0 0 .001 0 0] /CharProcs << {glyphs} >> /Widths [{widths}]"
+        f" /Encoding << /Differences [0 {names}] >> >>"
+    )
+    box = "500 0 0 0 200 700 d1 0 0 200 700 re f"
+    return markdown(
+        text(BODY, 750) + lines(*rows, font="T"),
+        page=f"/Resources << /Font << /F1 3 0 R /T {font} >> >>",
+        more=[f"<< /Length {len(box)} >>\nstream\n{box}\nendstream"],
+    ).removeprefix(f"{BODY}\n\n")
+
+
+@pytest.mark.parametrize(
+    ("codes", "shown"),
+    [
+        (
+            r"The \034rst o\036ce: \020berths 1\0255\021 {a|b}",
+            "The first office: “berths 1–5” {a|b}",
+        ),
+        (r"The \014rst \015ag on berths 1{5", "The first flag on berths 1–5"),
+        (r"a\013b", "a b"),  # With no word in it, it may be a font of symbols.
+    ],
+    ids=["T1", "OT1", "mathematics"],
+)
+def test_a_bitmap_font_keeps_its_ligatures_and_dashes(codes, shown):
+    assert in_bitmap_font([codes]) == shown
+
+
+def test_a_bitmap_font_whose_letters_are_equally_wide_is_code():
+    rows = ["if tide:", "    sail = on"]
+
+    assert in_bitmap_font(rows, narrow=500) == "```\nif tide:\n    sail = on\n```"
+    assert "```" not in in_bitmap_font(rows)

@@ -34,6 +34,10 @@ class Hyphens:
         """For the text of a line that ends in a hyphen, and that of the next."""
         whole = before.rpartition(" ")[2] + after.partition(" ")[0]
         head, tail = _halves(before, after)
+        if "_" in (name := head + tail) and f"{head}-{tail}".casefold() not in self._words:
+            split_part = head.rpartition("_")[2] + tail.partition("_")[0]
+            if self._words & {name.casefold(), split_part.casefold()}:
+                return False
         if _ADDRESS.search(whole[:300]) or not (head[-1:].isalpha() and tail[:1].isalpha()):
             return True
         changes_case = tail[0].isupper() != head[-1].isupper() and not _CAMEL_CASE.search(whole)

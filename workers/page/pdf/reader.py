@@ -14,6 +14,7 @@ from workers.page.limits import MAX_PDF_CHARS, MAX_PDF_SECONDS, unreadable
 from workers.page.media import Resource
 from workers.page.pdf.annotations import attach_links, with_values
 from workers.page.pdf.assembly import read_words
+from workers.page.pdf.bitmap_fonts import restored
 from workers.page.pdf.bombs import refuse_bomb
 from workers.page.pdf.headings import (
     Bookmark,
@@ -31,6 +32,8 @@ from workers.page.pdf.paragraphs import Layout
 from workers.page.pdf.ranges import pages_to_read
 from workers.page.pdf.search import best_pages, searchable
 from workers.page.pdf.tables import find_tables
+from workers.page.pdf.tables.rules import read_paths
+from workers.page.pdf.underscores import with_underscores
 from workers.page.pdf.writing import Writer
 
 
@@ -103,10 +106,11 @@ def _read(document: pdfium.PdfDocument, resource: Resource, deadline: float) -> 
                 raise unreadable(
                     f"the PDF's text is past the limit of {MAX_PDF_CHARS:,} characters"
                 )
-            words = with_listings(read_words(page, layer))
+            paths = read_paths(page)
+            words = with_listings(with_underscores(read_words(page, layer), paths))
             links[number] = attach_links(page, words)
             words = with_values(page, words)
-            contents.pages[number] = lines_of(words, page.get_bbox(), find_tables(page, words))
+            contents.pages[number] = lines_of(words, page.get_bbox(), find_tables(words, paths))
         contents.labels[number] = read_string(document.get_page_label, number - 1)[:20]
         if time.monotonic() > deadline:
             break
@@ -123,7 +127,7 @@ def _search(
     texts, size = {}, 0
     for number in range(1, count + 1):
         with closing(document[number - 1]) as page, closing(page.get_textpage()) as layer:
-            texts[number] = searchable(layer.get_text_range())
+            texts[number] = searchable(restored(layer, layer.get_text_range()))
         if (size := size + len(texts[number])) > 5 * MAX_PDF_CHARS or time.monotonic() > deadline:
             break
     best = [page for page in best_pages(query, texts, bookmarks) if page <= count]

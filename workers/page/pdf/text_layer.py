@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from ctypes import byref
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import pypdfium2 as pdfium
 from msgspec import Struct
 from pypdfium2 import raw
 
+from workers.page.pdf import bitmap_fonts
 from workers.page.pdf.calls import untyped
 from workers.page.pdf.tex_fonts import symbols_of
 from workers.page.pdf.words import PLAIN, Style, Word, upright
@@ -62,6 +64,8 @@ class TextLayer:
         if len(self.text) != (count := layer.count_chars()):  # Offsets must count characters.
             codes = (raw.FPDFText_GetUnicode(layer.raw, index) for index in range(count))
             self.text = "".join([chr(code) if code < 0x110000 else "\0" for code in codes])
+        self.text = bitmap_fonts.restored(layer, self.text)
+        self._text_page = layer
         self.styles: dict[int, Style] = {}  # by source
         self._fonts: dict[int | None, _Font] = {}  # by address
         self._symbols: dict[int, dict[str, str]] = {}  # by source, if its font is one of TeX's
@@ -137,9 +141,14 @@ class TextLayer:
             name = ctypes.create_string_buffer(256)
             raw.FPDFFont_GetBaseFontName(ctypes.cast(address, raw.FPDF_FONT), name, len(name))
             is_bold, is_monospace = _BOLD.search(name.value), _MONOSPACE.search(name.value)
-            known = _Font(bool(is_bold), bool(is_monospace), symbols_of(name.value))
+            is_typed = is_monospace or (not name.value and address in self._monospace_fonts)
+            known = _Font(bool(is_bold), bool(is_typed), symbols_of(name.value))
             self._fonts[address] = known
         return known
+
+    @cached_property
+    def _monospace_fonts(self) -> set[int | None]:
+        return bitmap_fonts.monospace_fonts(self._text_page, self.text)
 
     def _is_inkless(self, drawn: Any) -> bool:
         mode = _render_mode_of(drawn)

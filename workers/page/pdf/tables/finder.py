@@ -5,13 +5,12 @@ from itertools import pairwise
 from statistics import mode
 from typing import NamedTuple
 
-import pypdfium2 as pdfium
-
+from workers.page.pdf.objects import Drawn
 from workers.page.pdf.tables.aligned import aligned_grids
 from workers.page.pdf.tables.checks import is_table
 from workers.page.pdf.tables.geometry import Grid, Words, compact, place, words_of
 from workers.page.pdf.tables.ruled import ruled_grids
-from workers.page.pdf.tables.rules import read_paths, read_plots, read_rules
+from workers.page.pdf.tables.rules import read_plots, read_rules
 from workers.page.pdf.words import Rect, Word
 
 _MAX_WORDS = 10_000  # A page with more is a map or a poster.
@@ -25,13 +24,12 @@ class Table(NamedTuple):
         return [word for row in self.rows for cell in row for word in cell]
 
 
-def find_tables(page: pdfium.PdfPage, visible: list[Word]) -> list[Table]:
+def find_tables(visible: list[Word], paths: list[Drawn]) -> list[Table]:
     """No word is in two cells."""
     if not 4 <= len(visible) <= _MAX_WORDS:
         return []
     turn = mode([word.style.turn for word in visible])  # A wide table is often set sideways.
     words, tables = place(visible, turn), []
-    paths = read_paths(page)
     free, (across, down) = set(words), read_rules(paths, turn)
     # On a typewritten page, monospace type is not a sign of code.
     is_typewritten = sum([word.style.is_monospace for word in visible]) > 0.98 * len(visible)
