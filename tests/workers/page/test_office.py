@@ -138,6 +138,20 @@ def test_the_header_is_found_under_any_titles(above, header, titles):
     assert page.markdown.endswith("--- |\n|" + " 1 |" * len(header))
 
 
+@pytest.mark.parametrize(
+    ("second", "header"),
+    [
+        (["", "M", "F", "M", "F"], "| Age | 2023 / M | F | 2024 / M | F |"),
+        (["Young", 5, "n/a", 7, "n/a"], "| Age | 2023 |  | 2024 |  |"),
+    ],
+)
+def test_the_rows_that_name_the_columns_become_one_header(second, header):
+    page = read(workbook([["Age", 2023, "", 2024, ""], second, [65, 1, 2, 3, 4]]))
+
+    assert page.markdown.startswith(f"## R&D\n\n{header}\n| ---")
+    assert page.markdown.endswith("| 65 | 1 | 2 | 3 | 4 |")
+
+
 @pytest.mark.parametrize("suffix", ["pptx", "ppt", "odp"])
 def test_slides_are_numbered_even_if_empty(suffix):
     page = read(saved(f"talk.{suffix}"))
