@@ -12,9 +12,10 @@ from workers.page.sites import (
     mediawiki,
     odoc,
     rustdoc,
+    swagger_ui,
 )
 
-_SITES = (dokuwiki, doxygen, gitea, haddock, javadoc, latexml, mediawiki, odoc, rustdoc)
+_SITES = (dokuwiki, doxygen, gitea, haddock, javadoc, latexml, mediawiki, odoc, rustdoc, swagger_ui)
 
 
 def adjust_known_site(tree: LexborHTMLParser) -> None:
