@@ -12,6 +12,7 @@ from protocol.words import fold
 
 _MOST_WORDS = 3
 _MOST_ITEMS = 200
+_MOST_FOR_A_WORD = 3
 _LONGEST_ITEM = 8000
 _SHORTEST_TEXT = 20  # An item with less only mentions the name.
 # After the name: the rest of its bold type, or of its code and then a sign that its text begins.
@@ -27,17 +28,22 @@ def find_items(markdown: str, question: str, sections: list[Section]) -> list[Ma
     if len(words) > _MOST_WORDS:
         return []
     for name in words:
-        others = [fold(word).strip() for word in words if word != name]
+        others = [fold(word) for word in words if word != name]
         matches = []
         for item, is_code in islice(_items(markdown, name), _MOST_ITEMS):
             parents = tuple(sections_around(sections, item.start))
-            around = fold(" ".join(parent.title for parent in parents))
-            held = around + fold(markdown[item.start : item.end])
-            # An everyday word in bold may open any item, so it needs its owner's name too.
-            is_meant = is_code or name not in plain or (others and others[0] in around)
-            if is_meant and all(word in held for word in others):
+            if name in plain:  # An everyday word needs its owner's name beside it.
+                owner = fold(parents[-1].title if parents else "")
+                is_meant = all(word in owner for word in others) if others else is_code
+            else:
+                held = fold(
+                    " ".join([*(p.title for p in parents), markdown[item.start : item.end]])
+                )
+                is_meant = all(word.rstrip() in held for word in others)
+            if is_meant:
                 matches.append(Match(item, parents, is_item=True))
-        if matches:
+        # A word alone that names a parameter all over the page is asked as a topic.
+        if matches and (others or names or len(matches) <= _MOST_FOR_A_WORD):
             return matches
     return []
 

@@ -383,3 +383,12 @@ def test_an_option_belongs_to_the_command_that_is_asked_about():
 
     assert found_in(page, "sail -f") == "[in sail [ -f ] boat]\n\n-f\n\nFast."
     assert found_in(page, "load -f") == "load -f cargo\n\nFills the hold."
+
+
+@pytest.mark.parametrize("query", ["encoding", "file encoding"])
+def test_a_topic_is_not_answered_with_every_parameter_of_that_name(query):
+    item = "- `encoding` (str) The encoding of the file's text."
+    functions = "".join(f"## read{n}(filename)\n\n{item}\n\n" for n in range(5))
+    text = f"# Files\n\nThe encoding of a file is UTF-8 unless it has a BOM.\n\n{functions}"
+
+    assert "unless it has a BOM" in ask(text, query).text
