@@ -22,7 +22,7 @@ def waiting_for(what: str, *, behind_others: bool) -> Iterator[None]:
 
 
 class CpuMeter:
-    """Adds up the time in which this worker's requests competed for a CPU that had no room."""
+    """Adds up the time in which this worker's requests competed for a fully used CPU."""
 
     def __init__(self) -> None:
         self.crowded_s = 0.0

@@ -274,9 +274,9 @@ class ParserPool:
             largest = max(sizes, key=sizes.__getitem__)
             limit = f"{self._max_memory_bytes >> 20:,} MiB"
             if sizes[largest] > self._max_memory_bytes:
-                largest.failure.message = f"parsing this page passed the memory limit of {limit}"
+                largest.failure.message = f"parsing this page exceeded the memory limit of {limit}"
             else:  # It may fit when it is alone.
-                message = f"the pages being parsed together passed the memory limit of {limit}"
+                message = f"the pages being parsed together exceeded the memory limit of {limit}"
                 largest.failure = Failure(ErrorKind.TRANSIENT, message, Cause.BUSY)
             largest.kill()
 

@@ -187,7 +187,7 @@ def _parameters(value: Any) -> Table:
 def _headers(value: Any) -> Table:
     for name, text in v.table_of(v.text)(value).items():
         if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and text.isascii() and text.isprintable()):
-            raise ValueError(f"holds {name!r}, whose name or value no header can have")
+            raise ValueError(f"holds {name!r}, whose name or value is not valid in an HTTP header")
     return {name: text.strip() for name, text in value.items()}
 
 

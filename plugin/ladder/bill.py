@@ -85,7 +85,7 @@ class ModelBill:
             return "\n".join(["No worker runs are recorded.", *self._notes()])
         total = self._total
         summary = [
-            ["Work that the main loop was spared", money(total["baseline"])],
+            ["Main model's cost avoided (Spared)", money(total["baseline"])],
             ["What the workers cost", money(total["cost"])],
             ["Overhead: briefs, replies, policy, denials", money(total["overhead"])],
             ["Saved (an estimate)", money(records.saved(total))],
@@ -146,12 +146,17 @@ class ModelBill:
         notes = list(self._prices.problems)
         if self._unpriced:
             names = ", ".join(map(records.printable, sorted(self._unpriced)))
-            notes.append(f"Unpriced, so left out: {names}. Add prices in {self._prices.path}.")
+            notes.append(
+                f"Left out, as their prices are unknown: {names}. "
+                f"Add prices in {self._prices.path}."
+            )
         if runs := self._total["old_runs"]:
-            notes.append(f"Runs from older versions, credited even if they were repeated: {runs}")
+            notes.append(
+                f"Runs from older versions, counted as savings even if the work was redone: {runs}"
+            )
         if runs := self._total["runs_without_main_model"]:
             notes.append(
-                f"Runs with no main model, compared with the top tier ({TOP_TIER}): {runs}"
+                f"Runs with an unknown main model, compared with the top tier ({TOP_TIER}): {runs}"
             )
         if self._skipped_lines:
             notes.append(f"Unreadable lines skipped: {self._skipped_lines}")

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .fastjson import Json
 
-REMINDER = "frugal: delegate searching, reading and routine edits by the routing table."
+REMINDER = "frugal: delegate searching, reading and routine edits as the routing table says."
 BUDGET_REMINDER = "frugal: the session budget is nearly or fully spent. Use the cheapest agents."
 
 # Claude Code adds our agents and the routing skill to its listings; this is their size there.
@@ -71,14 +71,20 @@ def _with_budget(session: SessionState) -> tuple[str, str | None]:
     if spending and spending.is_near_budget:
         return BUDGET_REMINDER, f"frugal: {spending}."
     if model := session.unpriced_model:
-        return REMINDER, f"frugal: the budget leaves out {model!r}: add it to frugal/prices.json."
+        return (
+            REMINDER,
+            f"frugal: {model!r} has no price, so the budget does not count it. "
+            "Add it to frugal/prices.json.",
+        )
     return REMINDER, None
 
 
 def _overrides_section(text: str) -> str:
     if len(text) > MAX_OVERRIDES_CHARACTERS:
-        return "Read .claude/routing-overrides.md before you delegate. It wins over the table."
-    return text and f"This project's routing overrides, which win over the table:\n{text}"
+        return "Read .claude/routing-overrides.md before you delegate. It overrides the table."
+    return (
+        text and f"This project's routing overrides, which take precedence over the table:\n{text}"
+    )
 
 
 def _advice() -> str:

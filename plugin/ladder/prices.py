@@ -39,7 +39,7 @@ _FAST_FACTOR |= {"opus-4-6": 6, "opus-4-7": 6}
 
 
 class Prices:
-    """The list prices, with the user's prices.json laid over them."""
+    """The list prices, with the user's prices.json overriding them."""
 
     def __init__(self) -> None:
         self.path = files.in_config("frugal", "prices.json")
@@ -58,7 +58,7 @@ class Prices:
             else:
                 self.problems.append(
                     f"{self.path}: {model!r} is ignored: give numbers for input and output,"
-                    f" and at most for {', '.join(KINDS[2:])} besides."
+                    f" and optionally for {', '.join(KINDS[2:])}."
                 )
 
     def fingerprint(self) -> str:

@@ -155,13 +155,13 @@ def advice(by_agent: dict[str, Tally]) -> list[str]:
         name = printable(agent)
         if escalations > runs * _MAX_ESCALATION_RATE:
             found.append(
-                f"{name} failed {escalations} of {runs} runs: start its hard tasks higher."
+                f"{name} failed {escalations} of {runs} runs: give hard tasks to a stronger model."
             )
-        # An agent that is dearer than the main model, like sage, is not there to save.
+        # An agent that costs more than the main model, like sage, is not there to save.
         elif saved(tally) < 0 and not tally.get("dearer_runs"):
-            found.append(f"{name} cost more than it saved: keep its small tasks inline.")
+            found.append(f"{name} cost more than it saved: keep small tasks in the main loop.")
         if tally.get("reply_tokens", 0) > runs * _MAX_REPLY_TOKENS:
-            found.append(f"{name} replies average over 2,000 tokens: ask it for less.")
+            found.append(f"{name} replies average over 2,000 tokens: ask it for shorter ones.")
     return found
 
 

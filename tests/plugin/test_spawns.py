@@ -72,7 +72,7 @@ def test_the_session_budget_says_what_it_cannot_count(host):
     host.env["FRUGAL_BUDGET_USD"] = "5"
     append(host.transcript, answered("mystery"))
 
-    assert "leaves out 'mystery'" in host.prompt()["systemMessage"]
+    assert "'mystery' has no price" in host.prompt()["systemMessage"]
 
 
 def test_an_override_is_enforced_with_the_rest_of_the_call_intact(host):

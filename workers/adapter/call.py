@@ -57,7 +57,7 @@ class Adapter(Generic[P, ParsedT]):
         """Send the request once. Redirects are not followed: they would leak the key."""
         key = call.settings.api_key
         if not (key.isascii() and key.isprintable()):
-            message = "the key holds a character that no key has; copy it again"
+            message = "the API key holds an invalid character; copy it again"
             raise Failure(ErrorKind.PERMANENT, message, Cause.AUTH)
         request = self.build_request(call)
         request.headers.setdefault("Accept", "application/json")

@@ -85,13 +85,15 @@ class ErrorReply:
         return self.failure(ErrorKind.TRANSIENT, Cause.RATE_LIMIT, "rate limited", wait)
 
     def quota(self, wait_s: float | None = None) -> Failure:
-        return self.failure(ErrorKind.PERMANENT, Cause.QUOTA, "quota or credit spent", wait_s)
+        return self.failure(ErrorKind.PERMANENT, Cause.QUOTA, "quota or credit used up", wait_s)
 
     def bad_key(self) -> Failure:
         return self.failure(ErrorKind.PERMANENT, Cause.AUTH, "the key was refused")
 
     def blocked(self) -> Failure:
-        summary = "blocked by a challenge or other web page" if self.is_web_page else "blocked"
+        summary = (
+            "blocked: it sent a bot check or other web page" if self.is_web_page else "blocked"
+        )
         return self.failure(ErrorKind.PERMANENT, Cause.BLOCKED, summary)
 
     def unsuitable(self) -> Failure:

@@ -17,7 +17,9 @@ def within(query: str, max_chars: int, max_words: int | None = None) -> str:
     """Declines a query that is too long, since shortening it would change its meaning."""
     if not fits(query, max_chars, max_words):
         words = f" and {max_words} words" if max_words else ""
-        raise declined(f"the query is too long: this provider takes {max_chars} characters{words}")
+        raise declined(
+            f"the query is too long: this provider takes at most {max_chars} characters{words}"
+        )
     return query
 
 

@@ -21,7 +21,7 @@ P = TypeVar("P", ExtractParams, BrowseParams)
 
 @dataclass(frozen=True)
 class Capture:
-    """What a provider got from the target, which may be an error page or a bot wall."""
+    """What a provider got from the target, which may be an error page or a bot check."""
 
     content: str | bytes  # Markdown as text, rendered HTML as UTF-8, or a PDF
     url: str  # the final one

@@ -30,7 +30,7 @@ def read_answer(response: httpx.Response, shape: type[ShapeT]) -> ShapeT:
 def body_text(response: httpx.Response) -> str:
     text = response.content.decode("utf-8-sig", "replace")
     if looks_like_web_page(text):
-        message = "blocked: a challenge or other web page came in place of an answer"
+        message = "blocked: it sent a bot check or other web page instead of an answer"
         raise Failure(ErrorKind.PERMANENT, message, Cause.BLOCKED, cost_uncertain=True)
     return text
 

@@ -90,7 +90,7 @@ class PageLoader:
         copy = await self._read(frame, self._wait_until, depth=0)
         if not copy.url.startswith("http"):
             await asyncio.sleep(0.5)  # If this is Chromium's error page, the cause is on its way.
-            raise unreadable("the page left for a URL that is not http or https")
+            raise unreadable("the page navigated to a URL that is not http or https")
         self._warn_of_missing_parts()
         body, status = copy.html.encode(errors="replace"), self._navigation.status
         is_private = self._is_private(copy.url)
@@ -119,7 +119,7 @@ class PageLoader:
             if monotonic() >= until or self._tab.scripts_stopped:
                 self._warnings.append(
                     f"nothing matched wait_for in {monotonic() - started:.0f} s; "
-                    "this is the page as it stood"
+                    "this is the page as it was then"
                 )
                 return
             await asyncio.sleep(_SLOWEST_CHECK_S / 2)
@@ -127,7 +127,7 @@ class PageLoader:
     async def _pause(self, seconds: float) -> None:
         left = max(0, self._wait_until - monotonic())
         if seconds > left:
-            self._warnings.append(f"wait_ms was cut to {left * 1000:,.0f} to fit the time-out")
+            self._warnings.append(f"wait_ms was cut to {left * 1000:,.0f} to fit the timeout")
         await asyncio.sleep(min(seconds, left))
 
     async def _read(self, frame: Frame, until: float, depth: int) -> _Snapshot:
@@ -185,7 +185,9 @@ class PageLoader:
         if grew:
             self._warn("the page loads more as it is scrolled; this is only its start")
         if await self._run(frame, "scrollBack") > SHORT_PAGE:
-            self._warn("the page keeps only the part in view as it scrolls; this is only its start")
+            self._warn(
+                "the page holds only the content that is scrolled into view; this is only its start"
+            )
             settling.resume(monotonic())
             return await self._settle(frame, settling, until)
         return state
@@ -289,7 +291,7 @@ class PageLoader:
         if proxy.is_over_limit:
             self._warn(too_much_data().message)
         if pdf := self._navigation.embedded_pdf:
-            self._warn(f"the page embeds a PDF, which is read by its own URL: {pdf[:500]}")
+            self._warn(f"the page embeds a PDF; extract its URL to read it: {pdf[:500]}")
         # Not the refusal's own words: a page must not get to suggest what the operator allows.
         if refused := [str(t) for t, f in proxy.failures.items() if f.kind is ErrorKind.FATAL]:
             more = f" and {len(refused) - 3} more" if refused[3:] else ""

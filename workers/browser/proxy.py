@@ -113,7 +113,7 @@ class GuardProxy:
 
 
 def too_much_data() -> Failure:
-    message = f"the page passed the limit of {MAX_RECEIVED_BYTES >> 20} MiB of downloads"
+    message = f"the page exceeded the limit of {MAX_RECEIVED_BYTES >> 20} MiB of downloads"
     return Failure(ErrorKind.PERMANENT, message, Cause.TARGET)
 
 

@@ -176,7 +176,7 @@ class Tab:
         # Every request is reported through the one driver, which a flood would take from all.
         if self._requests_made == MAX_REQUESTS + 1:
             self._stopping = asyncio.create_task(
-                self.stop_scripts(f"passed the limit of {MAX_REQUESTS:,} requests")
+                self.stop_scripts(f"exceeded the limit of {MAX_REQUESTS:,} requests")
             )
 
     def _on_request_end(self, request: Request) -> None:
@@ -188,7 +188,7 @@ class Tab:
 
     def _on_crash(self, _: Page) -> None:
         self.has_crashed = True
-        self.navigation.fail("the page crashed its tab, or passed the tab's memory limit")
+        self.navigation.fail("the page crashed its tab, or exceeded the tab's memory limit")
 
 
 async def _close(popup: Page) -> None:

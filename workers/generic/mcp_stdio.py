@@ -49,7 +49,9 @@ class StdioServer:
                 "tools/call", messages.call_params(self._tool, values), timeout_s
             )
         except TimeoutError:
-            message = f"the MCP server did not answer in {timeout_s:.1f} s, and is replaced"
+            message = (
+                f"the MCP server did not answer in {timeout_s:.1f} s, so it is being restarted"
+            )
             raise Failure(ErrorKind.TRANSIENT, message, self._slow, cost_uncertain=True) from None
         return messages.payload_of(messages.result_of(reply, self._key), self._key)
 

@@ -94,7 +94,7 @@ def read_page(payload: Payload, result: ResultMap, url: str, cost_usd: float) ->
     if text is None and status < 400:
         # This is also how many readers say that they could not load the page.
         key = "result.pattern" if result.pattern else "result.text"
-        message = f"its reply has no page where `{key}` looks"
+        message = f"its reply has no page content at `{key}`"
         raise Failure(ErrorKind.PERMANENT, message, Cause.TARGET, cost_uncertain=True)
     text = text or ""
     content = text.encode(errors="replace") if result.format == "html" else text

@@ -52,7 +52,7 @@ def http_request(
 ) -> httpx.Request:
     key = values.get("key", "")
     if not (key.isascii() and key.isprintable()):
-        message = "the key holds a character that no key has; copy it again"
+        message = "the API key holds an invalid character; copy it again"
         raise Failure(ErrorKind.PERMANENT, message, Cause.AUTH)
     path = _text(source.path, {"key": key, **values}, lambda text: quote(text, safe=""))
     if {".", ".."} & set(path.split("/")):  # Servers resolve these even when they are encoded.

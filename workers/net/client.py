@@ -84,7 +84,9 @@ async def fetch(
         kind, reason = _why_not_connected(error)
         raise Failure(kind, f"cannot connect to {_route(request.url)}: {reason}", cause) from None
     except httpcore2.LocalProtocolError:
-        message = "the request cannot be sent: a header, perhaps the key, holds a stray character"
+        message = (
+            "the request cannot be sent: a header, perhaps the key, holds an invalid character"
+        )
         raise Failure(ErrorKind.PERMANENT, message, cause) from None
     except httpcore2.UnsupportedProtocol:
         message = "the provider's URL must start with http:// or https://"

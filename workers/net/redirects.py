@@ -99,7 +99,7 @@ def _onward(response: httpx.Response) -> str | None:
         except ValueError:
             raise _fault("the site redirected to an invalid URL") from None
     if response.is_redirect:
-        raise _fault(f"the site answered HTTP {response.status_code} and named no page to go to")
+        raise _fault(f"the site answered HTTP {response.status_code} without a URL to redirect to")
     if not response.is_success:
         return None
     is_stub = len(response.content) <= _MAX_STUB_BYTES

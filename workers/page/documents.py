@@ -65,10 +65,10 @@ def from_markdown(
 
 
 def converted(markdown: str, resource: Resource, kind: str, title: str = "") -> Page:
-    """A page from the Markdown that another format was turned into. It cannot be a bot wall."""
+    """A page from the Markdown that another format was turned into. It cannot be a bot check."""
     if len(markdown) > MAX_CONVERTED_CHARS:
         raise nothing_to_read(
-            f"the document's text is past the limit of {MAX_CONVERTED_CHARS:,} characters"
+            f"the document's text is over the limit of {MAX_CONVERTED_CHARS:,} characters"
         )
     markdown = tidied(markdown)
     if not markdown.strip():

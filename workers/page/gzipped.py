@@ -19,7 +19,7 @@ def from_gzip(resource: Resource) -> Page:
         raise nothing_to_read("the gzip file is damaged") from error
     if len(body) > MAX_UNPACKED_BYTES:
         raise nothing_to_read(
-            f"the gzip file unpacks past the limit of {MAX_UNPACKED_BYTES:,} bytes"
+            f"the gzip file unpacks to over the limit of {MAX_UNPACKED_BYTES:,} bytes"
         )
     inner = resource.unpacked(body)
     page: Page = resolve_name(format_of(inner).reader)(inner)

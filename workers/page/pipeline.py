@@ -16,7 +16,7 @@ from workers.page.error_pages import error_body
 from workers.page.media import HTML_TYPES, Resource, format_of
 from workers.page.verdict import judge_body, judge_status
 
-_ERROR_BODY_BYTES = 500_000  # enough to recognise a bot wall
+_ERROR_BODY_BYTES = 500_000  # enough to recognise a bot check
 
 
 def read_document(
@@ -43,7 +43,7 @@ def read_document(
     except Failure:
         judge_status(status)
         raise
-    if document_format.binary_name:  # A text reader looks at an error page, which may be a wall.
+    if document_format.binary_name:  # An error page is read as text: it may be a bot check.
         judge_status(status)
     try:
         page: Page = resolve_name(document_format.reader)(resource)

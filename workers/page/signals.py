@@ -5,7 +5,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from workers.page.blocks import Block, BlockKind, BlockTree
-from workers.page.verdict import SHORT_PAGE, WALL_MARKUP, PageSignals, is_placeholder
+from workers.page.verdict import BOT_CHECK_MARKUP, SHORT_PAGE, PageSignals, is_placeholder
 
 _MOUNT_POINTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #app-root, #react-root, "
@@ -52,7 +52,7 @@ def signals_of(tree: LexborHTMLParser, whole: BlockTree, title: str) -> PageSign
         [block.text for block in prose],
         size,
         sum(block.link_chars for block in blocks),
-        has_challenge=any(WALL_MARKUP.search(_own_markup(node)) for node in machinery),
+        has_challenge=any(BOT_CHECK_MARKUP.search(_own_markup(node)) for node in machinery),
         has_scripts=bool(scripts),
         has_empty_app=has_empty_app or (has_empty_box and has_only_headlines),
         has_cookie_notice=bool(in_notice),

@@ -1,4 +1,4 @@
-"""Tells a real page from a bot wall, an error page or a shell that waits for JavaScript.
+"""Tells a real page from a bot check, an error page or an app that waits for JavaScript.
 
 Such pages are short and open with their message. A page that merely mentions one is longer, or
 has the words inside a sentence or a code sample, so patterns must match from a line's start.
@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from protocol.errors import Cause, ErrorCode, ErrorKind, Failure
 from workers.page.limits import nothing_to_read, unreadable
 
-SHORT_PAGE = 1_500  # characters of text; no wall or shell says more
+SHORT_PAGE = 1_500  # characters of text; a bot check or an empty app says less
 _TINY_PAGE = 300
 _CODES = {400: ErrorCode.BAD_REQUEST, 401: ErrorCode.SIGN_IN, 422: ErrorCode.BAD_REQUEST}
 _TITLE_PARTS = re.compile(r" [-|–—·:] ")
-_WALL_TITLE = re.compile(
+_BOT_CHECK_TITLE = re.compile(
     r"(?:just a moment|one moment,? please|attention required|access denied|security check"
     r"|access to this page has been (?:denied|blocked)|pardon our interruption|robot check"
     r"|are you a (?:robot|human)|robot or human|human verification|bot verification|ddos-guard"
@@ -25,7 +25,7 @@ _WALL_TITLE = re.compile(
     r"|しばらくお待ちください)\W*",
     re.I,
 )
-_WALL_LINE = re.compile(
+_BOT_CHECK_LINE = re.compile(
     r"(?:please |we need to )?(?:verify(?:ing)?|confirm|prove) (?:that )?you(?: are|.re) "
     r"(?:a human|human|not a (?:ro)?bot)|checking (?:your browser|if the site connection)"
     r"|enable javascript and cookies to continue|please enable js and disable any ad ?blocker"
@@ -37,7 +37,7 @@ _WALL_LINE = re.compile(
     r"|enter the characters you see below|as you were browsing,? something about your browser",
     re.I,
 )
-WALL_MARKUP = re.compile(
+BOT_CHECK_MARKUP = re.compile(
     r"_cf_chl_opt|captcha-delivery\.com|px-captcha|_Incapsula_Resource\?(?:CWUDNSAI|SWUDNSAI)"
     r"|anubis_challenge|gokuProps|/\.well-known/sgcaptcha|sucuri_cloudproxy_js"
     r"|AwsWafIntegration\.checkForceRefresh|/_fs-ch-(?![\w-]*/challenge\.js)"
@@ -78,9 +78,9 @@ class PageSignals:
 
 
 def judge(page: PageSignals, status: int, *, can_render: bool) -> None:
-    """Raise a Failure if this is a wall, an error page or a shell."""
-    if _is_wall(page, status):
-        raise unreadable(f"blocked by the site's bot wall (HTTP {status})", ErrorCode.BOT_WALL)
+    """Raise a Failure if this is a bot check, an error page or an unrendered app."""
+    if _is_bot_check(page, status):
+        raise unreadable(f"blocked by the site's bot check (HTTP {status})", ErrorCode.BOT_WALL)
     judge_status(status)
     if page.size >= SHORT_PAGE:
         return
@@ -108,7 +108,7 @@ def judge(page: PageSignals, status: int, *, can_render: bool) -> None:
 
 
 def judge_body(body: bytes, status: int) -> None:
-    """Raise a Failure if the site says that all is well, and sends nothing. A 202 is a wall."""
+    """Raise a Failure if the site reports success and sends nothing. A 202 is a bot check."""
     if status < 300 and status != 202 and not body.removeprefix(codecs.BOM_UTF8).strip():
         raise _empty(status)
 
@@ -136,18 +136,20 @@ def _empty(status: int) -> Failure:
     return nothing_to_read(f"the page has no text: the site sent an empty body (HTTP {status})")
 
 
-def _is_wall(page: PageSignals, status: int) -> bool:
+def _is_bot_check(page: PageSignals, status: int) -> bool:
     if page.size >= SHORT_PAGE:
         return False
     if status == 202 and not page.size + page.link_size:  # AWS WAF's challenge
         return True
-    demands = [line for line in page.lines if _WALL_LINE.match(line)]
-    signs = _is_titled(page, _WALL_TITLE) + bool(demands) + page.has_challenge
+    demands = [line for line in page.lines if _BOT_CHECK_LINE.match(line)]
+    signs = _is_titled(page, _BOT_CHECK_TITLE) + bool(demands) + page.has_challenge
     if signs == 0:
         return False
     if signs > 1 or (status >= 400 and status not in (404, 410)):
         return True
-    rest = [line for line in page.lines if line not in demands and not _WALL_TITLE.fullmatch(line)]
+    rest = [
+        line for line in page.lines if line not in demands and not _BOT_CHECK_TITLE.fullmatch(line)
+    ]
     return status < 400 and sum(map(len, rest)) < _TINY_PAGE // 3
 
 

@@ -29,7 +29,9 @@ def build_request(call: AdapterCall[BrowseParams]) -> httpx.Request:
     # The rest of the time is for starting the browser and sending the page.
     loading_ms = min((allowed_ms - browse.wait_ms) * 3 // 4, _LONGEST_LOAD_MS)
     if loading_ms < 250:
-        raise declined(f"the {allowed_ms:,} ms of one render leave no time to load the page")
+        raise declined(
+            f"the {allowed_ms:,} ms allowed for one render leave no time to load the page"
+        )
     body: Row = {"url": browse.url, "rejectResourceTypes": ["image", "font", "media"]}
     if browse.wait_for:
         # Without `bestAttempt`, which would hide that the selector never matched.

@@ -99,7 +99,7 @@ def _pages_billed(facts: Row, url: str, call: AdapterCall[ExtractParams]) -> flo
         return 1
     pages = min(pages or limit, limit)
     if pages == limit and (total_pages is None or total_pages > limit):
-        call.warn(f"read this PDF no further than page {limit}; for more, {_RAISE_THE_LIMIT}")
+        call.warn(f"read this PDF only up to page {limit}; for more, {_RAISE_THE_LIMIT}")
     return pages
 
 

@@ -23,7 +23,7 @@ from workers.adapter.text import shortened
 from workers.page.blocks import one_line
 
 _TARGET_STATUS = re.compile(r"Target URL returned error ([0-9]{3})")
-_WALL_CHARS = 300  # A real page can have a CAPTCHA too, but it has more to say.
+_BOT_CHECK_CHARS = 300  # A real page can have a CAPTCHA too, but it has more to say.
 _LONGEST_TIMEOUT_S = 19  # From 20 up it waits for the network to fall idle.
 
 
@@ -61,8 +61,8 @@ def parse_response(response: httpx.Response, call: AdapterCall[ExtractParams]) -
     cost = dollars(tokens, price) if price and tokens is not None else call.max_cost_usd
     warned = _TARGET_STATUS.search(warning)
     status = http_status(warned[1] if warned else data.http_status)
-    if status < 400 and "captcha" in warning.lower() and len(content) < _WALL_CHARS:
-        message = "blocked by the site's bot wall (a CAPTCHA)"
+    if status < 400 and "captcha" in warning.lower() and len(content) < _BOT_CHECK_CHARS:
+        message = "blocked by the site's bot check (a CAPTCHA)"
         raise Failure(ErrorKind.PERMANENT, message, Cause.TARGET, cost_usd=cost)
     if warning:
         call.warn(f"says: {shortened(one_line(warning), 300)}")

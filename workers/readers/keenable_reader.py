@@ -33,7 +33,7 @@ def build_request(call: AdapterCall[ExtractParams]) -> httpx.Request:
 def parse_response(response: httpx.Response, call: AdapterCall[ExtractParams]) -> Capture:
     page = read_answer(response, KeenablePage)
     if len(page.content) >= MAX_CHARS:
-        call.warn(f"read no more than the first {MAX_CHARS:,} characters of this page")
+        call.warn(f"read only the first {MAX_CHARS:,} characters of this page")
     url = final_url(page.url, call.params.url)
     return Capture(page.content, url, 200, call.max_cost_usd, page.title or "")
 

@@ -28,7 +28,7 @@ class KeenableResponse(Struct):
 def build_request(call: Search) -> httpx.Request:
     search = call.params
     if len(search.include_domains) > _MOST_INCLUDED:
-        raise declined(f"this provider takes {_MOST_INCLUDED} domains to include")
+        raise declined(f"this provider takes at most {_MOST_INCLUDED} include_domains")
     age = search.freshness and timedelta(days=DAYS_IN[search.freshness])
     body = given(
         query=search.query,

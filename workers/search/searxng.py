@@ -108,7 +108,7 @@ class PagingAdapter(Adapter[SearchParams, Hits]):
                 async with asyncio.timeout(deadline - time.monotonic()):
                     more = await later.ask(client, replace(call, warnings=[]))
             except (Failure, TimeoutError) as error:
-                call.warn(f"gave no page {page} of its hits: {str(error) or 'timed out'}")
+                call.warn(f"could not get page {page} of its hits: {str(error) or 'timed out'}")
                 break
             merged = hits(found.hits + more.hits)
             found, added = merged, len(merged.hits) - len(found.hits)

@@ -65,7 +65,7 @@ def write(xml: bytes) -> HtmlDocument:
     if article is None or (meta := article.find("front/article-meta")) is None:
         raise unreadable("PMC has no article with this id")
     if not text_at(article, "body"):
-        raise unreadable("the publisher does not let PMC's API give the full text")
+        raise unreadable("the publisher does not allow PMC's API to return the full text")
     authors = ", ".join(filter(None, map(_author, meta.iterfind("contrib-group/contrib"))))
     doi, published_at = text_at(meta, "article-id[@pub-id-type='doi']"), _published_at(meta)
     source = [

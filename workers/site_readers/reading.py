@@ -74,7 +74,7 @@ class SiteReaders:
         except Failure as failure:
             failure.message = f"{failure.message}; {note}"
             raise
-        page.warnings.append(f"{note}, so this is the ordinary page")
+        page.warnings.append(f"{note}, so the web page was read instead")
         return page
 
     async def _try(

@@ -98,7 +98,7 @@ def test_searxng_keeps_page_one_when_page_two_fails(providers, why, allowed_ms):
     answer, [warning] = ask(searxng, max_results=20, timeout_ms=allowed_ms)
 
     assert len(answer.hits) == 10
-    assert warning.startswith(f"searxng gave no page 2 of its hits: {why}")
+    assert warning.startswith(f"searxng could not get page 2 of its hits: {why}")
 
 
 async def test_searxng_says_that_freshness_may_have_left_it_no_engine(providers):

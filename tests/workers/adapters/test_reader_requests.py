@@ -66,7 +66,7 @@ def test_firecrawl_reads_no_more_of_a_pdf_than_was_reserved(
     capture, warnings = ask(firecrawl, usd=usd, options={"credits_per_call": credits})
 
     assert (firecrawl.credits_billed, capture.cost_usd) == (credits_billed, cost)
-    assert any(f"no further than page {credits}" in warning for warning in warnings) == is_cut
+    assert any(f"only up to page {credits}" in warning for warning in warnings) == is_cut
 
 
 @pytest.mark.parametrize("url", ["https://x.com/a", "https://Mobile.Twitter.com./a"])

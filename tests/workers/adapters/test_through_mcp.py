@@ -91,7 +91,7 @@ async def test_a_reader_tells_a_page_from_the_targets_faults_and_is_not_blamed(p
     assert [attempt["error_kind"] for attempt in attempts] == ["fatal", *["permanent"] * 3]
     assert [attempt["cost_usd"] for attempt in attempts] == [price] * 4
     assert "404" in gone["error"]
-    assert "bot wall" in wall["error"]
+    assert "bot check" in wall["error"]
     assert (page["url"], page["title"], page["cost_usd"]) == (f"{SITE}/new", "Tide tables", price)
     assert PARAGRAPH in page["markdown"]
     assert reader.requests == 8
@@ -131,7 +131,7 @@ async def test_firecrawl_reads_the_pdf_pages_that_the_operator_pays_for(provider
         0.01,
         13,
     )
-    assert "no further than page 10" in long["warnings"][0]
+    assert "only up to page 10" in long["warnings"][0]
 
 
 async def test_searxng_refusing_json_fails_over_and_says_what_to_change(providers):

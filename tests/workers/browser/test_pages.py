@@ -275,7 +275,7 @@ FAULTS = {
         "fatal",
         "cannot read video/mp4",
     ),
-    "bot wall": (Response(WALL, status=403), "permanent", "bot wall"),
+    "bot check": (Response(WALL, status=403), "permanent", "bot check"),
     "hang-up": (Raw(), "transient", "ERR_EMPTY_RESPONSE"),
     "cut short": (
         Raw(b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 9\r\n\r\nHigh"),

@@ -70,7 +70,7 @@ async def test_a_list_that_keeps_only_the_rows_in_view_says_so(visitor):
     fields = await visitor.browse(page(script, body))
 
     assert fields["markdown"].startswith("Row 0.")
-    assert "only the part in view" in fields["warnings"][-1]
+    assert "scrolled into view" in fields["warnings"][-1]
 
 
 async def test_plain_text_is_passed_in_one_jump_but_an_empty_box_is_stopped_at(visitor):

@@ -65,7 +65,7 @@ async def test_a_paid_request_is_sent_once_and_each_fault_is_named():
         (redirect("/v1/search", 307), "check base_url"),
         (as_json({"data": []}), "no list at `result.hits`"),
         (as_json({"results": [{"link": "https://example.org"}]}), "`result.url`"),
-        (Linkup.faults["quota"], "quota or credit spent"),
+        (Linkup.faults["quota"], "quota or credit used up"),
     ]
     with Linkup() as api:
         table = DOCUMENTED["linkup"] | api.table

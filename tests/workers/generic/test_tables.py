@@ -44,7 +44,7 @@ def provider(*layers):
         (API, 'api.path = "/s?q={query}"', "api.path", "parameters go in"),
         (API, 'api.path = "/{language}"', "api.path", "not every call"),
         (API, 'api.headers.X = "{query}"', "api.headers", "only {key}"),
-        (API, 'api.headers.X = "a\\nb"', "api.headers", "no header can have"),
+        (API, 'api.headers.X = "a\\nb"', "api.headers", "not valid in an HTTP header"),
         (API, 'api.headers.X = "{key}"', "api_key_env", "is required"),
         (API, 'api_key_env = "K"', "api.headers", "where the key goes"),
         (API, "api.body.day = 2026-01-01", "api.body", "in quotes"),

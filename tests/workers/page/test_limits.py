@@ -95,8 +95,8 @@ def test_a_pdf_bomb_is_refused():
     packed = zlib.compress(b" " * (MAX_PDF_STREAM_BYTES + 1))
     packed_twice = pdf_of_streams([zlib.compress(packed)], filters="[/FlateDecode /FlateDecode]")
 
-    assert "unpacks past the limit" in failure(pdf_of_streams([packed])).message
-    assert "unpacks past the limit" in failure(packed_twice).message
+    assert "unpacks to over the limit" in failure(pdf_of_streams([packed])).message
+    assert "unpacks to over the limit" in failure(packed_twice).message
 
 
 @pytest.mark.parametrize("seed", range(8))

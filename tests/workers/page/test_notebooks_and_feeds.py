@@ -137,7 +137,7 @@ def test_a_gzipped_archive_is_refused_from_its_start():
 
 def test_a_gzip_bomb_or_a_cut_file_ends_the_chain():
     member = gzip.compress(b"tide " * 1_000_000)
-    for body, words in {member * 500: "past the limit", member[:-99]: "damaged"}.items():
+    for body, words in {member * 500: "over the limit", member[:-99]: "damaged"}.items():
         error = failure(body, "")
         assert error.kind is ErrorKind.FATAL
         assert words in error.message

@@ -62,7 +62,7 @@ def test_a_bot_wall_is_a_block_under_any_status(html, status):
     error = failure(html, status=status)
 
     assert (error.kind, error.cause) == (ErrorKind.PERMANENT, Cause.TARGET)
-    assert "bot wall" in error.message
+    assert "bot check" in error.message
 
 
 @pytest.mark.parametrize("html", SHELLS)
@@ -101,7 +101,7 @@ def test_the_status_decides_whatever_the_body(body, status, kind):
 
 @pytest.mark.parametrize("content_type", ["text/html", "text/plain", ""])
 def test_an_empty_202_is_a_bot_wall(content_type):
-    assert "bot wall" in failure("", content_type, status=202).message
+    assert "bot check" in failure("", content_type, status=202).message
     assert read("Your order is queued.", content_type, status=202).text
 
 
@@ -151,7 +151,7 @@ def test_a_short_page_does_not_give_way_to_long_hidden_text():
             "permanent",
             "wall",
         ),
-        ("# Just a moment...", {}, "permanent", "wall"),
+        ("# Just a moment...", {}, "permanent", "bot check"),
         ("Loading...", {}, "permanent", "placeholder"),
         (" \n", {}, "permanent", "no text"),
         (PROSE, {"status": 404}, "fatal", "gone"),

@@ -55,7 +55,7 @@ class Writer {
     this.html += "</head>";
   }
 
-  // The pipeline knows bot walls by their scripts, and MathJax 2 keeps its TeX in them.
+  // The pipeline knows bot checks by their scripts, and MathJax 2 keeps its TeX in them.
   script(element) {
     this.open(element, "script");
     this.html += `${textOf(element).slice(0, SCRIPT_START).replace(/<(?=[/!])/g, "< ")}</script>`;

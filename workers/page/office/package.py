@@ -32,11 +32,11 @@ class Package:
         if any(entry.flag_bits & 1 for entry in entries):
             raise nothing_to_read("the document needs a password")
         if any(entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for entry in entries):
-            raise BadZipFile("no document is compressed this way")
+            raise BadZipFile("unsupported compression method")
         self._sizes = {e.filename: e.file_size for e in entries if e.filename.endswith(_MARKUP)}
         if sum(self._sizes.values()) > MAX_MARKUP_BYTES:
             raise nothing_to_read(
-                f"the document unpacks past the limit of {MAX_MARKUP_BYTES // 10**6} MB"
+                f"the document unpacks to over the limit of {MAX_MARKUP_BYTES // 10**6} MB"
             )
         self.names = list(self._sizes)  # of the parts that are markup
 

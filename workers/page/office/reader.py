@@ -52,7 +52,7 @@ def from_office(resource: Resource) -> Page:
     except anydoc.EncryptedError as error:
         raise nothing_to_read("the document needs a password") from error
     except anydoc.ResourceLimitError as error:
-        raise nothing_to_read(f"the document unpacks past a limit ({error.limit})") from error
+        raise nothing_to_read(f"the unpacked document exceeds a limit ({error.limit})") from error
     except anydoc.UnsupportedError as error:
         raise unreadable(f"this kind of {file_format.upper()} file cannot be read") from error
     except _DAMAGE as error:

@@ -26,6 +26,6 @@ def refuse_bomb(body: bytes) -> None:
             total += len(data)
             if len(data) > MAX_PDF_STREAM_BYTES or total > MAX_PDF_UNPACKED_BYTES:
                 raise unreadable(
-                    f"the PDF unpacks past the limit of {MAX_PDF_STREAM_BYTES // 10**6} MB a stream"
-                    f" or {MAX_PDF_UNPACKED_BYTES // 10**6} MB in all"
+                    f"the PDF unpacks to over the limit of {MAX_PDF_STREAM_BYTES // 10**6} MB"
+                    f" a stream or {MAX_PDF_UNPACKED_BYTES // 10**6} MB in all"
                 )
