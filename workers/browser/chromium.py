@@ -7,9 +7,10 @@ second one that loads them. The two end together.
 import asyncio
 import shutil
 import tempfile
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Coroutine
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,7 +25,7 @@ from workers.browser.tab import Tab
 from workers.congestion import waiting_for
 from workers.net.proxies import proxy_settings
 
-SPARE_TABS = 2
+SPARE_TABS, SPARE_TABS_WITH_IMAGES = 2, 1
 MAX_TAB_BYTES = 1536 * 1024 * 1024  # Below the worker's limit, at which every call would be lost.
 
 _CHECK_EVERY_S = 0.25
@@ -51,8 +52,8 @@ class Chromium:
         self._no_network: dict[str, str] = {}  # that proxy, as Playwright takes it
         self._sessions: list[CDPSession] = []  # one for each browser
         self._with_images: asyncio.Task[Browser] | None = None
-        self._spares: deque[asyncio.Task[Tab]] = deque()
-        self._open: set[Tab] = set()
+        self._spares: dict[bool, deque[asyncio.Task[Tab]]] = defaultdict(deque)  # by `has_images`
+        self._open: dict[Tab, bool] = {}  # with its `has_images`
         self._in_use = asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._driver: Playwright | None = None
@@ -92,43 +93,19 @@ class Chromium:
     async def take_tab(self, *, has_images: bool = False) -> Tab:
         await self._started.wait()
         self._in_use.set()
-        if has_images:
-            return await self._take_tab_with_images()
+        spares = self._spares[has_images]
         while True:
-            spare = self._spares.popleft() if self._spares else self._prepare()
+            spare = spares.popleft() if spares else self._prepare(has_images)
             try:
                 with waiting_for("a tab", behind_others=bool(self._open)):
                     tab = await asyncio.shield(spare)
             except asyncio.CancelledError:
-                self._spares.appendleft(spare)
+                spares.appendleft(spare)
                 raise
             if not tab.has_crashed:
-                self._open.add(tab)
+                self._open[tab] = has_images
                 return tab
             self._spawn(tab.close())
-
-    async def _take_tab_with_images(self) -> Tab:
-        opening = self._spawn(self._open_tab_with_images())
-        try:
-            return await asyncio.shield(opening)
-        except asyncio.CancelledError:
-            self._spawn(self._release_when_open(opening))
-            raise
-
-    async def _open_tab_with_images(self) -> Tab:
-        if not self._with_images:
-            self._with_images = self._spawn(self._launch(has_images=True))
-        try:
-            browser = await self._with_images
-        except Failure:
-            self._with_images = None  # The next call tries again.
-            raise
-        tab = await Tab.open(browser, GuardProxy(self._proxy_settings))
-        self._open.add(tab)
-        return tab
-
-    async def _release_when_open(self, opening: asyncio.Task[Tab]) -> None:
-        self.release_tab(await opening)
 
     def release_tab(self, tab: Tab) -> None:
         """No tab serves twice. Its successor is made now, when that slows no page down."""
@@ -137,20 +114,33 @@ class Chromium:
 
     async def _replace(self, tab: Tab) -> None:
         await asyncio.sleep(_REPLY_SENT_S)
-        while len(self._spares) < SPARE_TABS and not self._is_ending:
-            self._spares.append(self._prepare())
+        has_images = self._open[tab]
+        spares = self._spares[has_images]
+        wanted = SPARE_TABS_WITH_IMAGES if has_images else SPARE_TABS
+        while len(spares) < wanted and not self._is_ending:
+            spares.append(self._prepare(has_images))
         try:
             await tab.close()
         finally:
-            self._open.discard(tab)
+            del self._open[tab]
 
-    def _prepare(self) -> asyncio.Task[Tab]:
-        return self._spawn(self._open_tab())
+    def _prepare(self, has_images: bool) -> asyncio.Task[Tab]:
+        return self._spawn(self._open_tab(has_images))
 
-    async def _open_tab(self) -> Tab:
-        tab = await Tab.open(self._browser, GuardProxy(self._proxy_settings))
+    async def _open_tab(self, has_images: bool) -> Tab:
+        browser = await self._browser_with_images() if has_images else self._browser
+        tab = await Tab.open(browser, GuardProxy(self._proxy_settings))
         self._spawn(tab.warm_up())
         return tab
+
+    async def _browser_with_images(self) -> Browser:
+        if not self._with_images:
+            self._with_images = self._spawn(self._launch(has_images=True))
+        try:
+            return await self._with_images
+        except Failure:
+            self._with_images = None  # The next call tries again.
+            raise
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
@@ -229,7 +219,7 @@ class Chromium:
                 process.kill()
         for tab in self._open:
             tab.proxy.close()
-        for spare in self._spares:
+        for spare in chain(*self._spares.values()):
             if spare.done() and not spare.cancelled() and not spare.exception():
                 spare.result().proxy.close()
         for task in self._tasks:

@@ -136,7 +136,7 @@ class PageLoader:
             settling = Settling(monotonic())
             state = await self._settle(frame, settling, until)
             if self._params.screenshot and not depth:  # before scrolling changes what is in view
-                self._screenshot, warning = await take_screenshot(self._tab, until)
+                self._screenshot, warning = await take_screenshot(self._tab, state, until)
                 if warning:
                     self._warn(warning)
             if state.watches_scroll and not self._tab.scripts_stopped:

@@ -30,6 +30,7 @@ class FrameState(Struct, frozen=True):
     ready_state: str = "complete"
     scripted: bool = False
     bundled: bool = False  # Scripts from files may be at work in ways that we cannot see.
+    animated: bool = False
     busy: bool = False
     next_timer_s: float | None = None
     polls: bool = False

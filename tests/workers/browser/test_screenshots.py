@@ -42,6 +42,16 @@ async def test_screenshot_shows_the_top_with_its_images(visitor):
     assert (fields["image"]["width"], fields["image"]["height"]) == picture.size
 
 
+async def test_screenshot_of_a_page_without_scripts_shows_its_late_images(visitor):
+    red, blue = (visitor.serve(after(0.2, square(colour))) for colour in (RED, BLUE))
+    body = f"<!doctype html><img src={red}><div style='height:500px;background:url({blue})'>Tides"
+
+    for _ in range(2):  # The second has a tab that was prepared.
+        _, picture = await shoot(visitor, Response(body))
+
+        assert (picture.getpixel((100, 100)), picture.getpixel((100, 400))) == (RED, BLUE)
+
+
 async def test_screenshot_shows_the_place_of_a_fragment(visitor):
     body = f"<p style='height:3000px'>Top<p id=b style='height:3000px;background:blue'>Low{SHELL}"
 

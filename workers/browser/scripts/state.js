@@ -58,6 +58,7 @@ async function state(selector, scriptsRun) {
     busy,
     ready_state: document.readyState,
     scripted: scripted !== null,
+    animated: document.getAnimations().length > 0,
     bundled: document.querySelector('script[src], script[type="module"]') !== null,
     refresh: document.querySelector('meta[http-equiv="refresh" i]')?.content ?? null,
   };
