@@ -149,7 +149,7 @@ def test_a_short_page_does_not_give_way_to_long_hidden_text():
             "example.org\n---\n\nVerify you are human.",
             {"title": "Just a moment..."},
             "permanent",
-            "wall",
+            "bot check",
         ),
         ("# Just a moment...", {}, "permanent", "bot check"),
         ("Loading...", {}, "permanent", "placeholder"),
