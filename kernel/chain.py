@@ -41,7 +41,7 @@ class Candidate(Struct, frozen=True):
 
 class Plan(Struct, frozen=True):
     candidates: list[Candidate]
-    problem: Problem | None  # why nobody would be asked
+    problem: Problem | None  # why no provider would be tried
     meters: tuple[Meter, ...]  # the overall and the callers' budgets, if the ledger can be read
     ledger_error: str | None
     fallback: list[Candidate] = []  # who would join for a page that needs JavaScript

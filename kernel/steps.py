@@ -71,7 +71,7 @@ def hedge_for(slow: Candidate, untried: Sequence[Candidate]) -> Candidate | None
 
 
 def cooldown_worth_waiting(untried: Sequence[Candidate], time_left_s: float) -> float | None:
-    """With nobody else left, a rate limit that is about to pass is better than an error."""
+    """With no other provider left, waiting out a short rate limit is better than an error."""
     waits = [c.skip.passes_in_s for c in untried if c.skip and c.skip.passes_in_s is not None]
     soonest = min(waits, default=float("inf"))
     return soonest if soonest <= min(LONGEST_WAIT_S, time_left_s) else None
@@ -87,13 +87,13 @@ def queue_took_its_time(timeout_s: float, queued_s: float, allowed_s: float, use
 
 
 def shows_outage(failed: Sequence[Attempt]) -> bool:
-    """Whether a call that nobody answered points to this machine's network."""
+    """Whether a call that got no answer points to this machine's network."""
     causes = [attempt.failure.cause for attempt in failed if attempt.failure]
     return Cause.OFFLINE in causes or causes.count(Cause.UNREACHABLE) > 1
 
 
 def failed_together(failed: Sequence[Attempt]) -> set[str]:
-    """Those that may have had one cause in a call that nobody answered, such as a dead router."""
+    """Those that may have had one cause in a call that got no answer, such as a dead router."""
     names = {a.provider for a in failed if a.failure and a.failure.cause in BREAKER_CAUSES}
     return names if len(names) > 1 else set()
 

@@ -135,7 +135,7 @@ class Failed(Struct, frozen=True):
 
 
 class Rejected(Struct, frozen=True):
-    """A call with a bad argument. Nobody was asked, so it has no receipt."""
+    """A call with a bad argument. No provider was tried, so it has no receipt."""
 
     is_error: ClassVar[bool] = True
 

@@ -64,7 +64,7 @@ def ask(entry: Path, command: str, **arguments: str) -> KernelReply | None:
             return None
         reply = {"error": str(error) if isinstance(error, OSError) else "it closed the connection"}
     else:
-        # Another version blames the config for keys that it does not know, even shipped ones.
+        # Another version blames the config for keys that it does not know, even built-in ones.
         status = ask(entry, "status") if "error" in reply and command == "reload" else None
         if status and status.version_mismatch:
             reply["error"] = f"kept the old config: {status.version_mismatch}; {HOW_TO_RESTART}"

@@ -1,4 +1,4 @@
-"""The shipped `supervisor.toml`, overlaid with the user's, checked and typed."""
+"""The built-in `supervisor.toml` with the user's overrides, checked and typed."""
 
 from kernel.config.files import (
     SHIPPED,

@@ -109,12 +109,12 @@ class _ConfigReader:
         except ValueError as problem:
             if FORGIVING not in marks:
                 self.fail(key, str(problem))
-            default = default or "0"  # for a key that the shipped file does not have
+            default = default or "0"  # for a key that the built-in file does not have
             self.warnings.append(ConfigWarning(self._path, key, str(problem), default))
             return read(default)
 
     def worker_tables(self, value: Any) -> dict[str, Table]:
-        """The user's tables, under the names that the shipped file uses."""
+        """The user's tables, under the names that the built-in file uses."""
         shipped = files.read_table(SHIPPED)["workers"] if value else {}
         names = {alias: name for name in shipped for alias in shipped[name].get("aliases", ())}
         tables: dict[str, Table] = {}

@@ -9,9 +9,9 @@ from kernel.config.schema import Config, Provider
 
 
 def unshadowed(shipped: Mapping[str, Table], user: Mapping[str, Table]) -> dict[str, Table]:
-    """The shipped tables, less any added later under a name that a user's own worker has.
+    """The built-in tables, except any added later under a name that a user's own worker has.
 
-    Laid over such a table, theirs would inherit an address and a key that it never asked for.
+    Merged with such a table, theirs would inherit an address and a key that it never asked for.
     """
     taken = set()
     for name, table in user.items():
@@ -58,7 +58,7 @@ def _why_held(
             return f"disables {name}"
         if (now.pinned_only, now.hosts) != (old.pinned_only, old.hosts):
             return f"restricts {name}"
-        # The rest says only that queries should not go to the shipped addresses.
+        # The remaining signs say only that queries should not go to the default addresses.
         if not _is_moved(provider, new) and _is_moved(now, old):
             return f"gives {name} another address or command"
     if not config.routing.keyless and not _is_moved(provider, new):

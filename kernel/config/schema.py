@@ -1,7 +1,7 @@
 """Every config key, with the reader that checks it.
 
 Once read, durations are seconds and amounts are `Nanos`. Sections take their defaults from the
-shipped file; only a worker's table has defaults here.
+built-in file; only a worker's table has defaults here.
 """
 
 from hashlib import sha256
@@ -128,7 +128,7 @@ class WorkerTable(Struct, frozen=True, kw_only=True):
     enabled: Flag = True
     description: Annotated[str, v.text] = ""
     aliases: Names = ()
-    generation: Positive = 1  # shipped providers that a later release added have a higher one
+    generation: Positive = 1  # built-in providers that a later release added have a higher one
 
     command: Annotated[tuple[str, ...], v.list_of(v.text)] = ()
     remote_keys: Annotated[tuple[str, ...], v.list_of(v.curve_key)] = ()
@@ -265,7 +265,7 @@ class Config(Sections, frozen=True):
     path: Path  # the user's file, which need not exist
     environment: dict[str, str]  # the stored keys, under the process's variables
     warnings: tuple[ConfigWarning, ...]
-    has_default_budget: bool = False  # `budget.daily_usd` is the shipped cap, not the user's
+    has_default_budget: bool = False  # `budget.daily_usd` is the default, not the user's
 
     def __repr__(self) -> str:
         return f"Config({str(self.path)!r})"

@@ -64,7 +64,7 @@ def _paths() -> dict[str, Path]:
 
 
 def _files() -> list[bytes | None]:
-    """The shipped config, the user's and the stored keys, found as `kernel.config` finds them."""
+    """The built-in config, the user's and the stored keys, found as `kernel.config` finds them."""
     paths = _paths()
     home = paths["FRUGAL_HOME"]
     config = paths.get("FRUGAL_CONFIG", home / "supervisor.toml")

@@ -33,7 +33,7 @@ def read_html(
     *,
     scope: str = "main",
 ) -> Page:
-    """`model` stands in for the shipped one, so that a benchmark can cross-validate."""
+    """`model` replaces the built-in one, so that a benchmark can cross-validate."""
     try:
         tree = dom.parse(html, rendered=rendered)
         whole = blocks_of(tree, rendered=rendered)

@@ -104,7 +104,7 @@ def _read(document: pdfium.PdfDocument, resource: Resource, deadline: float) -> 
         with closing(document[number - 1]) as page, closing(page.get_textpage()) as layer:
             if (chars := chars + layer.count_chars()) > MAX_PDF_CHARS:
                 raise unreadable(
-                    f"the PDF's text is past the limit of {MAX_PDF_CHARS:,} characters"
+                    f"the PDF's text is over the limit of {MAX_PDF_CHARS:,} characters"
                 )
             paths = read_paths(page)
             words = with_listings(with_underscores(read_words(page, layer), paths))
