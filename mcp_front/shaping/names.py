@@ -15,6 +15,7 @@ _OPTION = re.compile(r"(?<![\w-])--?(\[no-\])?\w[\w.-]*")
 _ANY_NAME = re.compile(_NAME)
 _WORD = re.compile(r"[^\W_]+[+#]*")
 _NUMBERING = re.compile(r"^\W*(?:\d+|[A-Z](?=\.\d))(?:\.\d+)*[.)]?\s+")
+_HTTP_METHOD = re.compile(r"^(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) (?=/)")
 _BRACKETS = re.compile(r"<[^<>]*+>|\[[^\[\]]*+\]")
 _PREFIX = re.compile(r"^(?:func \([^()]*?(\w+)\) |pub ?\(\w+\)|#\s*define|@\w+(?:\([^()]*\))? )")
 _AFTER_NAME = re.compile(
@@ -75,10 +76,18 @@ class Index:
         return {word.lower() for word in words} <= set(re.findall(r"\w+", self._context.lower()))
 
     def titled(self, title: str) -> list[Match]:
-        """The sections with this very title, but for its number, case and punctuation."""
+        """The sections with this very title, but for its number, case and punctuation.
+
+        An API's path stands for its operations.
+        """
         if not (words := _title_words(title)):
             return []
-        found = [m for m in self._holding(words[-1]) if _title_words(m.section.title) == words]
+        found = [
+            match
+            for match in self._holding(words[-1])
+            if _title_words(match.section.title) == words
+            or _HTTP_METHOD.sub("", match.section.title) == title
+        ]
         return [match for match in found if match.section.title == title] or found
 
     def named(self, name: str) -> list[Match]:

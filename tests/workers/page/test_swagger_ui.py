@@ -1,5 +1,6 @@
 """An API's page, as Swagger UI renders it."""
 
+from mcp_front.shaping.excerpts import View, excerpt
 from tests.workers.page.helpers import URL, read
 
 
@@ -36,3 +37,12 @@ def test_operations_are_headings_and_the_servers_are_named():
         "#### GET /fees",
         f"Lists fees (deprecated) [Details]({URL}#/port/fees)",
     ]
+
+
+async def test_a_path_finds_its_operation_whole():
+    operations = operation("port/tideLog", "is-open", "<p>Give a day.") + operation("port/fees")
+    page = read(f"<div class=swagger-ui>{operations}</div>", rendered=True)
+
+    text = (await excerpt(page, View(600, question="/port/tideLog"))).texts["markdown"]
+
+    assert text == "#### GET /port/tideLog\n\nLists port/tideLog\n\nGive a day."
