@@ -26,6 +26,7 @@ from workers.page.verdict import SHORT_PAGE
 MAX_WAIT_FOR_S = 15.0
 MAX_FRAMES = 6  # in one page or frame
 MAX_SCROLLS = 4  # to the end of a page that keeps growing
+TALL_WINDOW_PX = 20_000
 
 _STUCK_AFTER_S = 5.0
 _STUCK_CPU_S = 3.0  # A page that has had less is waiting for a busy machine.
@@ -39,6 +40,7 @@ _MUCH_FADED_TEXT = 400
 _LITTLE_TEXT = 100  # A clock or a counter adds less.
 _LARGE_FRAME = 0.25  # of the window
 _FIRST_CHECK_S, _SLOWEST_CHECK_S = 0.005, 0.1
+_VIRTUAL_LIST = "a list holds only the rows that are scrolled into view; this is only its start"
 
 
 class _Snapshot(NamedTuple):
@@ -141,6 +143,8 @@ class PageLoader:
                     self._warn(warning)
             if state.watches_scroll and not self._tab.scripts_stopped:
                 state = await self._scroll(frame, settling, state, until)
+                if await self._run(frame, "hasVirtualPane"):
+                    self._warn(_VIRTUAL_LIST)
             pages = self._navigation.pages
             copy = await self._run(frame, "snapshot", token, MAX_DEPTH, MAX_BODY_BYTES, depth > 0)
             if pages == self._navigation.pages:
@@ -184,12 +188,18 @@ class PageLoader:
             return state
         if grew:
             self._warn("the page loads more as it is scrolled; this is only its start")
-        if await self._run(frame, "scrollBack") > SHORT_PAGE:
-            self._warn(
-                "the page holds only the content that is scrolled into view; this is only its start"
-            )
-            settling.resume(monotonic())
-            return await self._settle(frame, settling, until)
+        if not await self._run(frame, "scrollBack"):
+            return state
+        # A virtual list draws only the rows in view, so the window is made tall enough for all.
+        settling.resume(monotonic())
+        before = await self._settle(frame, settling, until)
+        if not frame.parent_frame:
+            await self._tab.set_height(TALL_WINDOW_PX)
+        await self._run(frame, "heightOutOfView")  # It waits for the page to be redrawn.
+        settling.resume(monotonic())
+        state = await self._settle(frame, settling, until)
+        if state.size <= before.size or await self._run(frame, "heightOutOfView") > 1:
+            self._warn(_VIRTUAL_LIST)
         return state
 
     async def _read_frames(

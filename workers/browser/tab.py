@@ -27,7 +27,10 @@ _ACTIVITY = _source("activity")
 # Each function that can be called in a frame, with the code that defines it.
 _SOURCES = {
     **dict.fromkeys(("state", "isSelector"), _source("dom", "state")),
-    **dict.fromkeys(("scrollDown", "scrollBack"), _source("dom", "scroll")),
+    **dict.fromkeys(
+        ("scrollDown", "scrollBack", "heightOutOfView", "hasVirtualPane"),
+        _source("dom", "scroll"),
+    ),
     "snapshot": _source("dom", "visibility", "layout", "snapshot"),
 }
 # The text is the same for every call, so that V8 can reuse what it has compiled.
@@ -116,6 +119,11 @@ class Tab:
         """The viewport, as a PNG."""
         answer = await self._session.send("Page.captureScreenshot")
         return b64decode(answer["data"])
+
+    async def set_height(self, height: int) -> None:
+        """Of the viewport. A width or scale of 0 stays as it is."""
+        size = {"width": 0, "height": height, "deviceScaleFactor": 0, "mobile": False}
+        await self._session.send("Emulation.setDeviceMetricsOverride", size)
 
     def is_listening(self, frame: Frame) -> bool:
         """Whether the page holds a channel open, on which content may come at any time."""

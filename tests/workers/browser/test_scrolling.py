@@ -73,6 +73,40 @@ async def test_a_list_that_keeps_only_the_rows_in_view_says_so(visitor):
     assert "scrolled into view" in fields["warnings"][-1]
 
 
+def virtual_list(count, height=None):
+    """Short rows, drawn for the part in view of the window, or of a box with this height."""
+    script = f"""const box = {"pane" if height else "document.documentElement"};
+        const draw = () => {{
+            const first = Math.floor(box.scrollTop / 50), shown = Math.ceil(box.clientHeight / 50);
+            rows.style.paddingTop = `${{50 * first}}px`;
+            rows.innerHTML = Array.from({{ length: Math.min(shown, {count} - first) }},
+                (_, n) => `<div style="height: 50px">Berth ${{first + n}}.</div>`).join("");
+        }};
+        for (const type of ["scroll", "resize"]) addEventListener(type, draw, true);
+        draw()"""
+    style = f"height: {height}px; overflow: auto" if height else ""
+    rows = f"<div style='height: {50 * count}px'><div id=rows></div></div>"
+    return page(script, f"<div id=pane style='{style}'>{rows}</div>{GAP if height else ''}")
+
+
+@pytest.mark.parametrize(
+    ("count", "height", "last", "warning"),
+    [(120, None, 119, None), (900, None, 399, "only its start"), (120, 500, 9, "only its start")],
+    ids=["whole", "too long", "in a box"],
+)
+async def test_a_virtual_list_is_read_whole_or_says_so(count, height, last, warning, visitor):
+    fields = await visitor.browse(virtual_list(count, height), scope="page")
+
+    assert fields["markdown"].split("\n\n") == [f"Berth {n}." for n in range(last + 1)]
+    assert [warning in each for each in fields["warnings"]] == ([True] if warning else [])
+
+
+async def test_a_long_box_that_is_full_of_text_is_no_virtual_list(visitor):
+    box = f"<div style='height: 200px; overflow: auto'>{'<p>Berth</p>' * 200}</div>"
+
+    assert not (await visitor.browse(page("onscroll = () => {}", box + GAP)))["warnings"]
+
+
 async def test_plain_text_is_passed_in_one_jump_but_an_empty_box_is_stopped_at(visitor):
     text = f"<p style='height: 1200px'>{PARAGRAPH}</p>" * 20
     script = f"""let stops = 0; onscroll = () => {{

@@ -1,5 +1,6 @@
 // Scrolls through a frame as a reader would, for content that loads or appears on the way.
 const FRAME_WITHIN_MS = 100; // A frame that is out of sight is never painted.
+const REDRAWN_WITHIN_MS = window.top === window ? 500 : FRAME_WITHIN_MS;
 const DEBOUNCE_MS = 120; // Many scroll handlers wait this long for the scrolling to stop.
 const SIGN = 2; // Hidden text this short is an icon or a permalink, and not worth a stop.
 const SENTENCE = 20; // Shorter hidden text is not worth a wait.
@@ -7,12 +8,15 @@ const FEW_STEPS = 6; // A page this short is scrolled all the way, a screen at a
 const MAX_FRUITLESS_WAITS = 3; // in a row; such text is a tooltip or a menu
 const BOX = "div, section, main, article, aside, ul, ol, p, tbody, iframe";
 const FILLED_CHARS = 1000;
+const MUCH_TEXT = 1500;
+const MANY_ROWS = 8;
+const SCROLLER = Symbol.for("frugal.scroller");
 const PLACEHOLDER = /^(?:loading|please wait)|^[.…]+$/i;
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const nextPaint = () =>
+const nextPaint = (withinMs = FRAME_WITHIN_MS) =>
   new Promise((resolve) => {
-    setTimeout(resolve, FRAME_WITHIN_MS);
+    setTimeout(resolve, withinMs);
     requestAnimationFrame(() => scheduler.postTask(resolve, { priority: "background" }));
   });
 const scrollTopTo = (scroller, top) =>
@@ -109,13 +113,41 @@ async function scrollDown(allowedMs) {
   }
 }
 
-// Returns how much of the text that was seen has since been taken out of the page.
+// Returns whether the page is a virtual list, which keeps only the rows in view.
 async function scrollBack() {
+  await nextPaint(REDRAWN_WITHIN_MS);
   const { scroller, texts } = survey();
   recordVisible(texts);
+  const atEnd = [...seenWhileScrolling.keys()].filter((element) => element.isConnected);
   scrollTopTo(scroller, 0);
-  await nextPaint();
+  await nextPaint(REDRAWN_WITHIN_MS);
   let removed = 0;
   for (const [element, size] of seenWhileScrolling) if (!element.isConnected) removed += size;
-  return removed;
+  globalThis[SCROLLER] = scroller;
+  return removed > MUCH_TEXT || atEnd.filter((element) => !element.isConnected).length >= MANY_ROWS;
+}
+
+// Of what `scrollBack` scrolled. A page hears of a new window size at its next paint.
+async function heightOutOfView() {
+  await nextPaint(REDRAWN_WITHIN_MS);
+  return roomBelow(globalThis[SCROLLER] ?? rootScroller());
+}
+
+// Whether a box scrolls far past its last row, as a virtual list inside a page does.
+function hasVirtualPane() {
+  for (const { element, style } of displayedElements()) {
+    if (!/auto|scroll/.test(style.overflowY) || element === document.body) continue;
+    const { clientHeight, scrollHeight, scrollTop } = element;
+    if (clientHeight < 100 || scrollHeight < 3 * clientHeight) continue;
+    const middle = boxOf(element).top - scrollTop + scrollHeight / 2;
+    const [walker, range] = [document.createTreeWalker(element, NodeFilter.SHOW_TEXT), new Range()];
+    let [rows, bottom] = [0, -Infinity];
+    while (bottom < middle && walker.nextNode()) {
+      range.selectNode(walker.currentNode);
+      const box = range.getBoundingClientRect();
+      if (box.height) [rows, bottom] = [rows + 1, box.bottom];
+    }
+    if (rows >= MANY_ROWS && bottom < middle) return true;
+  }
+  return false;
 }
