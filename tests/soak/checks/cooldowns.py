@@ -7,6 +7,7 @@ from itertools import accumulate
 from tests.soak.config import COOLDOWN_S, DEADLINE_S, KERNELS, PROVIDERS
 
 _HEARD_WITHIN_S = 2.5  # by the other kernel, and a probe's time to answer
+_CLAIMED_BEFORE_S = 0.5  # A probe is claimed in the ledger before it is sent.
 _PACED_FOR_S = 12  # After a rate limit, requests are spaced out and the surplus is turned away.
 
 
@@ -20,15 +21,22 @@ class Cooldowns:
         self._starts, self._latest_ends = {}, {}
         for name, failure_spans in _failure_spans(run).items():
             failure_spans.sort()
-            starts = self._starts[name] = [start for start, _ in failure_spans]
-            ends = []
+            starts, spans = [start for start, _ in failure_spans], []
+            served = sorted(r.at for r in run.requests if r.provider == name and not r.fault)
+            successes = served or sorted(at for kernel in KERNELS for at in wins[kernel, name])
             for start, end in failure_spans:
                 # A cooldown doubles with each failure in a row, so it is no longer than the streak.
                 since = min(_latest_before(wins[kernel, name], start) for kernel in KERNELS)
                 in_a_row = bisect_right(starts, end) - bisect_left(starts, since)
                 cooldown_s = min(COOLDOWN_S * 2 ** min(in_a_row, 10), COOLDOWN_S + end - since)
-                ends.append(end + cooldown_s + _HEARD_WITHIN_S)
-            self._latest_ends[name] = list(accumulate(ends, max))
+                spans.append((start, end + cooldown_s + _HEARD_WITHIN_S))
+                # The probe may come much later, and others skip the provider until they hear of it.
+                if (probe := bisect_left(successes, end + COOLDOWN_S)) < len(successes):
+                    at = successes[probe]
+                    spans.append((at - _CLAIMED_BEFORE_S, at + _HEARD_WITHIN_S))
+            spans.sort()
+            self._starts[name] = [start for start, _ in spans]
+            self._latest_ends[name] = list(accumulate((end for _, end in spans), max))
 
     def may_be_cooling(self, name, call):
         begun = bisect_left(self._starts.get(name, ()), call.ended_at)
