@@ -7,7 +7,8 @@ from tests.soak.checks.excuses import Excuses
 from tests.soak.config import LOCAL, PAID, PROVIDERS, READER_SLOTS, SITE
 from tests.soak.records import CheckResult
 
-_FIRST = {"search": "searxng", "extract": "readability"}
+# SearXNG gets so many faults that it could nearly always be cooling down, unlike the second.
+_TRIED_FIRST = {"search": ("searxng", "youcom-free"), "extract": ("readability",)}
 _WAITS = ("before the request was sent", "waited ")
 _SLOTS_FOR_ONE_SITE = READER_SLOTS * 3 // 4
 _STILL_CLOSING = 4  # A slot may be taken again before the site sees the last connection close.
@@ -24,13 +25,16 @@ def check(run):
             )
         if not _starts_with_the_cheapest(run, call):
             continue
-        first, requests = _FIRST[call.tool], run.requests_by_tag[call.tag]
+        requests = run.requests_by_tag[call.tag]
         for page, provider in {(r.page, r.provider) for r in requests if _is_worse(r.provider)}:
             moved_on += 1
             # The request does not say which of the calls that are alike it was for.
             alike = run.calls_by_tag[call.tag]
-            if not any(excuses.for_moving_on(each, first, page) for each in alike):
-                result.breaches.append(f"{provider} was asked, though {first} was healthy: {call}")
+            result.breaches += [
+                f"{provider} was asked, though {first} was healthy: {call}"
+                for first in _TRIED_FIRST[call.tool]
+                if not any(excuses.for_moving_on(each, first, page) for each in alike)
+            ]
     if run.hung_site_peak > _SLOTS_FOR_ONE_SITE + _STILL_CLOSING:
         result.breaches.append(f"a hung site held {run.hung_site_peak} of {READER_SLOTS} slots")
     result.figures = {
@@ -50,7 +54,7 @@ def _is_worse(provider):
 
 
 def _starts_with_the_cheapest(run, call):
-    if call.tool not in _FIRST or len(call.capabilities) != 1 or "provider" in call.arguments:
+    if call.tool not in _TRIED_FIRST or len(call.capabilities) != 1 or "provider" in call.arguments:
         return False
     alike = run.calls_by_tag[call.tag]
     versions = run.versions_during(call.sent_at, max(each.ended_at for each in alike))

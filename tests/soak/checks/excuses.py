@@ -74,6 +74,8 @@ class Excuses:
         requests = [r for r in self._run.requests_by_tag[call.tag] if r.page == page]
         if _misbehaved(name, requests) or _overlaps(call, self._injections[call.kernel, name]):
             return True
+        if any(name in version.deny for version in self._versions(call)):
+            return True
         attempts = [a for each in self._run.calls_by_tag[call.tag] for a in each.attempts]
         if self._for_running_out_of_time(call, name, attempts):
             return True
