@@ -135,3 +135,12 @@ def has_hung_up(descriptor: int) -> bool:
     poll = select.poll()
     poll.register(descriptor, hung_up)
     return any(events & hung_up for _, events in poll.poll(0))
+
+
+def has_closed(descriptor: int) -> bool:
+    """Whether the other end has stopped reading too. Only Linux tells the two apart."""
+    if sys.platform != "linux":
+        return False
+    poll = select.poll()
+    poll.register(descriptor, select.POLLHUP)
+    return bool(poll.poll(0))

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import anyio
 from mcp.server.lowlevel import Server
 
-from mcp_front.serving.sockets import has_hung_up
+from mcp_front.serving.sockets import has_closed, has_hung_up
 from mcp_front.transports.lines import MAX_LINE_BYTES, serve_lines
 from mcp_front.transports.output import Output
 
@@ -24,12 +24,15 @@ async def serve_stream(
     has_left: Callable[[], bool],
 ) -> None:
     """Takes no more requests while the client leaves its replies unread."""
-    output = Output(transport)
+    output, connection = Output(transport), transport.get_extra_info("socket")
 
     async def read(size: int) -> bytes:
         try:
             chunk = await reader.read(size)
         except ConnectionError:  # The client died, so its input has ended.
+            return b""
+        # A window that left a frozen kernel has failed these calls, so they must not be paid for.
+        if transport.is_closing() or (connection and has_closed(connection.fileno())):
             return b""
         goes_on = chunk and await output.wait_for_room(has_left)
         return chunk if goes_on else b""

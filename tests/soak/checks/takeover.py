@@ -4,6 +4,7 @@ from tests.soak.checks import answers
 from tests.soak.records import CheckResult
 
 _NOTICED_WITHIN_S = 2  # Until then, a window may still write to a kernel that has died.
+_STOPS_WITHIN_S = 0.1
 
 
 def check(run):
@@ -17,6 +18,8 @@ def check(run):
     for call in lost:
         if not any(death.overlaps(call, _NOTICED_WITHIN_S) for death in deaths):
             result.breaches.append(f"lost while the kernel lived: {call}: {call.answer.text}")
+        if run.reached_a_paid_provider(call) and any(_met_frozen(d, call) for d in deaths):
+            result.breaches.append(f"paid for after its window had failed it: {call}")
     for injection, before, after in run.takeovers:
         if len(after) != 1 or (before in after) == injection.ends_kernel:
             at_s = injection.start - run.started_at
@@ -32,3 +35,9 @@ def check(run):
         "slowest answer, s": round(max(answered, default=0), 1),
     }
     return result
+
+
+def _met_frozen(death, call):
+    return (
+        death.kind == "freeze kernel" and death.start + _STOPS_WITHIN_S < call.sent_at < death.end
+    )
