@@ -143,7 +143,7 @@ async def test_a_pin_has_no_fallback_and_ignores_case_and_aliases(providers):
         ("keyless", "provider keyless not configured: SOME_KEY is not set"),
         ("paid", "paid costs $0.01 per call, above max_cost_usd"),
         ("pade", "provider pade not configured; did you mean paid?"),
-        ("reader", "provider reader does extract, not search"),
+        ("reader", "provider reader is for extract, not search"),
     ],
 )
 async def test_a_pin_that_cannot_be_honoured_says_why(providers, pin, complaint):
@@ -161,7 +161,7 @@ async def test_a_narrow_answer_names_a_broader_provider(providers):
     providers.add("small", hits("https://example.org/tides"), narrow=True)
     providers.add("broad", cost_per_call=0.001)
     (warning,) = (await search(providers)).fields["warnings"]
-    assert "narrow" in warning and 'provider="broad"' in warning
+    assert "small part of the web" in warning and 'provider="broad"' in warning
 
 
 async def test_an_ignored_filter_is_a_warning_and_domains_are_enforced_anyway(providers):
