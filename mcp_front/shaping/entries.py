@@ -18,6 +18,7 @@ _MOST_QUALIFIED = 4  # words, the name included
 _MOST_MATCHES = 200
 _MOST_LISTED = 10
 _MOST_STACKED = 50
+_WITH_ARITY = re.compile(r"((?:\w++[.:])*+(\w++))/\d")  # Erlang's `lists:sort/2`
 
 
 def find_entries(source: Source, question: str, sections: list[Section], page: Page) -> list[Match]:
@@ -97,6 +98,10 @@ def asks_more(question: str) -> bool:
 
 def _asked_for(source: Source, question: str, index: Index) -> list[Match]:
     question = question.strip()
+    if function := _WITH_ARITY.fullmatch(question):
+        named = index.named(re.sub(r":+", ".", function[1]))
+        if calls := [match for match in named if f"{function[2]}(" in match.section.title]:
+            return calls[:_MOST_MATCHES]
     names, rest = names_in(question)
     words = re.findall(r"[\w$][\w$-]*", rest)
     if not names:

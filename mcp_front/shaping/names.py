@@ -25,6 +25,7 @@ _AFTER_NAME = re.compile(
 _LABEL = re.compile(r"^(?:[A-Z][a-z]+|Static method|Class [Mm]ethod|[A-Z]\w+ (?:Function|Type))?: ")
 _RESULTS = re.compile(r"^(?:[\w…]+|\[[^\[\]]*+\]) = (?=[\w.]+ \()")  # `y = sin (x)`
 _COMMAND = re.compile(r"[a-z][\w-]*+(?=[^(=:]*? (?:\[|-\w|\.\.\.|…))")  # `read [ -r ] name ...`
+_ARGUMENTS = re.compile(r" [<\[{]")
 _OWNER = re.compile(
     r"(?:[a-z]+ ){0,3}(?:[Cc]lass|enum|exception|impl|[Ii]nterface|module|namespace|struct|trait)"
     r"(?:<|:? (?!(?:[Mm]ethod|[Aa]ttribute|[Vv]ariable|[Mm]ember)s\b))"
@@ -88,6 +89,11 @@ class Index:
             if _title_words(match.section.title) == words
             or _HTTP_METHOD.sub("", match.section.title) == title
         ]
+        if not found:  # `timeout tunnel <time>` without its arguments
+            entries = (m for m in self._holding(words[-1]) if m.section.is_entry)
+            found = [
+                m for m in entries if _title_words(_ARGUMENTS.split(m.section.title)[0]) == words
+            ]
         return [match for match in found if match.section.title == title] or found
 
     def named(self, name: str) -> list[Match]:

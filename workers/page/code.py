@@ -12,11 +12,14 @@ GUTTERS = word_set(
     "linenumber react-syntax-highlighter-line-number hljs-ln-numbers blob-num"
 )
 _CONTROLS = ("button", "style", "script", "svg")
-_CLUTTER = ",".join([*_CONTROLS, *(f".{name}" for name in sorted(GUTTERS))])
+_UNSEEN = '.dropdown-menu, span:is([hidden], [style*="display:none"], [style*="display: none"])'
+_CLUTTER = ",".join([*_CONTROLS, _UNSEEN, *(f".{name}" for name in sorted(GUTTERS))])
 _LINE_NUMBER = re.compile(r"\s*(\d{1,7})[.:|]?[^\S\n]*(?:[|│][^\S\n]*)?")
 _NUMBER_LITERAL = re.compile(r"\b(?:m|mi|mf|dv|hljs-number|token number|constant|pl-c1)\b")
 _STARTS_WITH_NUMBER = re.compile(r"\s*\d")
-_MAY_HOLD_CLUTTER = re.compile(r"<(?:button|style|script|svg)|line-?n|gutter|\bln\b|lnt|blob-num")
+_MAY_HOLD_CLUTTER = re.compile(
+    r"<(?:button|style|script|svg)|line-?n|gutter|\bln\b|lnt|blob-num|dropdown|hidden|display"
+)
 _PROSE_TAGS = "p, h1, h2, h3, h4, ul, table, pre"
 _INDENTED_CODE = re.compile(r"[:{(\[>;] *\n(?:  |\t)")
 _LANGUAGE = re.compile(
@@ -133,7 +136,8 @@ def count_up(numbers: list[str]) -> bool:
 def _remove_clutter(holder: LexborNode) -> None:
     for node in holder.css(_CLUTTER):
         # Some highlighters give a gutter's class to the whole line.
-        is_clutter = node.tag in _CONTROLS or not any(map(str.isalpha, node.text()))
+        is_line = node.tag not in _CONTROLS and any(map(str.isalpha, node.text()))
+        is_clutter = not is_line or GUTTERS.isdisjoint((node.attrs.get("class") or "").split())
         if is_clutter and node.mem_id != holder.mem_id:
             node.decompose(recursive=False)
 

@@ -12,6 +12,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 
 from workers.page.blocks import one_line
 from workers.page.limits import MAX_TAGS, too_deep, unreadable
+from workers.page.lines import join_lines
 from workers.page.shadow import expose_shadow_roots, fill_slots
 from workers.page.sites import adjust_known_site
 
@@ -32,6 +33,8 @@ _SELF_CLOSED = re.compile(
     r"(\s[^<>]*[\"'\s]|\s?)/>(?!\s*</\1>)"
 )
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
+# An HTML parser ends the doctype at its first `>`, and takes the rest for the body.
+_OWN_ENTITIES = re.compile(r"\[(?:\s*+<!ENTITY[^<>]*+>){1,50}+\s*+\]>")
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(\w+)')
 _SCHEMA_AUTHOR = re.compile(r'"author"\s*:[\s\[]*\{[^{}]{0,500}?"name"\s*:\s*("[^"]{1,200}")')
 _SCHEMA_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]{1,40})')
@@ -83,6 +86,7 @@ def parse(html: str, *, rendered: bool) -> LexborHTMLParser:
     else:
         _place_streamed_segments(tree)
     adjust_known_site(tree)
+    join_lines(tree, html)
     return tree
 
 
@@ -167,6 +171,7 @@ def _from_xhtml(html: str) -> str:
     """To an HTML parser `<script/>` only opens a script, which swallows the rest of the page."""
     if html.lstrip().startswith("<?xml"):
         html = _CDATA.sub(lambda section: escape(section[1], quote=False), html)
+        html = _OWN_ENTITIES.sub(">", html, 1)
     return _SELF_CLOSED.sub(r"<\1\2></\1>", html)
 
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import dropwhile
+from urllib.parse import unquote
 
 from workers.page.blocks import BOLD, CODE, Anchor, Block, BlockKind, BlockTree, Box, word_set
 from workers.page.sites.marks import ENTRY
@@ -19,6 +20,7 @@ _MAX_TITLE_CHARS = 200
 _INSET_TAGS = word_set("aside blockquote dd")
 _INSET_NAMES = word_set("admonition callout caution docblock important memdoc note tip warning")
 _ITEM_TAGS = word_set("article li")
+_INDENTED_NAMES = word_set("Bd-indent Bl-bullet Bl-dash")
 _MIN_BOLD_ENTRIES = 3
 _SIGNATURE_NAMES = re.compile(r"signature|structfield")
 # Terms that label a part of an entry, or number a footnote.
@@ -130,12 +132,24 @@ def _bold_terms(tree: BlockTree) -> list[Box]:
     siblings: defaultdict[int, list[Box]] = defaultdict(list)
     places = {anchor.block for anchor in tree.anchors if not anchor.span}
     places |= {anchor.block + 1 for anchor in tree.anchors if ends_block(anchor, tree)}
-    for place in sorted(places):
-        if place < len(tree.blocks) and is_bold_term(block := tree.blocks[place]):
-            box = tree.boxes[block.box]
-            if box.tag == "p" and box.start == place:
-                siblings[box.parent].append(box)
+    targets = _anchor_places(tree)
+    for place in sorted(places - {len(tree.blocks), len(tree.blocks) + 1}):
+        block = tree.blocks[place]
+        box = tree.boxes[block.box]
+        if block.kind is not BlockKind.PARAGRAPH or block.nests or box.start != place:
+            continue
+        # A bold name that links to itself is a term, however many arguments follow it.
+        _, marks, target = block.spans[0]
+        is_permalink = marks & BOLD and targets.get(unquote(target)) == place
+        if (box.tag == "p" and is_bold_term(block)) or (
+            is_permalink and box.tag in ("p", "div") and box.end == place + 1
+        ):
+            siblings[box.parent].append(box)
     return [box for boxes in siblings.values() if len(boxes) >= _MIN_BOLD_ENTRIES for box in boxes]
+
+
+def _anchor_places(tree: BlockTree) -> dict[str, int]:
+    return {f"#{anchor.name}": anchor.block for anchor in tree.anchors}
 
 
 def ends_block(anchor: Anchor, tree: BlockTree) -> bool:
@@ -155,10 +169,10 @@ def is_bold_term(block: Block) -> bool:
 
 
 def _terms(kept: KeptBlocks, terms: list[Box]) -> Iterator[BlockRange]:
-    places = {f"#{anchor.name}": anchor.block for anchor in kept.tree.anchors} if terms else {}
+    places = _anchor_places(kept.tree) if terms else {}
     for entry in _entries(kept, terms):
         first = kept.blocks[entry.start]
-        targets = {target for text, _, target in first.spans if text.strip()}
+        targets = {unquote(target) for text, _, target in first.spans if text.strip()}
         is_link = first.link_chars > 0.9 * len(first.text) or (len(targets) == 1 and all(targets))
         # A table of contents links elsewhere, and an entry may link to itself.
         is_pointer = is_link and kept.places[entry.start] not in map(places.get, targets)
@@ -198,5 +212,25 @@ def _entries(kept: KeptBlocks, heads: list[Box]) -> Iterator[BlockRange]:
             before[-1].end = start
         parent_end = kept.index(kept.tree.boxes[box.parent].end)
         before.append(BlockRange(title, start, parent_end, head=end - start))
-    for entries in siblings.values():
+    for parent, entries in siblings.items():
+        if kept.tree.boxes[parent].tag == "dl":
+            entries[-1].end = kept.index(_end_of_list(kept.tree.boxes, parent))
         yield from entries
+
+
+def _end_of_list(boxes: list[Box], index: int) -> int:
+    """A man page's entry goes on after its `<dl>`: in indented text, or in a list with no term."""
+    parent, end = boxes[index].parent, boxes[index].end
+    while (index := bisect_left(boxes, end, index + 1, key=lambda box: box.start)) < len(boxes):
+        box = boxes[index]
+        if box.start != end or box.parent != parent:
+            break
+        if box.tag == "dl":
+            stop = bisect_left(boxes, box.end, index, key=lambda box: box.start)
+            terms = (boxes[n] for n in range(index, stop) if boxes[n].parent == index)
+            if term := next((each for each in terms if each.tag == "dt"), None):
+                return term.start
+        elif _INDENTED_NAMES.isdisjoint(box.names.split()):
+            break
+        end = box.end
+    return end

@@ -263,7 +263,9 @@ class _Walk:
         if not tags.FORMULAS.isdisjoint(classes):
             return read_formula(self.out, node)
         if not tags.MENUS.isdisjoint(classes):
-            return self.menu(node)
+            # One that drops down from a word must not split its sentence.
+            is_inline = self.out.spans and node.parent and node.parent.tag == "span"
+            return (bool(is_inline) and not self.whole_page) or self.menu(node)
         if not tags.PERMALINKS.isdisjoint(classes):
             return _PERMALINK.fullmatch(one_line(node.text())) is not None
         if not GUTTERS.isdisjoint(classes):

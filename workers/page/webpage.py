@@ -55,6 +55,8 @@ def read_html(
     links = Links(url, about.base)
     page = written(whole, chosen.blocks, tree, links, formats)
     warnings = chosen.warnings + frame_warnings(chosen.blocks, links)
+    if not rendered and _has_unfilled_table(chosen.blocks) and tree.css_first("script"):
+        warnings.append("a table has a header but no rows; if a script fills it, browse reads it")
     page.title, page.byline, page.published_at = about.title, about.byline, about.published_at
     return replace(page, url=url, warnings=warnings)
 
@@ -97,6 +99,12 @@ def blocks_of(tree: LexborHTMLParser, *, rendered: bool, whole_page: bool = Fals
         ):
             return revealed
     return shown
+
+
+def _has_unfilled_table(blocks: list[Block]) -> bool:
+    """A header that stays in view is a table of its own, with the rows in the next."""
+    heights = [len(block.rows) for block in blocks if block.rows]
+    return bool(heights) and heights[-1] == 1
 
 
 def _has_headline(page: BlockTree) -> bool:

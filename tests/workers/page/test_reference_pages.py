@@ -312,3 +312,62 @@ def test_a_listing_says_where_it_skips_lines():
 
 def test_code_stays_one_span_where_its_link_cannot_be_kept():
     assert markdown("<p><code>[<a href=file:///Int.html>Int</a>]</code></p>") == "`[Int]`"
+
+
+def test_a_man_page_entry_goes_on_after_its_list():
+    page = read(
+        "<h1>OPTIONS</h1><dl><dt>-a</dt><dd>One.</dd></dl><div class=Bd-indent><p>Two.</p></div>"
+        "<dl><dt></dt><dd>Three.</dd></dl><dl><dt></dt><dd>Four.</dd><dt>-b</dt><dd>Five.</dd></dl>"
+        "<p>About all options.</p>"
+    )
+
+    assert focused(page, "-a") == "-a\n\nOne.\n\nTwo.\n\nThree.\n\nFour."
+    assert focused(page, "-b") == "-b\n\nFive."
+
+
+def test_a_bold_keyword_that_links_to_itself_is_an_entry():
+    page = read(
+        "".join(
+            f"<a name='wait {name}'></a><div><b><a href='#wait%20{name}'>wait {name}</a></b> "
+            f"&lt;how long to wait&gt;</div><pre>For the {name}.</pre><p>See wait tide.</p>"
+            for name in ("ferry", "tide", "pilot")
+        )
+    )
+
+    entry = focused(page, "wait tide")
+    assert entry == at(page, "wait tide")
+    assert entry.endswith("```\nFor the tide.\n```\n\nSee wait tide.")
+    assert entry.startswith("[**wait tide**]")
+
+
+def test_a_function_is_found_by_its_name_and_arity():
+    page = functions("open", "close")
+
+    assert focused(page, "gauges:close/1") == focused(page, "close/1") == at(page, "close")
+
+
+@pytest.mark.parametrize(("tag", "form"), [("div", "{}"), ("pre", "```\n{}\n```")])
+def test_a_menu_that_drops_down_from_a_word_is_no_part_of_the_sentence(tag, form):
+    word = "<span>tide<ul class=dropdown-menu><li>In section 4</ul></span>"
+
+    assert visible_markdown(f"<{tag}>See {word} too.</{tag}>") == form.format("See tide too.")
+
+
+@pytest.mark.parametrize("hiding", ["hidden", "style='display: none'"])
+def test_hidden_text_in_code_is_left_out(hiding):
+    assert visible_markdown(f"<pre>ls<span {hiding}>; rm x</span> -l</pre>") == "```\nls -l\n```"
+
+
+def test_a_table_that_a_script_may_fill_has_a_warning():
+    header = f"<p>{PROSE}</p><table><tr><th>Result<th>Test</table>"
+    rows, script = "<table><tr><td>a<td>b<tr><td>c<td>d</table>", "<script>fill()</script>"
+
+    assert "a header but no rows" in read(header + script).warnings[0]
+    assert not read(header).warnings
+    assert not read(header + rows + script).warnings
+
+
+def test_a_doctype_with_its_own_entities_leaves_no_text():
+    html = f'<?xml version="1.0"?><!DOCTYPE html [\n<!ENTITY a "b">\n]><html><body><p>{PROSE}'
+
+    assert read(html).markdown == PROSE

@@ -1,5 +1,7 @@
 """Pages in the markup of the generators that `workers/page/sites` knows."""
 
+import pytest
+
 from tests.workers.page.helpers import PROSE, URL, read
 
 
@@ -127,3 +129,18 @@ def test_a_dokuwiki_history_links_to_each_change():
     assert read(html).markdown == (
         f"# Revisions\n\n2 May [diff]({URL}d) Skye\n\n```java\nsail();\n```"
     )
+
+
+@pytest.mark.parametrize(("colour", "state"), [("green", "Open"), ("red", "Closed")])
+def test_a_forge_may_tell_a_closed_pull_request_only_by_its_colour(colour, state):
+    icon = f"<svg class='text {colour} octicon-git-pull-request'></svg>"
+    html = forge_page(f"<div id=issue-list><div class=flex-item-icon>{icon}</div>Fix it</div>")
+
+    assert read(html).text == f"{state}\n\nFix it"
+
+
+def test_a_wiki_formula_that_is_shown_as_its_source_is_tex():
+    formula = r"<span class='mwe-math-fallback-source-inline tex'>$ Q_{a}\,<b $</span>"
+    html = f"<body class=mediawiki><div class=mw-body><p>So {formula.replace('<b', '&lt;b')}.</p>"
+
+    assert read(html).markdown == r"So $Q_{a}\,<b$."

@@ -3,6 +3,7 @@
 from selectolax.lexbor import LexborHTMLParser
 
 from workers.page.sites import (
+    coverage,
     dokuwiki,
     doxygen,
     gitea,
@@ -15,7 +16,19 @@ from workers.page.sites import (
     swagger_ui,
 )
 
-_SITES = (dokuwiki, doxygen, gitea, haddock, javadoc, latexml, mediawiki, odoc, rustdoc, swagger_ui)
+_SITES = (
+    coverage,
+    dokuwiki,
+    doxygen,
+    gitea,
+    haddock,
+    javadoc,
+    latexml,
+    mediawiki,
+    odoc,
+    rustdoc,
+    swagger_ui,
+)
 
 
 def adjust_known_site(tree: LexborHTMLParser) -> None:

@@ -63,7 +63,9 @@ def _label_icons(body: LexborNode) -> None:
     """Write out the states and counts that only an icon or a tooltip explains."""
     for icon in body.css("#issue-list .flex-item-leading svg, #issue-list .flex-item-icon svg"):
         if state := _state_of(icon, _STATES):
-            icon.insert_after(state)
+            # Older versions draw a closed pull request as an open one, in red.
+            is_red = "red" in (icon.attrs.get("class") or "").split()
+            icon.insert_after("Closed" if is_red else state)
     for icon in body.css("svg.commit-status"):
         if (state := _state_of(icon, _CHECK_STATES)) and (holder := icon.parent):
             if check := holder.css_first(".commit-status-item > .status-context"):
