@@ -13,8 +13,10 @@ from protocol.words import fold
 _MOST_WORDS = 3
 _MOST_ITEMS = 200
 _MOST_FOR_A_WORD = 3
+_MOST_MENTIONS = 15
 _LONGEST_ITEM = 8000
 _SHORTEST_TEXT = 20  # An item with less only mentions the name.
+_TYPES = re.compile(r"\[\\<[^\n]{0,80}?>\]|\{[^{}\n]{0,200}\}|\(https?://[^\s)]{0,500}+\)| \| ")
 # After the name: the rest of its bold type, or of its code and then a sign that its text begins.
 _AFTER_NAME = r"(?:[=:( ][^*`\n]{0,80})?(?:`?\*\*|`(?= ?(?:[:–—(]|- |\[?\\?<)))"
 
@@ -42,10 +44,18 @@ def find_items(markdown: str, question: str, sections: list[Section]) -> list[Ma
                 is_meant = all(word.rstrip() in held for word in others)
             if is_meant:
                 matches.append(Match(item, parents, is_item=True))
-        # A word alone that names a parameter all over the page is asked as a topic.
-        if matches and (others or names or len(matches) <= _MOST_FOR_A_WORD):
+        # A word alone that is used all over the page is asked as a topic.
+        is_topic = len(matches) > _MOST_FOR_A_WORD or markdown.count(name) > _MOST_MENTIONS
+        if matches and (others or names or not is_topic):
             return matches
     return []
+
+
+def is_named_elsewhere(markdown: str, items: list[Match]) -> bool:
+    """An item may be one line of a changelog, whose other lines say more about the name."""
+    name = items[0].section.title
+    inside = sum(markdown.count(name, item.section.start, item.section.end) for item in items)
+    return markdown.count(name) > inside
 
 
 def _items(text: str, name: str) -> Iterator[tuple[Section, bool]]:
@@ -58,5 +68,8 @@ def _items(text: str, name: str) -> Iterator[tuple[Section, bool]]:
                 outdented = re.compile(rf"\n(?= {{0,{len(found[1])}}}\S)|\n*+\Z")
                 limit = found.end() + _LONGEST_ITEM
                 end = outdented.search(text, found.end(), limit)
-                if end and found.end() + _SHORTEST_TEXT <= end.start() and end.end() < limit:
+                if not end or end.end() >= limit:
+                    continue
+                # With only a type beside the name, what it means is said elsewhere.
+                if len(_TYPES.sub("", text[found.end() : end.start()])) >= _SHORTEST_TEXT:
                     yield Section(name, 1, found.start(), end.end(), True), "`" in found[2]

@@ -9,7 +9,7 @@ from mcp_front.shaping.entries import asks_more, find_entries, show_entries
 from mcp_front.shaping.fences import find_fences
 from mcp_front.shaping.focus import best_passages
 from mcp_front.shaping.gaps import Focused, Source
-from mcp_front.shaping.items import find_items
+from mcp_front.shaping.items import find_items, is_named_elsewhere
 from mcp_front.shaping.json_values import focus_json, parse_values
 from mcp_front.shaping.passages import split_code, split_rows
 from mcp_front.shaping.phrases import quoted_in, unquoted
@@ -75,7 +75,12 @@ def _look_up(
         break
     may_be_item = source.is_markdown and not quoted_in(query)
     if may_be_item and (items := find_items(source.text, query, sections)):
-        return show_entries(source, items, question_chars)
+        focused = show_entries(source, items, question_chars)
+        if is_named_elsewhere(source.text, items):
+            focused.warnings.append(
+                Sentence("the page mentions that name elsewhere too: quote it in {focus} for all")
+            )
+        return focused
     passages = split_code(source.text, sections, question_chars) if page.kind == "code" else None
     return best_passages(source, query, question_chars, passages, page_url=page.url)
 

@@ -392,3 +392,29 @@ def test_a_topic_is_not_answered_with_every_parameter_of_that_name(query):
     text = f"# Files\n\nThe encoding of a file is UTF-8 unless it has a BOM.\n\n{functions}"
 
     assert "unless it has a BOM" in ask(text, query).text
+
+
+def test_an_item_says_when_the_page_has_more_about_its_name():
+    old = "## 1.0\n\n- `max_tide`: a new setting, which is 3 unless given.\n"
+    log = f"## 2.0\n\n- Removed the `max_tide` setting.\n\n{old}"
+
+    assert "elsewhere" in warnings(ask(log, "max_tide"))
+    assert "Removed" in ask(log, '"max_tide"').text
+    assert not ask(old, "max_tide").warnings
+
+
+@pytest.mark.parametrize(
+    "kind", [r"[\<number>](https://a.test/types#number)", "{Integer|Decimal|Fraction}"]
+)
+def test_an_item_that_gives_only_a_type_is_not_the_answer(kind):
+    text = f"## sound(maxDepth)\n\n- `maxDepth`: {kind}\n\nThe `maxDepth` is in fathoms."
+
+    assert "in fathoms" in ask(text, "maxDepth").text
+
+
+def test_a_word_that_the_page_is_about_is_not_answered_with_one_parameter():
+    about = "A context keeps its own globals, apart from any other context.\n\n" * 10
+    text = f"# Machines\n\n{about}## run(code)\n\n- `context` (object) Where the code is run."
+
+    assert "its own globals" in ask(text, "context").text
+    assert ask(text, "run context").text.endswith("Where the code is run.")
