@@ -30,6 +30,8 @@ class Links:
         url = visible(reference).strip().replace("\n", "").replace("\t", "")
         if _FROM_ROOT.fullmatch(url) and self._origin:
             url = self._origin + url  # Most links; `urljoin` takes ten times as long.
+        elif url.startswith("#") and url != "#" and self._origin:
+            url = self._base + url  # A manual's contents and index have thousands.
         elif not url.startswith(_ABSOLUTE):
             try:
                 url = urljoin(self._base, url)

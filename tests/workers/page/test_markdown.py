@@ -60,6 +60,7 @@ def test_html_becomes_markdown(html, expected):
     ("href", "expected"),
     [
         ("next", f"[a]({URL}next)"),
+        ("#b c", f"[a]({URL}#b%20c)"),
         ("/b?c=1&amp;d", "[a](https://example.org/b?c=1&d)"),
         ("//example.net/b", "[a](https://example.net/b)"),
         ("b c)", f"[a]({URL}b%20c%29)"),
