@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
+from bench.peers import TEXT_PEERS, from_pypi
 from bench.report import Row, figure, ratio_row
 from kernel.ledger import Batch, Charge, Entry, Ledger, SqliteStore, new_id, utc_day
 from tests.support.frugal import ALLOW_LOOPBACK, FRUGAL, environment, write_config
@@ -53,16 +54,26 @@ def _tools(home: Path) -> list[Row]:
         fetch = f"import httpx; httpx.get({site.url('/')!r}).raise_for_status()"
         commands = [[FRUGAL, "search", "tides"], [FRUGAL, "extract", site.url("/")]]
         runs = [(each, command) for each in (home, shared) for command in commands]
+        runs += [(home, [sys.executable, "-c", fetch]), (home, _trafilatura(home, site.url("/")))]
         with open_window(shared, LANG=LANG):
-            times = _race([*runs, (home, [sys.executable, "-c", fetch])], 5)
-    search, extract, shared_search, shared_extract, control = times
+            times = _race(runs, 5)
+    search, extract, shared_search, shared_extract, control, peer = times
     name = "a Python script's one httpx GET"
     return [
         ratio_row("`frugal search`, start to exit, on loopback", search, name, control),
         ratio_row("`frugal extract`, start to exit, on loopback", extract, name, control),
+        ratio_row("`frugal extract`, start to exit, on loopback", extract, "`trafilatura`", peer),
         ratio_row("`frugal search` with a shared kernel running", shared_search, "none", search),
         ratio_row("`frugal extract` with a shared kernel running", shared_extract, "none", extract),
     ]
+
+
+def _trafilatura(home: Path, url: str) -> list[str]:
+    (settings := home / "trafilatura.cfg").write_text("[DEFAULT]\nSSRF_PROTECTION = off\n")
+    python = [str(from_pypi(*TEXT_PEERS) / "python"), "-W", "ignore", "-m", "trafilatura.cli"]
+    command = [*python, "--markdown", f"--config-file={settings}", f"--URL={url}"]
+    assert b"harbour office" in _run(home, command)
+    return command
 
 
 def _stats(small: Path, large: Path) -> list[Row]:

@@ -27,7 +27,7 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 from bench.holes import has_hole, labelled_lines
-from bench.peers import CORPUS, ROOT, from_pypi
+from bench.peers import CORPUS, ROOT, TEXT_PEERS, from_pypi
 from bench.report import Row, ratio_row
 from bench.scores import aeb_f1, wcxb_f1
 from protocol.errors import Failure
@@ -63,7 +63,7 @@ def measure() -> list[Row]:
     reads = [[_read(page, models) for page in scored] for models in by_seed]
     texts = [[text for text, _ in read] for read in reads]
     markdowns = [[markdown for _, markdown in read] for read in reads]
-    python = from_pypi("trafilatura==2.4.0", "readability-lxml==0.9") / "python"
+    python = from_pypi(*TEXT_PEERS) / "python"
     htmls = json.dumps([page["html"] for page in scored]).encode()
     run = subprocess.run([python, "-c", PEERS], input=htmls, capture_output=True, check=True)
     peers = json.loads(run.stdout)

@@ -1,10 +1,10 @@
 """Every feature through every interface, on a small and a large input, beside the quickest peer.
 
-The inputs are from Debian packages that nothing was tuned on: HTML of 18 kB and 180 kB, PDFs of 2
+The inputs are documents from several Debian packages: HTML of 18 kB and 180 kB, PDFs of 2
 and 63 pages, and workbooks of 25 kB and 590 kB. (`mcp-searxng` takes 40 s over a page of 1 MB;
 `scripts/bench extract` goes up to 10 MB.) A search has 5 or 20 hits. Each figure is the median of
-three or more calls, in ms, but a peer that has used two seconds is not called again. The ratio is
-stdio's time over the quickest peer's.
+three or more calls, in ms, after a second of calls to warm up. A peer that has used two seconds is
+not called again. The ratio is stdio's time over the quickest peer's.
 
 Every call has a new URL or query, and is checked to have reached the site and to hold the right
 words. Only a later part is read from memory, by Frugal and by its peer; a command fetches it again.
@@ -17,11 +17,10 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import asynccontextmanager, redirect_stderr
+from contextlib import AsyncExitStack, asynccontextmanager, redirect_stderr
 from dataclasses import dataclass
 from functools import partial
 from io import StringIO
@@ -46,7 +45,9 @@ from tests.support.site import Response, Site
 
 COLUMNS = ("stdio", "`--attach`", "HTTP", "Command", "Command, shared kernel")
 LEAST_CALLS, LEAST_S, PEER_PATIENCE_S = 3, 0.25, 2.0
+WARM_UP_S = 1.0  # Node needs many calls to reach its full speed.
 WHOLE, PART, PAGES = 999_999, 4_000, 3
+IMAGE = "Saved the image"  # What the command says of one.
 BROWSE_PAUSE_S = 0.5  # An agent thinks between calls. `scripts/bench browse` also has no pause.
 
 # These run in the library's own environment, and answer each URL with a line of JSON.
@@ -120,64 +121,59 @@ def measure() -> list[Row]:
 
 
 async def _measure() -> list[Row]:
-    with Site() as site, tempfile.TemporaryDirectory() as folder:
+    async with AsyncExitStack() as stack:
+        site = stack.enter_context(Site())
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         site.routes["/search"] = partial(_hits, site)
         by_size = [_cases(site, size, inputs) for size, inputs in SIZES.items()]
+        servers = _peers(site, folder)
+        peers = {name: await stack.enter_async_context(servers[name]) for name in servers}
+        ours = await stack.enter_async_context(_interfaces(site, folder))
         cases = [case for pair in zip(*by_size, strict=True) for case in pair]
-        peers: dict[str, dict[str, float]] = {case.name: {} for case in cases}
-        # One server runs at a time, so that none pays for what another does after its reply.
-        for name, server in _peers(site, Path(folder)).items():
-            async with server as call:
-                for case in cases:
-                    if name in case.peers and (ms := await _peer_ms(site, case, name, call)):
-                        peers[case.name][name] = ms
-        ours = await _interfaces(site, cases, Path(folder, "home"))
-    return [
-        _row(case.name, times, peers[case.name]) for case, *times in zip(cases, *ours, strict=True)
+        return [await _row(site, case, ours, peers) for case in cases]
+
+
+async def _row(site: Site, case: Case, ours: list[Call], peers: dict[str, Call]) -> Row:
+    """Frugal is timed right after its peers, so that the machine is much the same for both."""
+    tried = {name: await _peer_ms(site, case, name, peers[name]) for name in case.peers}
+    theirs = {name: ms for name, ms in tried.items() if ms}
+    times = [
+        await _median_ms(site, case, case.ours, call, is_command=column.startswith("Command"))
+        for column, call in zip(COLUMNS, ours, strict=True)
     ]
+    if not theirs:
+        return Row(case.name, tuple(map(figure, times)), "none answered")
+    best = min(theirs, key=theirs.__getitem__)
+    beside = f"`{best}`: {figure(theirs[best])}"
+    return Row(case.name, tuple(map(figure, times)), beside, f"{times[0] / theirs[best]:.2f}x")
 
 
 async def _peer_ms(site: Site, case: Case, name: str, call: Call) -> float | None:
     try:
         return await _median_ms(site, case, case.peers[name], call, PEER_PATIENCE_S)
     except AssertionError as error:
-        print(f"{name} gave no right answer to {case.name!r}: {error!s:.200}", file=sys.stderr)
+        print(f"{name} gave no right answer to {case.name!r}: {error!s:.200}")
         return None
 
 
-def _row(name: str, times: list[float], peers: dict[str, float]) -> Row:
-    if not peers:
-        return Row(name, tuple(map(figure, times)), "none answered")
-    best = min(peers, key=peers.__getitem__)
-    beside = f"`{best}`: {figure(peers[best])}"
-    return Row(name, tuple(map(figure, times)), beside, f"{times[0] / peers[best]:.2f}x")
-
-
-async def _interfaces(site: Site, cases: list[Case], home: Path) -> list[list[float]]:
-    """For each of COLUMNS, the time of each case."""
-
-    async def times(call: Call, *, is_command: bool = False) -> list[float]:
-        return [
-            await _median_ms(site, case, case.ours, call, is_command=is_command) for case in cases
-        ]
-
-    config = (ALLOW_LOOPBACK, {"workers": {"searxng": {"base_url": site.url("")}}})
-    write_config(*config, home=home)
-    env = environment(home, LANG="C.UTF-8")
-    async with _server([FRUGAL_KERNEL], env) as call:
-        stdio = await times(call)
-    with redirect_stderr(StringIO()):  # Its log has a line for each request.
-        async with http_kernel(*config, home=home) as kernel:
-            with HttpClient(kernel.url, TOKEN) as client:
-                http = await times(partial(_text, client))
-    alone = await times(partial(_command, env), is_command=True)
-    try:
-        async with _server([FRUGAL_KERNEL, "--attach"], env) as call:
-            attached = await times(call)
-            shared = await times(partial(_command, env), is_command=True)
-    finally:
-        stop_shared_kernels(home)
-    return [stdio, attached, http, alone, shared]
+@asynccontextmanager
+async def _interfaces(site: Site, folder: Path):
+    """A way to call Frugal for each of COLUMNS."""
+    searxng = {"workers": {"searxng": {"base_url": site.url("")}}}
+    config = (ALLOW_LOOPBACK, searxng, {"http": {"rate_limit_rpm": 0}})
+    # A command would use any shared kernel in its home.
+    alone, shared = folder / "alone", folder / "shared"
+    for home in (alone, shared):
+        write_config(*config, home=home)
+    env = partial(environment, LANG="C.UTF-8")
+    async with AsyncExitStack() as stack:
+        stack.callback(stop_shared_kernels, shared)
+        stdio = await stack.enter_async_context(_server([FRUGAL_KERNEL], env(alone)))
+        attach = await stack.enter_async_context(_server([FRUGAL_KERNEL, "--attach"], env(shared)))
+        stack.enter_context(redirect_stderr(StringIO()))  # Its log has a line for each request.
+        kernel = await stack.enter_async_context(http_kernel(*config, home=folder / "http"))
+        http = partial(_text, stack.enter_context(HttpClient(kernel.url, TOKEN)))
+        yield [stdio, attach, http, *(partial(_command, env(h), h) for h in (alone, shared))]
 
 
 _numbers = count()
@@ -188,6 +184,10 @@ async def _median_ms(
 ) -> float:
     if case.name.endswith("small") and not is_command:  # This warms up for the large one too.
         await use(call, f"{case.subject}{next(_numbers)}")
+        warm_at = time.perf_counter() + WARM_UP_S
+        while time.perf_counter() < warm_at:
+            await use(call, f"{case.subject}{next(_numbers)}")
+            await asyncio.sleep(case.pause_s)
     times, began = [], time.perf_counter()
     while time.perf_counter() - began < (most_s if len(times) < LEAST_CALLS else LEAST_S):
         subject = f"{case.subject}{next(_numbers)}"
@@ -228,6 +228,10 @@ def _cases(site: Site, size: str, inputs: Inputs) -> list[Case]:
     async def navigate(call: Call, url: str) -> str:
         await call("browser_navigate", url=url)
         return await call("browser_snapshot")
+
+    async def photograph(call: Call, url: str) -> str:
+        await call("browser_navigate", url=url)
+        return await call("browser_take_screenshot")
 
     def our_part(call: Call, url: str, start: int = PART):
         return call("frugal__extract", url=url, offset=start, max_chars=PART)
@@ -305,6 +309,14 @@ def _cases(site: Site, size: str, inputs: Inputs) -> list[Case]:
             {"@playwright/mcp": navigate},
             pause_s=BROWSE_PAUSE_S,
         ),
+        case(
+            "Screenshot",
+            page,
+            IMAGE,
+            tool("frugal__browse", screenshot=True, max_chars=PART),
+            {"@playwright/mcp": photograph},
+            pause_s=BROWSE_PAUSE_S,
+        ),
         case("Execute", page, words, tool("frugal__execute", "intent", "read {}"), read | fetch),
     ]
 
@@ -323,6 +335,7 @@ def _peers(site: Site, folder: Path) -> dict:
     searxng = {
         "SEARXNG_URL": site.url(""),
         "MCP_HTTP_ALLOW_PRIVATE_URLS": "true",
+        "MCP_TOOL_RATE_MAX": "10000",
         "FETCH_TIMEOUT_MS": "120000",
     }
     fetch, playwright = from_pypi(FETCH), browse.peer_server(folder)
@@ -349,7 +362,7 @@ async def _server(command: list, env: dict, cwd: Path | None = None):
 async def _text(client, tool: str, **arguments) -> str:
     result = await client.call(tool, **arguments)
     assert not result.get("isError"), result
-    return "\n".join(block["text"] for block in result["content"])
+    return "\n".join(IMAGE if b["type"] == "image" else b["text"] for b in result["content"])
 
 
 @asynccontextmanager
@@ -364,8 +377,8 @@ async def _library(programs: Path, name: str, folder: Path):
         yield convert
 
 
-async def _command(env: dict, tool: str, **arguments) -> str:
+async def _command(env: dict, cwd: Path, tool: str, **arguments) -> str:
     (_, subject), *options = arguments.items()
     words = [tool.removeprefix("frugal__"), *([subject] if isinstance(subject, str) else subject)]
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options]
-    return subprocess.check_output([FRUGAL, *words, *flags], env=env, encoding="utf-8")
+    flags = [f"--{name.replace('_', '-')}={value}".removesuffix("=True") for name, value in options]
+    return subprocess.check_output([FRUGAL, *words, *flags], env=env, cwd=cwd, encoding="utf-8")

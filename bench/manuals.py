@@ -16,7 +16,7 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from bench.peers import from_debian, from_pypi
+from bench.peers import TEXT_PEERS, from_debian, from_pypi
 from bench.report import Row
 from protocol.errors import Failure
 from workers.page.pipeline import read_document
@@ -129,7 +129,7 @@ def our_text(path: Path) -> str:
 
 
 def _trafilatura_texts(paths: list[Path]) -> list[str]:
-    python = from_pypi("trafilatura==2.4.0", "readability-lxml==0.9") / "python"
+    python = from_pypi(*TEXT_PEERS) / "python"
     names = json.dumps([str(path) for path in paths]).encode()
     run = subprocess.run([python, "-c", TRAFILATURA], input=names, capture_output=True, check=True)
     return json.loads(run.stdout)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CORPUS = Path(os.environ.get("FRUGAL_CORPUS") or ROOT / ".cache" / "corpus")  # docs/datasets.md
+TEXT_PEERS = ("trafilatura==2.4.0", "readability-lxml==0.9")
 
 
 def from_pypi(*requirements: str) -> Path:
