@@ -214,12 +214,17 @@ def _entries(kept: KeptBlocks, heads: list[Box]) -> Iterator[BlockRange]:
         before.append(BlockRange(title, start, parent_end, head=end - start))
     for parent, entries in siblings.items():
         if kept.tree.boxes[parent].tag == "dl":
-            entries[-1].end = kept.index(_end_of_list(kept.tree.boxes, parent))
+            last = entries[-1]
+            is_bare = last.end == last.start + last.head
+            last.end = kept.index(_end_of_list(kept.tree.boxes, parent, is_bare=is_bare))
         yield from entries
 
 
-def _end_of_list(boxes: list[Box], index: int) -> int:
-    """A man page's entry goes on after its `<dl>`: in indented text, or in a list with no term."""
+def _end_of_list(boxes: list[Box], index: int, *, is_bare: bool) -> int:
+    """A man page's entry goes on after its `<dl>`: in indented text, or in a list with no term.
+
+    A term with no description has all the text up to the next one.
+    """
     parent, end = boxes[index].parent, boxes[index].end
     while (index := bisect_left(boxes, end, index + 1, key=lambda box: box.start)) < len(boxes):
         box = boxes[index]
@@ -230,7 +235,7 @@ def _end_of_list(boxes: list[Box], index: int) -> int:
             terms = (boxes[n] for n in range(index, stop) if boxes[n].parent == index)
             if term := next((each for each in terms if each.tag == "dt"), None):
                 return term.start
-        elif _INDENTED_NAMES.isdisjoint(box.names.split()):
+        elif not is_bare and _INDENTED_NAMES.isdisjoint(box.names.split()):
             break
         end = box.end
     return end

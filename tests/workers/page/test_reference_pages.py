@@ -371,3 +371,11 @@ def test_a_doctype_with_its_own_entities_leaves_no_text():
     html = f'<?xml version="1.0"?><!DOCTYPE html [\n<!ENTITY a "b">\n]><html><body><p>{PROSE}'
 
     assert read(html).markdown == PROSE
+
+
+def test_a_term_with_no_description_has_the_text_after_its_list():
+    entry = "<dl><dt>Pier.{0}</dt><dd></dd></dl><p>Its {0}.</p><pre>{0} = 1</pre>".format
+    page = read(f"<h1>Pier</h1>{entry('depth')}{entry('width')}<h2>More</h2><p>{PROSE}</p>")
+
+    assert focused(page, "Pier.depth") == "Pier.depth\n\nIts depth.\n\n```\ndepth = 1\n```"
+    assert focused(page, "Pier.width").endswith("width = 1\n```")
