@@ -18,6 +18,7 @@ _MOST_QUALIFIED = 4  # words, the name included
 _MOST_MATCHES = 200
 _MOST_LISTED = 10
 _MOST_STACKED = 50
+_VERSION = re.compile(r"(?:[Vv]ersion |v)?(\d++(?:\.\d++)++)")
 _WITH_ARITY = re.compile(r"((?:\w++[.:])*+(\w++))/\d")  # Erlang's `lists:sort/2`
 
 
@@ -98,6 +99,8 @@ def asks_more(question: str) -> bool:
 
 def _asked_for(source: Source, question: str, index: Index) -> list[Match]:
     question = question.strip()
+    if (version := _VERSION.fullmatch(question)) and (releases := index.numbered(version[1])):
+        return releases[:_MOST_MATCHES]
     if function := _WITH_ARITY.fullmatch(question):
         named = index.named(re.sub(r":+", ".", function[1]))
         if calls := [match for match in named if f"{function[2]}(" in match.section.title]:

@@ -96,6 +96,12 @@ class Index:
             ]
         return [match for match in found if match.section.title == title] or found
 
+    def numbered(self, number: str) -> list[Match]:
+        """The headings with this version or section number, and not one that only contains it."""
+        alone = re.compile(rf"(?<![\w.])v?{re.escape(number)}(?![.-]?\w)")
+        headings = (match for match in self._holding(number) if not match.section.is_entry)
+        return [match for match in headings if alone.search(match.section.title)]
+
     def named(self, name: str) -> list[Match]:
         """The sections that fit the name best, in page order."""
         wanted = name_parts(name)

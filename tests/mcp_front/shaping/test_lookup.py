@@ -418,3 +418,12 @@ def test_a_word_that_the_page_is_about_is_not_answered_with_one_parameter():
 
     assert "its own globals" in ask(text, "context").text
     assert ask(text, "run context").text.endswith("Where the code is run.")
+
+
+@pytest.mark.parametrize("title", ["[{}] - 2024-05-01", "v{}", "3.1 Tide {}", "{} (May 2024)"])
+@pytest.mark.parametrize("query", ["2.1.4", "v2.1.4", "version 2.1.4"])
+def test_a_version_gives_that_release_whole(title, query):
+    versions = ("12.1.4", "2.1.40", "2.1.4", "2.1.4-rc1")
+    releases = [f"## {title.format(each)}\n\n- Fixed {FILLER.strip()}" for each in versions]
+
+    assert ask("\n\n".join(releases), query).text == releases[2]
