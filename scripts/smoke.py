@@ -35,7 +35,7 @@ HITS = {"results": [{"title": TITLE, "url": "https://tides.example/", "content":
 PATIENCE_S = 180  # Wine on a busy machine is this slow.
 
 
-class StandIn(BaseHTTPRequestHandler):
+class MockProvider(BaseHTTPRequestHandler):
     """SearXNG, and a site."""
 
     def do_GET(self):
@@ -226,7 +226,7 @@ def main(arguments):
     names = [name for name in arguments if name != "--wine"] or list(by_name)
     if not set(names) <= set(by_name):
         sys.exit(f"The checks are: {', '.join(by_name)}")
-    server = ThreadingHTTPServer(("127.0.0.1", 0), StandIn)
+    server = ThreadingHTTPServer(("127.0.0.1", 0), MockProvider)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     failures = 0
     for name in names:

@@ -15,7 +15,7 @@ def recorder(tmp_path):
 
 @pytest.fixture
 def hosted():
-    """Stand-ins that the kernel takes for hosted readers."""
+    """Mock servers that the kernel takes for hosted readers."""
     with Jina() as jina, Firecrawl() as firecrawl, Browserless() as browserless:
         readers = (jina, firecrawl, browserless)
         tables = {reader.name: reader.table | {"hosted": True} for reader in readers}

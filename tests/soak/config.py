@@ -76,7 +76,7 @@ def config_for(version, budgets, servers):
         table = workers[name] = {"timeout": f"{spec.timeout_s * 1000:.0f}ms"}
         table["env"] = {"PROVIDER": name, "GENERATION": str(version.restarted.count(name))}
         if name not in LOCAL:
-            table |= servers.stand_ins[name].table | {"cost_per_call": spec.price / DOLLAR}
+            table |= servers.mocks[name].table | {"cost_per_call": spec.price / DOLLAR}
         if name in budgets.daily:
             table["daily_budget_usd"] = budgets.daily[name] / DOLLAR
         table["free_calls_per_month"] = budgets.free_calls.get(name, 0)

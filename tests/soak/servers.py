@@ -23,7 +23,7 @@ from tests.support.site import PARAGRAPH, Raw, Response, Site
 FAULTS = ("hang", "trickle", "reset", "rate_limit", "rubbish", "outage", "empty")
 REFUSALS = ("rate_limit", "outage")  # A provider bills every request but these.
 
-_STAND_INS = (
+_MOCKS = (
     providers.Searxng,
     providers.YoucomFree,
     providers.Serper,
@@ -59,21 +59,21 @@ class MockServers(ExitStack):
         self.is_healthy = True
         self.site = self.enter_context(Site(dict.fromkeys([*PAGES, "/changing"], self._visit)))
         self.hung_site = self.enter_context(Site({"/article": self._hang}))
-        self.stand_ins = {kind.name: self.enter_context(kind()) for kind in _STAND_INS}
-        for stand_in in self.stand_ins.values():
-            stand_in.reply(partial(self._ask, stand_in))
+        self.mocks = {kind.name: self.enter_context(kind()) for kind in _MOCKS}
+        for mock in self.mocks.values():
+            mock.reply(partial(self._ask, mock))
 
     @property
     def keys(self):
-        return {name: key for each in self.stand_ins.values() for name, key in each.env.items()}
+        return {name: key for each in self.mocks.values() for name, key in each.env.items()}
 
-    def _ask(self, stand_in, visit):
+    def _ask(self, mock, visit):
         if not TAG.search(_text_of(visit)):  # An MCP handshake.
-            return stand_in.answer(stand_in.fields(visit), visit)
-        tag, fault = self._log(stand_in.name, visit)
-        if fault in stand_in.faults:
-            return stand_in.faults[fault]
-        own = copy.copy(stand_in)  # Requests are served at once, each with its own content.
+            return mock.answer(mock.fields(visit), visit)
+        tag, fault = self._log(mock.name, visit)
+        if fault in mock.faults:
+            return mock.faults[fault]
+        own = copy.copy(mock)  # Requests are served at once, each with its own content.
         fields = own.fields(visit)
         own.results = [
             providers.Result(self.site.url(f"/article?{tag}{number}"), snippet=f"On {tag}.")
@@ -82,7 +82,7 @@ class MockServers(ExitStack):
         status = 404 if "/gone" in fields.get("url", "") else 200
         text = "" if fault == "empty" else f"On {tag}. {PARAGRAPH} {PARAGRAPH}"
         own.pages = {fields.get("url"): providers.TargetPage(text=text, status=status)}
-        return _with_fault(own.answer(fields, visit), fault, stand_in, visit)
+        return _with_fault(own.answer(fields, visit), fault, mock, visit)
 
     def _visit(self, visit):
         tag, fault = self._log(SITE, visit)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import ClassVar
 
-from tests.support.providers.base import KEY, StandIn, as_json
+from tests.support.providers.base import KEY, MockProvider, as_json
 from tests.support.providers.by_table import Ollama, OllamaFetch
 from tests.support.providers.keyless import event_stream, text_result
 from tests.support.site import Response
@@ -15,9 +15,9 @@ _SEARCH = {"query": "{query}", "max_results": "{max_results}"}
 _SEARCH_TABLE = {"capability": "search", "filters": ["freshness"], "result": {"snippet": "content"}}
 
 
-def _api_table(stand_in, **api):
-    api |= {"path": stand_in.path, "headers": {"Authorization": "Bearer {key}"}}
-    return {"base_url": stand_in.url(""), "api_key_env": stand_in.key_env, "api": api}
+def _api_table(mock, **api):
+    api |= {"path": mock.path, "headers": {"Authorization": "Bearer {key}"}}
+    return {"base_url": mock.url(""), "api_key_env": mock.key_env, "api": api}
 
 
 class ApiSearch(Ollama):
@@ -50,7 +50,7 @@ class McpStdio(Ollama):
         return _SEARCH_TABLE | {"mcp": mcp}
 
 
-class McpHttp(StandIn):
+class McpHttp(MockProvider):
     name, path = "mcp-http", "/mcp"
     # It goes down by forgetting its session, which tempts a client to send the call again.
     faults: ClassVar = _FAULTS | {"outage": as_json({"error": "no such session"}, 404)}

@@ -1,4 +1,4 @@
-"""Drives the real Claude Code, offline, against a scripted stand-in for the Messages API.
+"""Drives the real Claude Code, offline, against a scripted mock server for the Messages API.
 
     claude = ClaudeCode(tmp_path)
     session = claude.run("hello", {"hello": [call("Bash", command="echo hi"), say("bye")]})

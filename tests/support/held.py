@@ -1,4 +1,4 @@
-"""Keeps a stand-in's requests waiting, so that a test can act while a call is in flight."""
+"""Keeps a mock server's requests waiting, so that a test can act while a call is in flight."""
 
 import threading
 
@@ -6,12 +6,12 @@ from tests.support.frugal import eventually
 
 
 class Held:
-    """Holds the next `times` requests until `release()`, or until the stand-in closes."""
+    """Holds the next `times` requests until `release()`, or until the mock server closes."""
 
-    def __init__(self, stand_in, times=1):
-        self._stand_in, self._times = stand_in, times
+    def __init__(self, mock, times=1):
+        self._mock, self._times = mock, times
         self._waiting, self._released = [], threading.Event()
-        stand_in.reply(self._answer_later, times)
+        mock.reply(self._answer_later, times)
 
     async def arrived(self):
         await eventually(lambda: len(self._waiting) >= self._times)
@@ -21,6 +21,6 @@ class Held:
 
     def _answer_later(self, visit):
         self._waiting.append(visit)
-        while not self._released.wait(0.05) and not self._stand_in.closing.is_set():
+        while not self._released.wait(0.05) and not self._mock.closing.is_set():
             pass
-        return self._stand_in.answer(self._stand_in.fields(visit), visit)
+        return self._mock.answer(self._mock.fields(visit), visit)

@@ -17,14 +17,14 @@ def home(private_environment, monkeypatch):
 
 @pytest.fixture
 def searxng():
-    with Searxng() as stand_in:
-        yield stand_in
+    with Searxng() as mock:
+        yield mock
 
 
 @pytest.fixture
 def serper():
-    with Serper() as stand_in:
-        yield stand_in
+    with Serper() as mock:
+        yield mock
 
 
 @pytest.fixture

@@ -38,8 +38,8 @@ def quick(*arguments, stdin=None):
     return Done(result.exit_code, result.stdout, result.stderr)
 
 
-def providers(*stand_ins):
-    return {"workers": {stand_in.name: stand_in.table for stand_in in stand_ins}}
+def providers(*mocks):
+    return {"workers": {mock.name: mock.table for mock in mocks}}
 
 
 class Terminal:

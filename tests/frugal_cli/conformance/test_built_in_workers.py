@@ -22,7 +22,7 @@ def test_every_adapter_keeps_every_rule():
 
     for name, report in reports.items():
         assert not rules(report, "broken"), name
-        # The stand-in knows no provider's format; the adapters' own tests cover their results.
+        # The mock server knows no provider's format; the adapters' own tests cover their results.
         assert rules(report, "not exercised").keys() <= {"results"}, name
 
 

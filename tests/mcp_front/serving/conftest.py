@@ -5,5 +5,5 @@ from tests.support.providers import Serper
 
 @pytest.fixture
 def serper():
-    with Serper() as stand_in:
-        yield stand_in
+    with Serper() as mock:
+        yield mock

@@ -6,9 +6,9 @@ from tests.support.frugal import FRUGAL, environment, eventually
 from tests.support.http_kernel import NO_READERS
 
 
-def searching(*stand_ins):
+def searching(*mocks):
     """A config with these providers alone, which wait long for a held request."""
-    tables = {each.name: each.table | {"timeout": "50s"} for each in stand_ins}
+    tables = {each.name: each.table | {"timeout": "50s"} for each in mocks}
     return {"workers": NO_READERS["workers"] | tables}
 
 

@@ -137,5 +137,5 @@ class _Outages:
     def _dropping(self, names):
         with ExitStack() as stack:
             for name in names:
-                stack.enter_context(dropping_packets(self._home.servers.stand_ins[name]))
+                stack.enter_context(dropping_packets(self._home.servers.mocks[name]))
             yield

@@ -1,4 +1,4 @@
-"""Loopback stand-ins for the hosted providers, true to their documented requests and replies.
+"""Mock servers on loopback for the hosted providers, true to their documented requests and replies.
 
     with Serper() as serper:
         ...                              # serper.table is its [workers.serper], serper.env its key
@@ -6,10 +6,10 @@
         serper.reply(Response("<p>"))    # or any reply at all
         assert serper.requests == 1
 
-A search stand-in serves its `results`, whatever the query. A reader serves its `pages`, by URL.
+A search provider serves its `results`, whatever the query. A reader serves its `pages`, by URL.
 """
 
-from tests.support.providers.base import KEY, Result, StandIn, TargetPage, as_json, as_text
+from tests.support.providers.base import KEY, MockProvider, Result, TargetPage, as_json, as_text
 from tests.support.providers.keyed import Brave, Exa, Serper, Tavily, Youcom
 from tests.support.providers.keyless import ExaFree, Marginalia, Searxng, Wikipedia, YoucomFree
 from tests.support.providers.pooled import (
@@ -29,7 +29,25 @@ SEARCH = (
 READERS = (Jina, FirecrawlFreeReader, KeenableReader, Firecrawl, Browserless)
 
 __all__ = [
-    "KEY", "READERS", "SEARCH", "Brave", "Browserless", "Exa", "ExaFree", "Firecrawl", "Jina",
-    "Marginalia", "Result", "Searxng", "Serper", "StandIn", "TargetPage", "Tavily", "Wikipedia",
-    "Youcom", "YoucomFree", "as_json", "as_text",
+    "KEY",
+    "READERS",
+    "SEARCH",
+    "Brave",
+    "Browserless",
+    "Exa",
+    "ExaFree",
+    "Firecrawl",
+    "Jina",
+    "Marginalia",
+    "MockProvider",
+    "Result",
+    "Searxng",
+    "Serper",
+    "TargetPage",
+    "Tavily",
+    "Wikipedia",
+    "Youcom",
+    "YoucomFree",
+    "as_json",
+    "as_text",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""What all stand-ins do: count, delay, limit, misbehave on demand and reject bad requests."""
+"""What all mock servers do: count, delay, limit, misbehave on demand and reject bad requests."""
 
 import json
 import threading
@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from tests.support.site import PARAGRAPH, Response, Site
 
-KEY = "stand-in-key-5f3a9c1e"
+KEY = "mock-key-5f3a9c1e"
 PERIODS = ("day", "week", "month", "year")
 CHALLENGE = (
     "<!DOCTYPE html><html><head><title>Just a moment...</title></head><body>"
@@ -57,7 +57,7 @@ class Rejected(Exception):
     """Ends a request with the response that it holds."""
 
 
-class StandIn(Site):
+class MockProvider(Site):
     name: ClassVar[str]  # its table in supervisor.toml
     method: ClassVar[str] = "POST"
     path: ClassVar[str] = "/search"

@@ -1,12 +1,12 @@
-"""Stand-ins for the APIs that docs/any-provider.md adds by table, with their SDKs' fields."""
+"""Mock servers for the APIs that docs/any-provider.md adds by table, with their SDKs' fields."""
 
 from datetime import date
 from typing import ClassVar
 
-from tests.support.providers.base import KEY, PERIODS, StandIn, TargetPage, as_json
+from tests.support.providers.base import KEY, PERIODS, MockProvider, TargetPage, as_json
 
 
-class _Bearer(StandIn):
+class _Bearer(MockProvider):
     faults: ClassVar = {"bad_key": as_json({"error": "unauthorized"}, 401)}
 
     def admit(self, fields, visit, names):

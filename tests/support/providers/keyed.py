@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 from typing import ClassVar
 
-from tests.support.providers.base import KEY, PERIODS, StandIn, as_json, is_short
+from tests.support.providers.base import KEY, PERIODS, MockProvider, as_json, is_short
 
 # As in the providers' own SDKs.
 _SHARED_LANGUAGES = (
@@ -20,7 +20,7 @@ def are_domains(names):
     return all(re.fullmatch(r"[\w.-]+", name) for name in names)
 
 
-class Serper(StandIn):
+class Serper(MockProvider):
     name, key_env = "serper", "SERPER_API_KEY"
     faults: ClassVar = {
         "bad_key": as_json({"message": "Unauthorized.", "statusCode": 403}, 403),
@@ -52,7 +52,7 @@ class Serper(StandIn):
         return as_json({"message": why, "statusCode": 400}, 400)
 
 
-class Youcom(StandIn):
+class Youcom(MockProvider):
     name, key_env, path = "youcom", "YDC_API_KEY", "/v1/search"
     faults: ClassVar = {
         "bad_key": as_json({"detail": "Invalid or expired API key"}, 401),
@@ -102,7 +102,7 @@ def brave_error(status, code, remaining="0, 900"):
     return as_json({"type": "ErrorResponse", "error": error}, status, headers)
 
 
-class Brave(StandIn):
+class Brave(MockProvider):
     name, key_env, method, path = "brave", "BRAVE_API_KEY", "GET", "/res/v1/web/search"
     faults: ClassVar = {
         "bad_key": brave_error(422, "SUBSCRIPTION_TOKEN_INVALID"),
@@ -138,7 +138,7 @@ class Brave(StandIn):
         return brave_error(422, "VALIDATION")
 
 
-class Exa(StandIn):
+class Exa(MockProvider):
     name, key_env = "exa", "EXA_API_KEY"
     faults: ClassVar = {
         "bad_key": as_json({"error": "Invalid API key", "tag": "INVALID_API_KEY"}, 401),
@@ -167,7 +167,7 @@ class Exa(StandIn):
         return as_json({"requestId": "r", "results": rows, "costDollars": {"total": cost}})
 
 
-class Tavily(StandIn):
+class Tavily(MockProvider):
     name, key_env = "tavily", "TAVILY_API_KEY"
     faults: ClassVar = {
         "bad_key": as_json({"detail": {"error": "Unauthorized: invalid API key."}}, 401),

@@ -8,8 +8,8 @@ from typing import ClassVar
 from tests.support.providers.base import (
     KEY,
     PERIODS,
+    MockProvider,
     Rejected,
-    StandIn,
     as_html,
     as_json,
     as_text,
@@ -27,7 +27,7 @@ def searxng_reply(rows=(), unresponsive=(), answers=()):
     )
 
 
-class Searxng(StandIn):
+class Searxng(MockProvider):
     name, method = "searxng", "GET"
     faults: ClassVar = {
         "json_off": as_html("<!doctype html><title>403 Forbidden</title><h1>Forbidden</h1>", 403),
@@ -84,13 +84,13 @@ def tool_error(text):
     return event_stream(text_result(text, isError=True))
 
 
-def tool_params(stand_in, message, visit, tool):
+def tool_params(mock, message, visit, tool):
     accepted = visit.headers["Accept"]
     if "application/json" not in accepted or "text/event-stream" not in accepted:
         raise Rejected(as_json({"jsonrpc": "2.0", "id": None, "error": {"code": -32000}}, 406))
-    stand_in.require(message.get("jsonrpc") == "2.0" and "id" in message, "not JSON-RPC")
-    stand_in.require(message["method"] == "tools/call", "unknown method")
-    stand_in.require(message["params"]["name"] == tool, "unknown tool")
+    mock.require(message.get("jsonrpc") == "2.0" and "id" in message, "not JSON-RPC")
+    mock.require(message["method"] == "tools/call", "unknown method")
+    mock.require(message["params"]["name"] == tool, "unknown tool")
     return message["params"]
 
 
@@ -128,7 +128,7 @@ def _exa_limit(retry_after):
     )
 
 
-class ExaFree(StandIn):
+class ExaFree(MockProvider):
     name, path = "exa-free", "/mcp"
     faults: ClassVar = {
         "quota": _exa_limit("30000"),
@@ -152,7 +152,7 @@ class ExaFree(StandIn):
         return tool_error(f"web_search_exa error (400): {why}")
 
 
-class Marginalia(StandIn):
+class Marginalia(MockProvider):
     name, method = "marginalia", "GET"
     faults: ClassVar = {
         "bad_key": as_text("", 401),
@@ -180,7 +180,7 @@ class Marginalia(StandIn):
 CONTACT = {"contact": "ops@example.org"}
 
 
-class Wikipedia(StandIn):
+class Wikipedia(MockProvider):
     """Each edition is a folder here, where the real one is a host."""
 
     name, method, path = "wikipedia", "GET", "/en/w/rest.php/v1/search/page"

@@ -6,22 +6,22 @@ import re
 import time
 from typing import ClassVar
 
-from tests.support.providers.base import PERIODS, StandIn, as_json
+from tests.support.providers.base import PERIODS, MockProvider, as_json
 from tests.support.providers.keyed import Tavily, are_domains
 from tests.support.providers.keyless import text_result, tool_error, tool_params
 from tests.support.providers.readers import Firecrawl, Reader, firecrawl_error
 
 
 class Quota:
-    """So many requests in a period that starts with the first. Stand-ins may share one."""
+    """So many requests in a period that starts with the first. Mock servers may share one."""
 
     def __init__(self, requests, period_s):
         self._requests, self._period_s = requests, period_s
         self._used, self._ends_at = 0, 0
         self.refused_at = []
 
-    def guard(self, stand_in, refusal):
-        """Make `stand_in` answer `refusal(seconds left)` once the quota is spent."""
+    def guard(self, mock, refusal):
+        """Make `mock` answer `refusal(seconds left)` once the quota is spent."""
 
         def answer(visit):
             now = time.time()
@@ -29,11 +29,11 @@ class Quota:
                 self._used, self._ends_at = 0, now + self._period_s
             self._used += 1
             if self._used <= self._requests:
-                return stand_in.answer(stand_in.fields(visit), visit)
+                return mock.answer(mock.fields(visit), visit)
             self.refused_at.append(now)
             return refusal(math.ceil(self._ends_at - now))
 
-        stand_in.reply(answer)
+        mock.reply(answer)
         return self
 
 
@@ -108,7 +108,7 @@ def keenable_cap(wait_s, status=429):
     return keenable_error(status, "rate_limit", "public_rate_limit_hourly", wait_s)
 
 
-class Keenable(StandIn):
+class Keenable(MockProvider):
     name, path = "keenable", "/v1/search/public"
     faults: ClassVar = {
         "bad_key": keenable_error(401, "authentication", "invalid_api_key"),
@@ -184,7 +184,7 @@ def _parallel_limit(status):
     return as_json({"jsonrpc": "2.0", "id": None, "error": error}, status)
 
 
-class ParallelFree(StandIn):
+class ParallelFree(MockProvider):
     name, path = "parallel-free", "/mcp"
     faults: ClassVar = {
         "rate_limit": _parallel_limit(429),

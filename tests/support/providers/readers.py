@@ -6,12 +6,12 @@ from http import HTTPStatus
 from typing import ClassVar
 from urllib.parse import urlsplit
 
-from tests.support.providers.base import KEY, StandIn, TargetPage, as_json, as_text, query_of
+from tests.support.providers.base import KEY, MockProvider, TargetPage, as_json, as_text, query_of
 from tests.support.site import Response
 from tests.workers.page.helpers import pdf
 
 
-class Reader(StandIn):
+class Reader(MockProvider):
     def page_at(self, url):
         self.require(urlsplit(url).scheme in ("http", "https"), "invalid URL")
         return self.pages.get(url, TargetPage())

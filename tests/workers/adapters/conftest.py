@@ -13,8 +13,8 @@ def running():
 
 @pytest.fixture
 def providers(running):
-    """Every stand-in by name, as new. No test may send one a request that it rejects."""
-    for stand_in in running.values():
-        stand_in.reset()
+    """Every mock server by name, as new. No test may send one a request that it rejects."""
+    for mock in running.values():
+        mock.reset()
     yield running
     assert {name: s.rejections for name, s in running.items() if s.rejections} == {}

@@ -33,20 +33,20 @@ def call_to(name, base_url="http://127.0.0.1:1", *, key="", options=None, usd=0.
     return AdapterCall(params, settings, usd, timeout_ms)
 
 
-def ask(stand_in, **given):
+def ask(mock, **given):
     """The adapter's answer and its warnings."""
-    given.setdefault("key", KEY if stand_in.key_env else "")
-    given.setdefault("options", stand_in.table.get("options"))
-    call = call_to(stand_in.name, stand_in.table["base_url"], **given)
+    given.setdefault("key", KEY if mock.key_env else "")
+    given.setdefault("options", mock.table.get("options"))
+    call = call_to(mock.name, mock.table["base_url"], **given)
 
     async def run():
         async with open_client() as client:
-            return await adapter_of(stand_in.name).ask(client, call)
+            return await adapter_of(mock.name).ask(client, call)
 
     return asyncio.run(run()), call.warnings
 
 
-def failure_of(stand_in, **given):
+def failure_of(mock, **given):
     with pytest.raises(Failure) as raised:
-        ask(stand_in, **given)
+        ask(mock, **given)
     return raised.value

@@ -13,16 +13,16 @@ from tests.workers.adapters.kit import READER_NAMES, SEARCH_NAMES
 PRICES = {
     name: table.get("cost_per_call", 0) for name, table in read_table(SHIPPED)["workers"].items()
 }
-# Readers' stand-ins fetch nothing, so nothing needs to listen here.
+# Readers' mock servers fetch nothing, so nothing needs to listen here.
 SITE = "http://127.0.0.1:1"
 
 
-def frugal_with(*stand_ins, **tables):
+def frugal_with(*mocks, **tables):
     """Only these providers, with time to start on a busy machine."""
     workers = {name: {"enabled": False} for name in PRICES} | {
-        s.name: s.table | {"timeout": "40s"} | tables.get(s.name, {}) for s in stand_ins
+        s.name: s.table | {"timeout": "40s"} | tables.get(s.name, {}) for s in mocks
     }
-    keys = {name: key for s in stand_ins for name, key in s.env.items()}
+    keys = {name: key for s in mocks for name, key in s.env.items()}
     return mcp_client(
         ALLOW_LOOPBACK, {"routing": {"hedge_after": "0"}, "workers": workers}, env=keys
     )

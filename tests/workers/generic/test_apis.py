@@ -8,12 +8,12 @@ from tests.support.providers.by_table import Linkup, Ollama, OllamaFetch, Parall
 from tests.support.site import PARAGRAPH, Raw, redirect
 from tests.workers.generic.kit import DOCUMENTED, config, error_of, extract, frugal_with, search
 
-SITE = "http://127.0.0.1:1"  # A reader's stand-in fetches nothing.
+SITE = "http://127.0.0.1:1"  # A reader's mock server fetches nothing.
 
 
-def documented(stand_in, **more):
-    table = DOCUMENTED[stand_in.name] | stand_in.table | more
-    return frugal_with(stand_in.env, **{stand_in.name: table})
+def documented(mock, **more):
+    table = DOCUMENTED[mock.name] | mock.table | more
+    return frugal_with(mock.env, **{mock.name: table})
 
 
 @pytest.mark.parametrize("vendor", [Ollama, Perplexity, Linkup, Parallel])

@@ -16,7 +16,7 @@ from protocol.errors import Failure
 from protocol.params import ExtractParams
 from protocol.url_policy import DomainPolicy
 from tests.workers.page.test_generated_documents import WORDS, shown
-from tests.workers.site_readers.github_stand_in import comment, issue
+from tests.workers.site_readers.github_mock import comment, issue
 from workers.site_readers.document import read_site
 from workers.site_readers.pacing import HostPacer
 from workers.site_readers.registry import site_of

@@ -1,4 +1,4 @@
-"""A real Gitea on loopback, and a stand-in for GitLab."""
+"""A real Gitea on loopback, and a mock server for GitLab."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ import pytest
 
 from tests.support.needs import ROOT, require
 from tests.support.site import Site, article
-from tests.workers.site_readers.github_stand_in import DIFF
+from tests.workers.site_readers.github_mock import DIFF
 from tests.workers.site_readers.kit import as_text, frugal
 
 pytestmark = pytest.mark.anyio

@@ -5,7 +5,7 @@ from hashlib import sha256
 import pytest
 
 from tests.support.site import Response, article, redirect
-from tests.workers.site_readers.github_stand_in import (
+from tests.workers.site_readers.github_mock import (
     DIFF,
     HOSTS,
     TOKEN,
