@@ -30,7 +30,7 @@ class Reason(StrEnum):
     CEILING = auto()
     BUDGET = auto()
     LEDGER = auto()  # a budget cannot be checked
-    COOLDOWN = "resting"  # the word that tool results use
+    COOLDOWN = "resting"  # the word in execute's `reason` field
     PRIVATE = auto()  # this provider may not see this URL
     UNFIXABLE = auto()  # the target is gone, invalid or refused
     NEEDS_JS = auto()

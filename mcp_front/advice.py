@@ -26,7 +26,7 @@ _BY_CODE = {
 # The reasons for which a provider is skipped.
 _BY_SKIP = {
     Reason.UNCONFIGURED: _DOCTOR,
-    Reason.DENIED: "{ask_user}change the deny list",
+    Reason.DENIED: "{ask_user}allow or set up a provider; `frugal routes` says why each is off",
     Reason.CEILING: "raise {max_cost_usd}, if the answer is worth it",
     Reason.BUDGET: "{ask_user}look at the budgets with `frugal routes`",
     Reason.LEDGER: _DOCTOR,

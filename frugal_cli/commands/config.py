@@ -167,7 +167,7 @@ def unset(key: str) -> None:
     if file.get(parts) is None:
         raise ConfigError(f"{file.path} does not set {key}")
     file.unset(parts)
-    _finish(file, f"Removed {key}")
+    _finish(file, f"{key} is no longer set")
 
 
 @config.command()

@@ -228,17 +228,17 @@ def _explain_paid_provider(provider: Provider) -> None:
         _save(("routing", capability, "order"), order)
         output.say(f"{name} now goes first.")
     if config.budget.monthly_usd is not None:
-        return output.say(f"Your monthly cap is {format_usd(config.budget.monthly_usd)}.")
+        return output.say(f"Your monthly budget is {format_usd(config.budget.monthly_usd)}.")
     if config.budget.daily_usd is not None:
         until = ", until you set a budget of your own" if config.has_default_budget else ""
         output.say(f"Spending stops at {format_usd(config.budget.daily_usd)} a day{until}.")
     if not output.can_ask():
-        return output.say("To cap the spend: frugal config set budget.monthly_usd 10")
-    question = "A monthly cap in dollars, over all providers (Enter to skip)"
+        return output.say("To set a monthly budget: frugal config set budget.monthly_usd 10")
+    question = "A monthly budget in dollars, over all providers (Enter to skip)"
     cap = click.prompt(question, default="", show_default=False, value_proc=_cap)
     if cap is not None:
         _save(("budget", "monthly_usd"), cap)
-        output.say(f"Spend is now capped at {format_usd(dollars(cap))} a month.")
+        output.say(f"Spending now stops at {format_usd(dollars(cap))} a month.")
     return None
 
 

@@ -55,7 +55,8 @@ def _describe(
     cooldown_s = max(0.0, health.cooldown_until - time.time())
     state, note = _activity(pool), pool.last_fault and f"last failed because {pool.last_fault}"
     if pool.parked_s:
-        state, cooldown_s, note = "parked", pool.parked_s, pool.last_fault
+        state, cooldown_s = "parked", pool.parked_s
+        note = f"paused because it keeps crashing ({pool.last_fault})"
     elif cooldown_s:
         state, note = "resting", describe_cause(health)
     return WorkerStatus(

@@ -1,11 +1,11 @@
 """`frugal__execute`: choose another tool from a plain request, run it, and say why."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from kernel import Call, RouteResult
+from kernel import Call, Reason, RouteResult
 from kernel.config import Config
 from mcp_front.arguments import Argument, Arguments, BadArgument
 from mcp_front.intent import classify
@@ -19,12 +19,22 @@ from protocol.capabilities import CAPABILITIES
 from protocol.results import Image, Page
 
 _DELEGATES = {module.TOOL.name: module.TOOL for module in (search, extract, browse)}
+# For the text. The `reason` field keeps the enum's values, since programs match on them.
+_PLAIN_REASONS = {
+    Reason.UNCONFIGURED: "not set up",
+    Reason.CEILING: "too expensive for this call",
+    Reason.BUDGET: "over budget",
+    Reason.LEDGER: "budget cannot be checked",
+    Reason.COOLDOWN: "in cooldown",
+    Reason.PRIVATE: "may not see this URL",
+}
 
 
 class ExecuteContent(Content, kw_only=True):
     found: Content  # by the tool that was chosen
     capability: str
     reason: str
+    plain_reason: str
     target: str  # the query or the URL
     focus: str | None = None  # the question that the intent held
 
@@ -55,7 +65,7 @@ class ExecuteContent(Content, kw_only=True):
         return Sentence("{size}. For more, {read_on_with}", size=page.size(), **where)
 
     def route_note(self) -> str:
-        return self.reason
+        return self.plain_reason
 
 
 def _choose(config: Config, arguments: Arguments) -> Choice:
@@ -93,11 +103,16 @@ async def _run(invocation: Invocation) -> ExecuteContent:
     found = await _DELEGATES[call.params.capability].run(invocation)
     route = invocation.routes[0]
     assert route.answer
-    account = "; ".join(_describe_route(invocation.config, call, route))
+
+    def reason(words: Mapping[Reason, str]) -> str:
+        steps = _describe_route(invocation.config, call, route, words)
+        return f"{invocation.request.reason}; {'; '.join(steps)}"
+
     return ExecuteContent(
         found=found,
         capability=route.answer.capability,
-        reason=f"{invocation.request.reason}; {account}",
+        reason=reason({}),
+        plain_reason=reason(_PLAIN_REASONS),
         target=getattr(call.params, CAPABILITIES[call.params.capability].input_field),
         focus=invocation.request.arguments.get("focus"),
     )
@@ -112,7 +127,9 @@ def describe_policy(config: Config, call: Call) -> str:
     return f"policy={call.strategy or policy.strategy}"
 
 
-def _describe_route(config: Config, call: Call, route: RouteResult) -> Iterator[str]:
+def _describe_route(
+    config: Config, call: Call, route: RouteResult, words: Mapping[Reason, str]
+) -> Iterator[str]:
     answer = route.answer
     assert answer
     if route.cache_age_s is not None:
@@ -123,7 +140,7 @@ def _describe_route(config: Config, call: Call, route: RouteResult) -> Iterator[
         yield f"{call.params.capability} produced no content, so the page was rendered"
     skipped = defaultdict(list)
     for skip in route.skips:
-        skipped[skip.reason.value].append(skip.provider)
+        skipped[words.get(skip.reason, skip.reason.value)].append(skip.provider)
     yield from (f"{why}: skipped {', '.join(names)}" for why, names in skipped.items())
     number = route.attempts.index(answer) + 1
     yield f"provider={answer.provider} {answer.ending} on attempt {number}"

@@ -73,6 +73,15 @@ async def test_a_pin_a_ceiling_and_a_browser_are_named_only_when_they_could_help
     assert advice(search) == "Ask the user to run `frugal doctor`."
 
 
+@pytest.mark.parametrize("routing", [{"keyless": False}, {"search": {"deny": ["hosted"]}}])
+async def test_the_advice_for_a_denied_provider_fits_either_setting(providers, routing):
+    providers.add("hosted", hosted=True)
+    async with in_process(providers.config, {"routing": routing}) as frugal:
+        result = await frugal.call("search", query="tides")
+    assert "hosted: skipped: denied by routing." in result.text
+    assert advice(result).startswith("Ask the user to allow or set up a provider")
+
+
 async def test_a_refused_url_gets_its_own_fix_and_no_other():
     with Site() as site:
         async with in_process({"routing": {"domains": {"deny": ["example.com"]}}}) as frugal:

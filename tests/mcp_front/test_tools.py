@@ -168,6 +168,17 @@ async def test_execute_tries_a_free_browser_before_a_paid_extractor(providers):
     assert (len(paid.requests), len(browser.requests)) == (0, 1)
 
 
+async def test_the_text_says_plainly_why_a_provider_was_skipped(providers):
+    providers.add("dear", cost_per_call=0.01)
+    providers.add("limited", error("transient", "rate_limit", retry_after_s=600))
+    providers.add("free")
+    async with in_process(providers.config, 'routing.search.order = ["dear"]') as frugal:
+        await frugal.call("search", query="moon", max_cost_usd=0)
+        result = await frugal.call("execute", intent="search tides", max_cost_usd=0)
+    assert "; ceiling: skipped dear; resting: skipped limited;" in result.fields["reason"]
+    assert "too expensive for this call: skipped dear; in cooldown: skipped limited;" in result.text
+
+
 async def test_falling_forward_keeps_to_the_deny_list(providers):
     _, browser = add_readers(providers)
     async with in_process(providers.config, 'routing.browse.deny = ["browser"]') as frugal:

@@ -30,8 +30,8 @@ def test_a_terminal_hides_the_key_and_offers_a_place_and_a_cap(searxng, serper):
     with Terminal("keys", "set", "SERPER_API_KEY") as terminal:
         terminal.answer("SERPER_API_KEY:", KEY)
         terminal.answer("Try serper first", "y")
-        terminal.answer("A monthly cap", "lots")
-        terminal.answer("A monthly cap", "$2.50")
+        terminal.answer("A monthly budget", "lots")
+        terminal.answer("A monthly budget", "$2.50")
         assert terminal.finish() == 0
 
     config = load_config()
@@ -47,7 +47,7 @@ def test_pressing_enter_changes_no_setting(searxng, serper):
     with Terminal("keys", "set", "serper") as terminal:
         terminal.answer("SERPER_API_KEY:", KEY)
         terminal.answer("Try serper first", "")
-        terminal.answer("A monthly cap", "")
+        terminal.answer("A monthly budget", "")
         assert terminal.finish() == 0
 
     assert path.read_text() == before

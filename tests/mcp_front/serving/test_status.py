@@ -75,6 +75,7 @@ async def test_a_worker_that_cannot_start_is_parked_and_the_kernel_is_ready(serp
     async with http_kernel(searching(serper), broken, env=serper.env) as kernel:
         parked = await worker_when(kernel, "broken", lambda worker: worker["state"] == "parked")
         assert "no-such-program" in parked["note"] and parked["rest_remaining_s"] > 0
+        assert parked["note"].startswith("paused because it keeps crashing")
         assert not (await kernel.call("search", query="tides"))["isError"]
 
 
