@@ -11,9 +11,8 @@ pages that it holds.
 
 import asyncio
 import time
-import zlib
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Hashable, Iterable
+from collections.abc import AsyncIterator, Hashable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -21,7 +20,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kernel import CacheEntry, Call, Kernel, RouteResult, TtlCache
-from mcp_front.shaping.excerpts import TEXT_FORMATS, page_length
+from mcp_front.digests import PrefixDigests
+from mcp_front.shaping.excerpts import page_length
 from mcp_front.shaping.fragments import has_anchor, has_pdf_pages
 from mcp_front.wording import Sentence
 from protocol.params import PageParams, Params
@@ -41,8 +41,8 @@ class Bookmark(NamedTuple):
     is_ambiguous: bool  # it was also handed out after other text
     formats: tuple[str, ...]  # those that the offset counts through
 
-    def fits(self, page: Page, offset: int) -> bool:
-        return self.digest == _digest(page, offset)
+    def fits(self, digests: PrefixDigests, offset: int) -> bool:
+        return self.digest == digests.before(offset)
 
 
 class Continuation(NamedTuple):
@@ -53,15 +53,16 @@ class Continuation(NamedTuple):
     copy: RouteResult | None = None  # None if the page must be fetched
     is_outdated: bool = False  # a later read found the page changed
     is_at_end: bool = False  # at or past the end of the page as it was last seen
+    digests: PrefixDigests | None = None  # of the copy
 
-    def warning(self, page: Page) -> Sentence | None:
-        """How `page`, from the offset on, relates to what the caller has read."""
+    def warning(self, digests: PrefixDigests) -> Sentence | None:
+        """How the page with these digests relates to what the caller has read."""
         if not self.offset:
             return None
         if not self.bookmark:
             unknown = "the page was fetched again, and may have changed since your last read"
             return None if self.copy else Sentence(unknown)
-        if not self.bookmark.fits(page, self.offset):
+        if not self.bookmark.fits(digests, self.offset):
             return Sentence(
                 "the page has changed before this {offset}, so the parts do not line up; "
                 "read it again from the start"
@@ -85,7 +86,9 @@ class PageCopies:
         self._fetching: dict[_Name, tuple[str, asyncio.Event]] = {}  # with the fragment asked for
         self._timer: asyncio.TimerHandle | None = None
 
-    def keep(self, copy: CacheEntry, *, is_cut: bool, replaces_older: bool) -> None:
+    def keep(
+        self, copy: CacheEntry, digests: PrefixDigests, *, is_cut: bool, replaces_older: bool
+    ) -> None:
         """Take note of a page that was just fetched."""
         older = self._versions(copy.call)
         if replaces_older and older:
@@ -93,18 +96,23 @@ class PageCopies:
         if is_cut or older:
             assert copy.result.answer
             page = _page(copy.result)
-            version = (copy.result.answer.provider, _digest(page, page_length(page)))
+            version = (copy.result.answer.provider, digests.before(page_length(page)))
             urls = (_name(copy.call).bare.url, page.url.partition("#")[0])
-            key = _Key(urls, copy.call.caller, copy.call.params, version)
+            key = _Key(urls, copy.call.caller, copy.call.params, version, digests)
             key.answered.add(_identity(copy.call))
             self._cache.put(key, copy, _MAX_COPIES, _MAX_MB)
             if not self._timer:
                 self._timer = asyncio.get_running_loop().call_later(_TTL_S, self.sweep)
 
     def bookmark(
-        self, call: Call, route: RouteResult, offsets: Iterable[int], *, any_formats: bool = False
+        self,
+        call: Call,
+        route: RouteResult,
+        digests: Mapping[int, int],
+        *,
+        any_formats: bool = False,
     ) -> None:
-        """Take note of the offsets that the caller is given.
+        """Take note of the offsets that the caller is given, each with its digest.
 
         With `any_formats`, they may also be followed by a call that names no formats.
         """
@@ -112,7 +120,7 @@ class PageCopies:
         names = self._names(call, route)
         if any_formats:
             names |= {name._replace(formats=()) for name in names}
-        for offset, digest in _digests(page, offsets).items():
+        for offset, digest in digests.items():
             is_end = offset >= page_length(page)
             for name in names:
                 old = self._bookmarks.pop(key := hash((name, offset)), None)
@@ -135,12 +143,13 @@ class PageCopies:
         versions = [(key, copy) for key, copy in self._versions(call) if self._suits(call, copy)]
         if not versions:
             return Continuation(offset, bookmark, is_at_end=bool(bookmark and bookmark.is_end))
-        lined_up = (v for v in versions if bookmark and bookmark.fits(_page(v[1].result), offset))
+        lined_up = (v for v in versions if bookmark and bookmark.fits(v[0].digests, offset))
         key, copy = next(lined_up, versions[0])
         if offset >= page_length(_page(copy.result)):
             return Continuation(offset, bookmark, is_at_end=True)
         is_outdated = copy is not versions[0][1] and not _page(copy.result).is_part
-        return Continuation(offset, bookmark, self._replay(key, copy), is_outdated)
+        replay = self._replay(key, copy)
+        return Continuation(offset, bookmark, replay, is_outdated, digests=key.digests)
 
     def take_start(self, call: Call) -> RouteResult | None:
         """The copy whose outline gave out offset 0. Only once, since 0 also asks for a new read."""
@@ -260,6 +269,7 @@ class _Key:
     caller: str | None
     params: Params
     version: tuple[str, int]  # the provider, and a hash of the text
+    digests: PrefixDigests = field(compare=False)
     answered: set[Hashable] = field(default_factory=set, compare=False)  # the calls served
 
 
@@ -291,21 +301,3 @@ def _page(route: RouteResult) -> Page:
     page = route.result
     assert isinstance(page, Page)
     return page
-
-
-def _digest(page: Page, offset: int) -> int:
-    return _digests(page, [offset])[offset]
-
-
-def _digests(page: Page, offsets: Iterable[int]) -> dict[int, int]:
-    """A hash of the text before each offset, in one pass through the formats in turn."""
-    texts = [getattr(page, name) or "" for name in TEXT_FORMATS]
-    digests, digest, position = {}, 0, 0
-    for offset in sorted(offsets):
-        start = 0
-        for text in texts:
-            piece = text[max(position - start, 0) : max(offset - start, 0)]
-            digest = zlib.crc32(piece.encode(errors="replace"), digest)
-            start += len(text)
-        digests[offset], position = digest, offset
-    return digests

@@ -18,10 +18,11 @@ _ADDRESS = r"<[^<>\n]*+>|(?:[^\s()]|\([^\s()]*+\))++"
 _TITLE = r"""(?: ++(?:"[^"\n]{0,500}+"|'[^'\n]{0,500}+'))?"""
 # Escapes, code and formulas are matched only so that a link is not looked for inside them.
 _INLINE = re.compile(
+    r"(?=[\\`$<!\[]|^ )(?:"  # One quick test at most characters, in place of one for each branch.
     r"\\.|(?P<ticks>`++)(?:(?:[^`\n]++|\n(?![ \t]*+\n)|`++){1,200}?(?<!`)(?P=ticks)(?!`))?"
     r"|\$\$[^$]{1,2000}+\$\$|<(?P<tag>pre|code)\b[^<>]{0,200}+>[^<]*+</(?P=tag)>"
     rf"|!?\[(?P<label>{_LABEL})\]\((?P<address>{_ADDRESS}){_TITLE}\)"
-    rf"|^ {{0,3}}\[(?!\^){_LABEL}\]:[ \t]*+(?P<defined>{_ADDRESS}){_TITLE}[ \t\r]*+$\n?",
+    rf"|^ {{0,3}}\[(?!\^){_LABEL}\]:[ \t]*+(?P<defined>{_ADDRESS}){_TITLE}[ \t\r]*+$\n?)",
     re.M,
 )
 _LIKE_AN_ADDRESS = re.compile(

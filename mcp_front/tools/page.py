@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from kernel import CacheEntry, Call, Notice, NoticeKind, RouteResult
 from mcp_front.arguments import Argument, Arguments
 from mcp_front.copies import Continuation
+from mcp_front.digests import PrefixDigests
 from mcp_front.receipt import Fields
 from mcp_front.results import CallFailed, Content
 from mcp_front.shaping.excerpts import TEXT_FORMATS, Excerpt, View, excerpt, page_length
@@ -196,6 +198,10 @@ class FetchedPage:
         assert isinstance(self.route.result, Page)
         return self.route.result
 
+    @cached_property
+    def digests(self) -> PrefixDigests:
+        return self.place.digests or PrefixDigests(self.page)
+
     @property
     def url(self) -> str:
         """The final URL. A copy's may end in the fragment of another call."""
@@ -210,7 +216,7 @@ class FetchedPage:
             return self
         self.keep(is_cut=True)
         past_end = "{offset} must be below {length}, the page's end"
-        if self.place.bookmark and (warning := self.place.warning(self.page)):
+        if self.place.bookmark and (warning := self.place.warning(self.digests)):
             past_end += f"; {warning.template}"
         raise CallFailed(
             Sentence(past_end, length=length),
@@ -243,14 +249,14 @@ class FetchedPage:
         is_focused = "focus" in invocation.request.arguments and not self.place.offset
         # Another part of a PDF is no older version of this one.
         replaces_older = is_focused and not self.page.is_part
-        invocation.copies.keep(copy, is_cut=is_cut, replaces_older=replaces_older)
+        invocation.copies.keep(copy, self.digests, is_cut=is_cut, replaces_older=replaces_older)
 
     def deliver(self, part: Excerpt) -> PageContent:
         """Keep the page, bookmark where the caller may read on, and record what the cut saved."""
         invocation, page, place = self.invocation, self.page, self.place
         if not part.is_anchor_unknown:
             invocation.warnings[:] = filter(_is_not_about_fragment, invocation.warnings)
-        invocation.warnings += [*part.warnings, *filter(None, [place.warning(page)])]
+        invocation.warnings += [*part.warnings, *filter(None, [place.warning(self.digests)])]
         if place.offset or not _fragment(self.call):
             self.keep(is_cut=bool(place.offset or part.truncated or part.outline))
         total, returned = page_length(page), sum(map(len, part.texts.values()))
@@ -258,7 +264,8 @@ class FetchedPage:
         offsets = [each.offset for each in part.outline or () if each.offset or is_outline]
         offsets += filter(None, (part.next_offset, *part.gaps, total))
         any_formats = is_outline or self.follows_outline
-        invocation.copies.bookmark(self.call, self.route, offsets, any_formats=any_formats)
+        digests = {offset: self.digests.before(offset) for offset in sorted(offsets)}
+        invocation.copies.bookmark(self.call, self.route, digests, any_formats=any_formats)
         # A later part hands over characters that the first was credited with saving.
         is_new_text = not place.copy and (not place.offset or place.is_at_end)
         if saved := (total - place.offset if is_new_text else 0) - returned:
