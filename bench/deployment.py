@@ -2,7 +2,7 @@
 
 The clients and the provider are bare sockets in this process, so that the machine's few cores go
 to Frugal. Each client has a token and a connection of its own. The provider is a paid one, so
-every call is booked, and the limits are the shipped ones.
+every call is booked. The limits are the shipped ones, except for a larger daily budget.
 """
 
 import asyncio
@@ -55,6 +55,7 @@ async def _measure() -> list[Row]:
     peer = str(from_pypi(PEER) / "mcp-server-fetch")
     config = {
         "routing": {"loop_limit": read_table(SHIPPED)["routing"]["loop_limit"]},
+        "budget": {"daily_usd": 1000},
         "http": {"tokens": {variable.lower(): variable for variable in _TOKENS}},
     }
     keys = _TOKENS | {"SERPER_API_KEY": "k"}
