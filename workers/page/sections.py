@@ -216,15 +216,17 @@ def _entries(kept: KeptBlocks, heads: list[Box]) -> Iterator[BlockRange]:
         if kept.tree.boxes[parent].tag == "dl":
             last = entries[-1]
             is_bare = last.end == last.start + last.head
-            last.end = kept.index(_end_of_list(kept.tree.boxes, parent, is_bare=is_bare))
+            is_open = is_bare or kept.blocks[last.end - 1].text.rstrip().endswith((":", "："))
+            last.end = kept.index(_end_of_list(kept.tree, parent, is_open=is_open))
         yield from entries
 
 
-def _end_of_list(boxes: list[Box], index: int, *, is_bare: bool) -> int:
-    """A man page's entry goes on after its `<dl>`: in indented text, or in a list with no term.
+def _end_of_list(tree: BlockTree, index: int, *, is_open: bool) -> int:
+    """An entry goes on after its `<dl>`: in code, in indented text, or in a list with no term.
 
-    A term with no description has all the text up to the next one.
+    An open entry, which has no description or ends in a colon, has all the text up to the next one.
     """
+    boxes = tree.boxes
     parent, end = boxes[index].parent, boxes[index].end
     while (index := bisect_left(boxes, end, index + 1, key=lambda box: box.start)) < len(boxes):
         box = boxes[index]
@@ -235,7 +237,12 @@ def _end_of_list(boxes: list[Box], index: int, *, is_bare: bool) -> int:
             terms = (boxes[n] for n in range(index, stop) if boxes[n].parent == index)
             if term := next((each for each in terms if each.tag == "dt"), None):
                 return term.start
-        elif not is_bare and _INDENTED_NAMES.isdisjoint(box.names.split()):
+        elif not (is_open or _is_code_or_indented(tree, box)):
             break
         end = box.end
     return end
+
+
+def _is_code_or_indented(tree: BlockTree, box: Box) -> bool:
+    is_code = box.end == box.start + 1 and tree.blocks[box.start].kind is BlockKind.CODE
+    return is_code or not _INDENTED_NAMES.isdisjoint(box.names.split())

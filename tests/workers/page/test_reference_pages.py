@@ -379,3 +379,19 @@ def test_a_term_with_no_description_has_the_text_after_its_list():
 
     assert focused(page, "Pier.depth") == "Pier.depth\n\nIts depth.\n\n```\ndepth = 1\n```"
     assert focused(page, "Pier.width").endswith("width = 1\n```")
+
+
+@pytest.mark.parametrize("colon", [":", "："])
+def test_an_entry_that_ends_in_a_colon_has_what_it_announces(colon):
+    entry = "<dl><dt>Pier.{0}()</dt><dd><p>{1}</p></dd></dl><p>At high tide.</p>".format
+    page = read(f"<h1>Pier</h1>{entry('moor', f'When{colon}')}{entry('dig', 'Digs.')}<p>{PROSE}")
+
+    assert focused(page, "Pier.moor") == f"Pier.moor()\n\nWhen{colon}\n\nAt high tide."
+    assert focused(page, "Pier.dig") == "Pier.dig()\n\nDigs."
+
+
+def test_an_entry_has_the_code_right_after_its_list():
+    entry = "<dl><dt>Pier.dig()</dt><dd>Digs.</dd></dl><div><pre>dig(2)</pre></div>"
+    page = read(f"<h1>Pier</h1>{entry}<p>{PROSE}</p><pre>moor()</pre>")
+
+    assert focused(page, "Pier.dig") == "Pier.dig()\n\nDigs.\n\n```\ndig(2)\n```"
