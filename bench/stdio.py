@@ -1,7 +1,7 @@
 """`frugal-kernel` over stdio: its start, a search, throughput and memory.
 
 One lean client drives Frugal and each peer, turn and turn about, and medians are reported. Both
-search servers ask the same loopback SearXNG stand-in for five hits, with a new query each time, 100
+search servers ask the same mock SearXNG on loopback for five hits, with a new query each time, 100
 times after each of five starts.
 Memory is PSS, summed over the server and all its descendants.
 
