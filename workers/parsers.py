@@ -54,6 +54,11 @@ class _Child:
         self.since = time.monotonic()  # when it last became busy or idle
         self.failure = Failure(ErrorKind.PERMANENT, "the parser crashed on this page", Cause.TARGET)
 
+    @property
+    def is_gone(self) -> bool:
+        """Its pipe closes before its exit is reported."""
+        return self._jobs.is_closing() or self.process.returncode is not None
+
     def send(self, job: bytes) -> None:
         self._jobs.writelines((LENGTH.pack(len(job)), job))
 
@@ -133,7 +138,8 @@ class ParserPool:
 
     async def _parse(self, reader: str, *arguments: Any, **options: Any) -> Page:
         with waiting_for("a parser", behind_others=bool(self._busy or self._waiting)):
-            child = await self._acquire(len(arguments[0]))
+            while (child := await self._acquire(len(arguments[0]))).is_gone:
+                self._retire(child)
         try:
             child.send(msgpack.packb((reader, arguments, options), unicode_errors="replace"))
             reply = decode(await child.receive())
@@ -177,9 +183,6 @@ class ParserPool:
 
     def _dispatch(self) -> None:
         while self._idle and self._has_next():
-            if self._idle[-1].process.returncode is not None:
-                self._retire(self._idle[-1])
-                continue
             size, _, waiter = heapq.heappop(self._waiting)
             child = self._idle.pop()
             child.since = time.monotonic()

@@ -173,6 +173,14 @@ async def test_a_child_that_died_while_idle_costs_no_page():
         assert int((await parse(parsers)).title) != pid
 
 
+async def test_a_child_that_is_still_dying_costs_no_page():
+    async with ParserPool(UNRULY) as parsers:
+        pid = (await parse(parsers, b"leave")).title
+        await asyncio.sleep(0.05)
+
+        assert (await parse(parsers)).title != pid
+
+
 async def test_a_parser_that_cannot_start_is_not_the_pages_fault():
     async with ParserPool([sys.executable, "-c", "raise SystemExit(1)"]) as parsers:
         failure = await failure_of(parse(parsers))

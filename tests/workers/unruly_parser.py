@@ -1,5 +1,6 @@
 """A parser child whose page says how to misbehave. A well-behaved page gives the child's pid."""
 
+import atexit
 import os
 import time
 from pathlib import Path
@@ -17,6 +18,9 @@ def read_document(body, content_type, url, formats, **options):
                 time.sleep(0.01)
         case b"crash":
             os._exit(11)
+        case b"leave":  # As a dying child looks before its exit is reported.
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            atexit.register(time.sleep, 100)
         case b"bug":
             raise KeyError("words from the page")
         case b"swell":
