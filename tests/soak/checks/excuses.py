@@ -4,11 +4,11 @@ The kernel's word is never enough: each excuse rests on what the driver did or t
 """
 
 from bisect import bisect_left
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from tests.soak.checks.answers import GRACE_S
 from tests.soak.checks.cooldowns import Cooldowns
-from tests.soak.config import DEADLINE_S, HTTP_CALLER, LOCAL, PROVIDERS, SITE
+from tests.soak.config import DEADLINE_S, HTTP_CALLER, LOCAL, PAID, PROVIDERS, SITE
 from tests.soak.records import grouped, nanos
 from tests.soak.servers import REFUSALS
 
@@ -80,7 +80,7 @@ class Excuses:
         if self._for_running_out_of_time(call, name, attempts):
             return True
         # Among several URLs, its attempt may have been for another page.
-        was_tried = not page and any(attempt["provider"] == name for attempt in call.attempts)
+        was_tried = not page and _was_tried_in_turn(name, call.attempts)
         return not was_tried and self._cooldowns.may_be_cooling(name, call)
 
     def _for_running_out_of_time(self, call, name, attempts):
@@ -155,6 +155,12 @@ def _spent(alike, requests):
     on_receipts = sum(nanos(attempt["cost_usd"]) for call in alike for attempt in call.attempts)
     billed = (r for r in requests if r.provider != SITE and r.fault not in REFUSALS)
     return max(on_receipts, sum(PROVIDERS[request.provider].price for request in billed))
+
+
+def _was_tried_in_turn(name, attempts):
+    """One whose cooldown ends during the call may be tried last, after a paid one."""
+    order = (attempt["provider"] for attempt in attempts)
+    return name in takewhile(lambda provider: provider not in PAID, order)
 
 
 def _misbehaved(name, requests):

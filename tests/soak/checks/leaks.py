@@ -6,10 +6,11 @@ levelled off if the lower of its last two readings is within a margin of the fir
 
 from tests.soak.records import CheckResult, Usage
 
-# A kernel's threads are a pool that fills slowly. A worker keeps up to 128 idle connections and
-# a few spare parsers, and Chromium starts and ends processes as it sees fit.
+# A kernel's threads are a pool that fills slowly. So do its bookmarks, which reach 6 MB after
+# 100,000 calls. A worker keeps up to 128 idle connections and a few spare parsers, and Chromium
+# starts and ends processes as it sees fit.
 _MARGINS = {
-    "kernel": Usage(memory_mb=8, descriptors=12, threads=6, processes=0),
+    "kernel": Usage(memory_mb=14, descriptors=12, threads=6, processes=0),
     "playwright": Usage(memory_mb=250, descriptors=250, threads=100, processes=6),
 }
 _WORKER_MARGIN = Usage(memory_mb=12, descriptors=128, threads=6, processes=0)
