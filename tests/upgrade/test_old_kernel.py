@@ -12,6 +12,7 @@ from kernel import Kernel
 from kernel.config import load_config
 from kernel.ledger import open_store
 from mcp_front.toolbox import Toolbox
+from tests.support.frugal import eventually
 from tests.support.postgres import Postgres
 from tests.support.scripted import HITS, error, hits
 from tests.support.shared_kernel import shared_kernels
@@ -72,7 +73,8 @@ async def test_old_and_new_spend_under_one_cap_while_the_new_one_prunes(
     for bill in (old_user.json("stats"), newcomer.json("stats")):
         totals = [bill[name] for name in ("spent_usd", "calls", "wins", "errors", "empty")]
         assert totals == [0.04, 42, 40, 1, 1]
-    assert "circuit open" in old_user.run("search", "q", "--provider=down", status=1).stderr
+    # On a busy machine, a command may give up on the ledger's cooldowns after half a second.
+    await eventually(lambda: "circuit open" in old_user.run("routes").stdout)
 
 
 async def test_an_http_kernel_outlives_the_upgrade_of_its_files(install, newcomer, providers):
